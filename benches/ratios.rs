@@ -1,4 +1,5 @@
-//! Runs cudald and its peers in turns and prints the median ratio of their times. docs/performance.md has the results.
+//! Runs cudald and its peers in turns and prints the median ratio of their times.
+//! docs/performance.md has the results.
 //!
 //! `CUDA_HOME=TOOLKIT cargo bench --bench ratios [-- WORD]` runs the rows whose name holds WORD.
 //! `CUDALD` names another build to measure.
@@ -19,8 +20,17 @@ struct Row {
 }
 
 fn row(name: &str, rounds: usize, setup: &str, ours: &str, peers: &[(&'static str, &str)]) -> Row {
-    let peers = peers.iter().map(|&(name, commands)| (name, commands.to_owned())).collect();
-    Row { name: name.into(), setup: setup.into(), ours: ours.into(), peers, rounds }
+    let peers = peers
+        .iter()
+        .map(|&(name, commands)| (name, commands.to_owned()))
+        .collect();
+    Row {
+        name: name.into(),
+        setup: setup.into(),
+        ours: ours.into(),
+        peers,
+        rounds,
+    }
 }
 
 const SOURCES: &str = r#"
@@ -33,13 +43,18 @@ int top(int n) { thrust::device_vector<int> v(n); thrust::sort(v.begin(), v.end(
 printf '#include <cublas_v2.h>\n#include <curand.h>
 int main(void) { cublasHandle_t h; int v; return cublasCreate(&h) + curandGetVersion(&v); }\n' >blas.c
 "#;
-const DEVICE_OBJECTS: &str = "[ -e k1.o ] || { nvcc -arch=sm_80 -Xcompiler -fPIC -c k1.cu; nvcc -arch=sm_80 -Xcompiler -fPIC -dc user.cu twice.cu; }";
+const DEVICE_OBJECTS: &str = "[ -e k1.o ] || { nvcc -arch=sm_80 -Xcompiler -fPIC -c k1.cu; nvcc \
+    -arch=sm_80 -Xcompiler -fPIC -dc user.cu twice.cu; }";
 
 fn list(pattern: &str, numbers: impl Iterator<Item = usize>) -> String {
-    numbers.map(|n| pattern.replace('#', &n.to_string())).collect::<Vec<_>>().join(" ")
+    numbers
+        .map(|n| pattern.replace('#', &n.to_string()))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
-/// Half of the objects are loose and half are in five archives. Each calls the next, so all are used.
+/// Half of the objects are loose and half are in five archives. Each calls the next, so all are
+/// used.
 fn many_objects(count: usize) -> Row {
     let (loose, each) = (count / 2, count / 10);
     let setup = format!(
@@ -51,7 +66,10 @@ fn many_objects(count: usize) -> Row {
         for a in 0 1 2 3 4; do ar rcs lib$a.a $(seq -f %g.o $(({loose} + a * {each} + 1)) $(({loose} + (a + 1) * {each}))); done
         ar rs lib4.a ../twice.o"#
     );
-    let (objects, archives) = (list(&format!("m{count}/#.o"), 1..=loose), list(&format!("m{count}/lib#.a"), 0..5));
+    let (objects, archives) = (
+        list(&format!("m{count}/#.o"), 1..=loose),
+        list(&format!("m{count}/lib#.a"), 0..5),
+    );
     let by_hand = format!(
         "nvcc -arch=sm_80 -Xcompiler -fPIC -dlink user.o m{count}/lib4.a -o dl.o; \
          g++ -shared {objects} k1.o user.o dl.o {archives} $CUDART -Wl,-rpath,$LIB -o peer.so"
@@ -68,16 +86,40 @@ fn many_objects(count: usize) -> Row {
 fn sources_into_a_library(name: &str, count: usize, rounds: usize, setting: &str) -> Row {
     let line = format!("-arch=sm_80 -shared {}", list("k#.cu", 1..=count));
     let nvcc = format!("nvcc {line} -Xcompiler -fPIC -cudart shared -L$LIB -o peer.so");
-    let peers = [("nvcc", nvcc.as_str()), ("nvcc -t0", &format!("{nvcc} -t0"))];
-    row(name, rounds, "", &format!("cudald {line} -o ours.so{setting}"), &peers[usize::from(count > 6)..])
+    let peers = [
+        ("nvcc", nvcc.as_str()),
+        ("nvcc -t0", &format!("{nvcc} -t0")),
+    ];
+    row(
+        name,
+        rounds,
+        "",
+        &format!("cudald {line} -o ours.so{setting}"),
+        &peers[usize::from(count > 6)..],
+    )
 }
 
 fn rows() -> Vec<Row> {
-    let link =
-        |objects: &str| format!("nvcc -arch=sm_80 -Xcompiler -fPIC -shared -cudart shared -L$LIB {objects} -o peer.so");
-    let four = format!("-O2 {} -c heavy.cu", list("-gencode arch=compute_#,code=sm_#", [75, 80, 86, 90].into_iter()));
+    let link = |objects: &str| {
+        format!(
+            "nvcc -arch=sm_80 -Xcompiler -fPIC -shared -cudart shared -L$LIB {objects} -o peer.so"
+        )
+    };
+    let four = format!(
+        "-O2 {} -c heavy.cu",
+        list(
+            "-gencode arch=compute_#,code=sm_#",
+            [75, 80, 86, 90].into_iter()
+        )
+    );
     vec![
-        row("compile a three-line C file", 301, "", "cudald -c main.c", &[("gcc", "gcc -c main.c")]),
+        row(
+            "compile a three-line C file",
+            301,
+            "",
+            "cudald -c main.c",
+            &[("gcc", "gcc -c main.c")],
+        ),
         row(
             "link two small objects, no CUDA",
             301,
@@ -103,7 +145,12 @@ fn rows() -> Vec<Row> {
         // ccache does not trust files that were written in the last second.
         Row {
             setup: "sleep 2".into(),
-            ..sources_into_a_library("the same again through ccache", 6, 3, " --cudald-launcher=ccache")
+            ..sources_into_a_library(
+                "the same again through ccache",
+                6,
+                3,
+                " --cudald-launcher=ccache",
+            )
         },
         row(
             "check of a cuBLAS and cuRAND program",
@@ -120,7 +167,10 @@ fn rows() -> Vec<Row> {
             3,
             "",
             &format!("cudald {four}"),
-            &[("nvcc", &format!("nvcc {four}")), ("nvcc -t0", &format!("nvcc -t0 {four}"))],
+            &[
+                ("nvcc", &format!("nvcc {four}")),
+                ("nvcc -t0", &format!("nvcc -t0 {four}")),
+            ],
         ),
     ]
 }
@@ -134,10 +184,18 @@ struct Bench {
 
 impl Bench {
     fn command(&self, program: &str) -> Command {
-        let ours = [self.cudald.parent().unwrap().to_owned(), self.toolkit.join("bin")];
-        let path = env::join_paths(ours.into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
+        let ours = [
+            self.cudald.parent().unwrap().to_owned(),
+            self.toolkit.join("bin"),
+        ];
+        let path = env::join_paths(
+            ours.into_iter()
+                .chain(env::split_paths(&env::var_os("PATH").unwrap())),
+        )
+        .unwrap();
         let mut command = Command::new(
-            which::which_in(program, Some(&path), ".").unwrap_or_else(|_| panic!("{program} is not installed")),
+            which::which_in(program, Some(&path), ".")
+                .unwrap_or_else(|_| panic!("{program} is not installed")),
         );
         // cargo sets LD_LIBRARY_PATH, which would slow the start of every program.
         command
@@ -145,19 +203,33 @@ impl Bench {
             .env_remove("LD_LIBRARY_PATH")
             .env_remove("MAKEFLAGS")
             .env_remove("CARGO_MAKEFLAGS");
-        command.env("PATH", path).env("CCACHE_DIR", self.folder.path().join("ccache")).stdout(Stdio::null());
+        command
+            .env("PATH", path)
+            .env("CCACHE_DIR", self.folder.path().join("ccache"))
+            .stdout(Stdio::null());
         command
     }
 
     fn sh(&self, script: &str) {
-        assert!(self.command("bash").args(["-ec", script]).status().unwrap().success(), "{script}");
+        assert!(
+            self.command("bash")
+                .args(["-ec", script])
+                .status()
+                .unwrap()
+                .success(),
+            "{script}"
+        );
     }
 
     /// Without a shell, whose start would hide what is being measured.
     fn prepare(&self, line: &str) -> Command {
-        let cudart =
-            (10..20).map(|major| self.lib.join(format!("libcudart.so.{major}"))).find(|path| path.exists()).unwrap();
-        let line = line.replace("$CUDART", cudart.to_str().unwrap()).replace("$LIB", self.lib.to_str().unwrap());
+        let cudart = (10..20)
+            .map(|major| self.lib.join(format!("libcudart.so.{major}")))
+            .find(|path| path.exists())
+            .unwrap();
+        let line = line
+            .replace("$CUDART", cudart.to_str().unwrap())
+            .replace("$LIB", self.lib.to_str().unwrap());
         let mut words = line.split_whitespace();
         let mut command = self.command(words.next().unwrap());
         command.args(words);
@@ -167,19 +239,26 @@ impl Bench {
     fn time(&self, lines: &str) -> f64 {
         let mut commands: Vec<_> = lines.split(';').map(|line| self.prepare(line)).collect();
         let start = Instant::now();
-        commands.iter_mut().for_each(|command| assert!(command.status().unwrap().success(), "{command:?}"));
+        commands
+            .iter_mut()
+            .for_each(|command| assert!(command.status().unwrap().success(), "{command:?}"));
         start.elapsed().as_secs_f64()
     }
 
     fn measure(&self, row: &Row) {
         self.sh(&row.setup);
         let heap = peak_heap(self.prepare(&row.ours).spawn().unwrap());
-        let lines: Vec<&str> =
-            [&row.ours].into_iter().chain(row.peers.iter().map(|(_, lines)| lines)).map(String::as_str).collect();
+        let lines: Vec<&str> = [&row.ours]
+            .into_iter()
+            .chain(row.peers.iter().map(|(_, lines)| lines))
+            .map(String::as_str)
+            .collect();
         let round = |number: usize| {
             let mut times = vec![0.0; lines.len()];
             // Each takes its turn at going first.
-            (0..lines.len()).map(|at| (at + number) % lines.len()).for_each(|at| times[at] = self.time(lines[at]));
+            (0..lines.len())
+                .map(|at| (at + number) % lines.len())
+                .for_each(|at| times[at] = self.time(lines[at]));
             times
         };
         let rounds: Vec<_> = (0..row.rounds).map(round).collect();
@@ -188,10 +267,21 @@ impl Bench {
             values.sort_by(f64::total_cmp);
             values[values.len() / 2]
         };
-        for (index, (peer, _)) in row.peers.iter().enumerate().map(|(index, peer)| (index + 1, peer)) {
-            let (ratio, added) = (median(&|times| times[0] / times[index]), median(&|times| times[0] - times[index]));
+        for (index, (peer, _)) in row
+            .peers
+            .iter()
+            .enumerate()
+            .map(|(index, peer)| (index + 1, peer))
+        {
+            let (ratio, added) = (
+                median(&|times| times[0] / times[index]),
+                median(&|times| times[0] - times[index]),
+            );
             let (theirs, name) = (median(&|times| times[index]) * 1e3, &row.name);
-            println!("{name:<48} {peer:<9} {ratio:>6.3} {theirs:>10.1} {:>+10.1} {heap:>8.1}", added * 1e3);
+            println!(
+                "{name:<48} {peer:<9} {ratio:>6.3} {theirs:>10.1} {:>+10.1} {heap:>8.1}",
+                added * 1e3
+            );
         }
     }
 }
@@ -205,7 +295,11 @@ fn peak_heap(mut child: Child) -> f64 {
             .lines()
             .find_map(|line| line.strip_prefix("RssAnon:"))
             .filter(|_| status.starts_with("Name:\tcudald"));
-        peak = peak.max(field.and_then(|text| text.trim().strip_suffix(" kB")?.parse().ok()).unwrap_or(0.0));
+        peak = peak.max(
+            field
+                .and_then(|text| text.trim().strip_suffix(" kB")?.parse().ok())
+                .unwrap_or(0.0),
+        );
         thread::sleep(Duration::from_micros(100));
     }
     peak / 1e3
@@ -214,7 +308,8 @@ fn peak_heap(mut child: Child) -> f64 {
 fn main() {
     let Some(toolkit) = env::var_os("CUDA_HOME").map(PathBuf::from) else {
         return println!(
-            "Set CUDA_HOME to a toolkit with cuBLAS, cuRAND and unversioned library names, as conda's and NVIDIA's have."
+            "Set CUDA_HOME to a toolkit with cuBLAS, cuRAND and unversioned library names, as \
+             conda's and NVIDIA's have."
         );
     };
     let lib = ["targets/x86_64-linux/lib", "lib64", "lib"]
@@ -222,12 +317,29 @@ fn main() {
         .into_iter()
         .find(|lib| Path::is_dir(lib))
         .unwrap();
-    let cudald = env::var_os("CUDALD").map_or_else(|| env!("CARGO_BIN_EXE_cudald").into(), PathBuf::from);
+    let cudald =
+        env::var_os("CUDALD").map_or_else(|| env!("CARGO_BIN_EXE_cudald").into(), PathBuf::from);
     println!("measuring {} with {}", cudald.display(), toolkit.display());
-    let bench = Bench { folder: tempfile::tempdir().unwrap(), cudald, toolkit, lib };
+    let bench = Bench {
+        folder: tempfile::tempdir().unwrap(),
+        cudald,
+        toolkit,
+        lib,
+    };
     bench.sh(SOURCES);
     let word = env::args().skip(1).find(|arg| !arg.starts_with('-'));
-    println!("{:<48} {:<9} {:>6} {:>10} {:>10} {:>8}", "work", "peer", "ratio", "peer, ms", "added, ms", "heap, MB");
-    let is_wanted = |row: &&Row| word.as_ref().map_or(!row.name.starts_with("large"), |word| row.name.contains(word));
-    rows().iter().filter(is_wanted).for_each(|row| bench.measure(row));
+    println!(
+        "{:<48} {:<9} {:>6} {:>10} {:>10} {:>8}",
+        "work", "peer", "ratio", "peer, ms", "added, ms", "heap, MB"
+    );
+    let is_wanted = |row: &&Row| {
+        word.as_ref()
+            .map_or(!row.name.starts_with("large"), |word| {
+                row.name.contains(word)
+            })
+    };
+    rows()
+        .iter()
+        .filter(is_wanted)
+        .for_each(|row| bench.measure(row));
 }

@@ -30,64 +30,106 @@ pub enum Call {
         args: Vec<OsString>,
     },
     /// The `make` of `cudald run`.
-    Make {
-        shim: PathBuf,
-        args: Vec<OsString>,
-    },
+    Make { shim: PathBuf, args: Vec<OsString> },
     /// Some other build tool, which just runs.
     Tool(Vec<OsString>),
 }
 
-const OWN_COMMANDS: &[&str] = &["check", "doctor", "run", "env", "toolkit", "cmake-file", "completions", "man", "help"];
+const OWN_COMMANDS: &[&str] = &[
+    "check",
+    "doctor",
+    "run",
+    "env",
+    "toolkit",
+    "cmake-file",
+    "completions",
+    "man",
+    "help",
+];
 
 impl Call {
     pub fn of(mut words: Vec<OsString>) -> Call {
-        let program = PathBuf::from(if words.is_empty() { "cudald".into() } else { words.remove(0) });
-        let compiler = |persona, args| Call::Compiler { persona, launcher: Vec::new(), args };
+        let program = PathBuf::from(if words.is_empty() {
+            "cudald".into()
+        } else {
+            words.remove(0)
+        });
+        let compiler = |persona, args| Call::Compiler {
+            persona,
+            launcher: Vec::new(),
+            args,
+        };
         match file_name(&program) {
             b"cudald++" => compiler(Persona::ItselfForCxx, words),
-            b"make" => Call::Make { shim: path_started_by(), args: words },
+            b"make" => Call::Make {
+                shim: path_started_by(),
+                args: words,
+            },
             b"nvcc" => compiler(Persona::Nvcc(Some(path_started_by())), words),
-            name if Family::of(&program).is_some() => {
-                compiler(Persona::Host(stood_in_for(&path_started_by()).map_or(os(name).into(), Into::into)), words)
-            }
+            name if Family::of(&program).is_some() => compiler(
+                Persona::Host(stood_in_for(&path_started_by()).map_or(os(name).into(), Into::into)),
+                words,
+            ),
             _ => Call::as_itself(words),
         }
     }
 
     fn as_itself(words: Vec<OsString>) -> Call {
         let first = words.first().map(OsString::as_os_str).unwrap_or_default();
-        if OWN_COMMANDS.iter().any(|name| first == *name) || (words.len() == 1 && (first == "--help" || first == "-h"))
+        if OWN_COMMANDS.iter().any(|name| first == *name)
+            || (words.len() == 1 && (first == "--help" || first == "-h"))
         {
             return Call::Own([vec!["cudald".into()], words].concat());
         }
         let own = words
             .iter()
-            .take_while(|word| word.as_bytes().starts_with(crate::config::OPTION_PREFIX.as_bytes()))
+            .take_while(|word| {
+                word.as_bytes()
+                    .starts_with(crate::config::OPTION_PREFIX.as_bytes())
+            })
             .count();
-        let named = own + words[own..].iter().take_while(|word| is_cache(Path::new(word))).count();
+        let named = own
+            + words[own..]
+                .iter()
+                .take_while(|word| is_cache(Path::new(word)))
+                .count();
         let persona = match words.get(named).map(Path::new) {
             Some(path) if path == Path::new("nvcc") => Persona::Nvcc(None),
             Some(path) if file_name(path) == b"nvcc" => Persona::Nvcc(Some(path.into())),
             Some(path) if file_name(path) == b"cudald" => Persona::Itself,
             Some(path) if file_name(path) == b"cudald++" => Persona::ItselfForCxx,
             Some(path) if Family::of(path).is_some() => Persona::Host(path.into()),
-            _ if words.get(own).is_some_and(|word| is_program(word)) => return Call::Tool(words[own..].to_vec()),
-            _ => return Call::Compiler { persona: Persona::Itself, launcher: Vec::new(), args: words },
+            _ if words.get(own).is_some_and(|word| is_program(word)) => {
+                return Call::Tool(words[own..].to_vec());
+            }
+            _ => {
+                return Call::Compiler {
+                    persona: Persona::Itself,
+                    launcher: Vec::new(),
+                    args: words,
+                };
+            }
         };
         let args = [&words[..own], &words[named + 1..]].concat();
-        Call::Compiler { persona, launcher: words[own..named].to_vec(), args }
+        Call::Compiler {
+            persona,
+            launcher: words[own..named].to_vec(),
+            args,
+        }
     }
 }
 
-/// The path given to exec, with no symlink resolved. `argv[0]` lacks the folder after a search of PATH.
+/// The path given to exec, with no symlink resolved. `argv[0]` lacks the folder after a search of
+/// PATH.
 fn path_started_by() -> PathBuf {
     os(rustix::param::linux_execfn().to_bytes()).into()
 }
 
 fn is_program(word: &OsStr) -> bool {
     let path = Path::new(word);
-    if matches!(word.as_bytes(), [] | [b'-' | b'@', ..]) || is_binary_name(path) || Language::of_file(path).is_source()
+    if matches!(word.as_bytes(), [] | [b'-' | b'@', ..])
+        || is_binary_name(path)
+        || Language::of_file(path).is_source()
     {
         return false;
     }
@@ -109,17 +151,33 @@ mod tests {
 
     fn compiler(persona: Persona, launcher: &str, args: &str) -> Call {
         let split = |text: &str| text.split_whitespace().map(OsString::from).collect();
-        Call::Compiler { persona, launcher: split(launcher), args: split(args) }
+        Call::Compiler {
+            persona,
+            launcher: split(launcher),
+            args: split(args),
+        }
     }
 
     #[test]
     fn the_three_ways() {
         let host = |name: &str| Persona::Host(name.into());
-        assert_eq!(call("cudald -c a.c"), compiler(Persona::Itself, "", "-c a.c"));
-        assert_eq!(call("cudald++ a.c"), compiler(Persona::ItselfForCxx, "", "a.c"));
+        assert_eq!(
+            call("cudald -c a.c"),
+            compiler(Persona::Itself, "", "-c a.c")
+        );
+        assert_eq!(
+            call("cudald++ a.c"),
+            compiler(Persona::ItselfForCxx, "", "a.c")
+        );
         assert_eq!(call("/shims/g++ a.c"), compiler(host("g++"), "", "a.c"));
-        assert_eq!(call("cudald /usr/bin/cc a.c"), compiler(host("/usr/bin/cc"), "", "a.c"));
-        assert_eq!(call("cudald aarch64-linux-gnu-gcc-12 a.c"), compiler(host("aarch64-linux-gnu-gcc-12"), "", "a.c"));
+        assert_eq!(
+            call("cudald /usr/bin/cc a.c"),
+            compiler(host("/usr/bin/cc"), "", "a.c")
+        );
+        assert_eq!(
+            call("cudald aarch64-linux-gnu-gcc-12 a.c"),
+            compiler(host("aarch64-linux-gnu-gcc-12"), "", "a.c")
+        );
         assert_eq!(
             call("cudald --cudald-verbose ccache nvcc a.cu"),
             compiler(Persona::Nvcc(None), "ccache", "--cudald-verbose a.cu")
@@ -131,7 +189,10 @@ mod tests {
         assert!(matches!(call("cudald ar rcs libx.a"), Call::Tool(_)));
         assert!(matches!(call("cudald check x"), Call::Own(_)));
         for line in ["./libx.so main.o", "gcc.c", "my-gcc.o", "no-such-program"] {
-            assert_eq!(call(&format!("cudald {line}")), compiler(Persona::Itself, "", line));
+            assert_eq!(
+                call(&format!("cudald {line}")),
+                compiler(Persona::Itself, "", line)
+            );
         }
     }
 }

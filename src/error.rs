@@ -34,6 +34,9 @@ pub trait IoContext<T> {
 
 impl<T> IoContext<T> for io::Result<T> {
     fn cannot(self, verb: &str, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|source| Error::Io { action: format!("{verb} {}", shown(path.as_ref())), source })
+        self.map_err(|source| Error::Io {
+            action: format!("{verb} {}", shown(path.as_ref())),
+            source,
+        })
     }
 }

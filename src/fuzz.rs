@@ -1,4 +1,5 @@
-//! Entry points for the fuzzers in fuzz/. Each takes any bytes through one of cudald's parsers and all that reads its result.
+//! Entry points for the fuzzers in fuzz/. Each takes any bytes through one of cudald's parsers and
+//! all that reads its result.
 
 use std::ffi::OsString;
 use std::hint::black_box;
@@ -16,24 +17,42 @@ use crate::text::os;
 /// Words are divided by line breaks. Those that would make cudald read a file are left out.
 pub fn arguments(bytes: &[u8]) {
     let reads_file = |word: &[u8]| word.contains(&b'@') || crate::text::contains(word, "opt");
-    let words = bytes.split(|&byte| byte == b'\n' || byte == 0).filter(|word| !reads_file(word));
+    let words = bytes
+        .split(|&byte| byte == b'\n' || byte == 0)
+        .filter(|word| !reads_file(word));
     let words: Vec<OsString> = words.map(|word| os(word).into()).collect();
-    for line in
-        [Dialect::Gcc, Dialect::Nvcc].into_iter().filter_map(|dialect| Invocation::parse(words.clone(), dialect).ok())
+    for line in [Dialect::Gcc, Dialect::Nvcc]
+        .into_iter()
+        .filter_map(|dialect| Invocation::parse(words.clone(), dialect).ok())
     {
         let args = host_compile::link_args(&line, &[], true);
-        black_box((LinkLine::read(&args), plan::order::with_libraries_moved(&args), line.host_words()));
-        black_box((Translation::of(&line, Step::WholeLine, true), Dependencies::of(&line).options()));
+        black_box((
+            LinkLine::read(&args),
+            plan::order::with_libraries_moved(&args),
+            line.host_words(),
+        ));
+        black_box((
+            Translation::of(&line, Step::WholeLine, true),
+            Dependencies::of(&line).options(),
+        ));
         let targets = architectures::requested(&line).unwrap_or_default();
-        black_box(plan::architectures::without_retired(&targets, Arch::portable(75)));
-        line.sources().iter().for_each(|source| drop(black_box(host_compile::options_for(&line, source))));
+        black_box(plan::architectures::without_retired(
+            &targets,
+            Arch::portable(75),
+        ));
+        line.sources()
+            .iter()
+            .for_each(|source| drop(black_box(host_compile::options_for(&line, source))));
     }
 }
 
 pub fn response_file(bytes: &[u8]) {
     black_box(response::split(bytes, Dialect::Nvcc));
     let words = response::split(bytes, Dialect::Gcc);
-    assert_eq!(response::split(&response::join(&words), Dialect::Gcc), words);
+    assert_eq!(
+        response::split(&response::join(&words), Dialect::Gcc),
+        words
+    );
     black_box(binary::script::inputs(bytes));
 }
 
@@ -42,12 +61,24 @@ pub fn fatbin(bytes: &[u8]) {
 }
 
 pub fn archive(bytes: &[u8]) {
-    let Ok(Binary::Archive(archive)) = Binary::parse(bytes) else { return };
+    let Ok(Binary::Archive(archive)) = Binary::parse(bytes) else {
+        return;
+    };
     black_box((archive.is_cut_short(), archive.definer(b"main")));
-    let members = archive.members().chain(archive.symbols().filter_map(|(_, offset)| archive.member_at(offset)));
+    let members = archive.members().chain(
+        archive
+            .symbols()
+            .filter_map(|(_, offset)| archive.member_at(offset)),
+    );
     // The members of a thin archive are files, and an absolute name could lead anywhere.
-    for member in members.filter(|member| !member.name.starts_with(b"/")).take(100) {
-        member.object(Path::new("/nonexistent/archive.a")).iter().for_each(read_object);
+    for member in members
+        .filter(|member| !member.name.starts_with(b"/"))
+        .take(100)
+    {
+        member
+            .object(Path::new("/nonexistent/archive.a"))
+            .iter()
+            .for_each(read_object);
     }
 }
 
@@ -59,9 +90,18 @@ pub fn elf(bytes: &[u8]) {
     match Binary::parse(bytes) {
         Ok(Binary::Object(object)) => read_object(&object),
         Ok(Binary::Linked(file)) => {
-            black_box(file.imports().take(100).filter(|import| file.provides(import)).count());
             black_box(
-                file.exports().chain(file.all_symbols()).take(100).filter(|symbol| file.defines(symbol.name)).count(),
+                file.imports()
+                    .take(100)
+                    .filter(|import| file.provides(import))
+                    .count(),
+            );
+            black_box(
+                file.exports()
+                    .chain(file.all_symbols())
+                    .take(100)
+                    .filter(|symbol| file.defines(symbol.name))
+                    .count(),
             );
             read_device_code(&file.device());
         }
@@ -70,22 +110,40 @@ pub fn elf(bytes: &[u8]) {
 }
 
 fn read_object(object: &Object) {
-    black_box((object.global_symbols().count(), object.local_symbols().count(), object.source_name()));
-    black_box((object.fixed_position_relocation(true), binary::write::with_private_registration(object)));
+    black_box((
+        object.global_symbols().count(),
+        object.local_symbols().count(),
+        object.source_name(),
+    ));
+    black_box((
+        object.fixed_position_relocation(true),
+        binary::write::with_private_registration(object),
+    ));
     read_device_code(&object.device);
 }
 
 fn read_device_code(device: &DeviceCode) {
     device.complete().iter().for_each(read_fatbin);
     for module in device.modules() {
-        black_box((binary::source_of_module(module.id), binary::write::module_object(&module, binary::Machine::THIS)));
+        black_box((
+            binary::source_of_module(module.id),
+            binary::write::module_object(&module, binary::Machine::THIS),
+        ));
         read_fatbin(&module.fatbin);
     }
 }
 
 fn read_fatbin(fatbin: &binary::fatbin::Fatbin) {
-    black_box((fatbin.targets(), fatbin.toolkit(), DeviceSymbols::of(fatbin)));
-    black_box(plan::architectures::for_device_link(&[fatbin], &[], Some(Arch::portable(75))));
+    black_box((
+        fatbin.targets(),
+        fatbin.toolkit(),
+        DeviceSymbols::of(fatbin),
+    ));
+    black_box(plan::architectures::for_device_link(
+        &[fatbin],
+        &[],
+        Some(Arch::portable(75)),
+    ));
 }
 
 /// A short run of each target, on real files with some bytes changed.
@@ -101,7 +159,8 @@ mod tests {
         fn damage_causes_no_panic(damage in prop::collection::vec((0..3000usize, any::<u8>()), 1..20)) {
             let cudadevrt = crate::toolkit::Toolkit::at(&crate::testing::toolkit_roots()[0]).unwrap().library("cudadevrt", true).unwrap();
             let object = binary::objects_in(&cudadevrt)[0].1;
-            let line = b"-Wl,-rpath,a,-lb\n-Xcompiler=-g,\"a b\"\n-gencode\narch=compute_30,code=[sm_30]\n-x\ncu\na.c";
+            let line = b"-Wl,-rpath,a,-lb\n-Xcompiler=-g,\"a \
+                b\"\n-gencode\narch=compute_30,code=[sm_30]\n-x\ncu\na.c";
             let samples = [
                 (arguments as fn(&[u8]), &line[..]),
                 (response_file, line),

@@ -21,7 +21,10 @@ pub struct Arch {
 
 impl Arch {
     pub fn portable(number: u32) -> Self {
-        Arch { number, variant: Variant::Portable }
+        Arch {
+            number,
+            variant: Variant::Portable,
+        }
     }
 
     pub fn sm(self) -> String {
@@ -35,8 +38,10 @@ impl Arch {
     /// Whether machine code for `self` runs on `gpu`.
     pub fn cubin_runs_on(self, gpu: Arch) -> bool {
         // Code for a Tegra chip runs on no other chip.
-        let exact = self.variant == Variant::Specific || [32, 53, 62, 72, 87, 88, 101].contains(&self.number);
-        self.number == gpu.number || (!exact && self.number / 10 == gpu.number / 10 && self.number < gpu.number)
+        let exact = self.variant == Variant::Specific
+            || [32, 53, 62, 72, 87, 88, 101].contains(&self.number);
+        self.number == gpu.number
+            || (!exact && self.number / 10 == gpu.number / 10 && self.number < gpu.number)
     }
 
     /// Whether PTX for `self` can be compiled for `gpu`.
@@ -66,7 +71,10 @@ impl FromStr for Arch {
     fn from_str(text: &str) -> Result<Self, String> {
         let lower = text.trim().to_lowercase();
         let prefixes = ["sm_", "sm", "compute_", "lto_"];
-        let bare = prefixes.iter().find_map(|prefix| lower.strip_prefix(prefix)).unwrap_or(&lower);
+        let bare = prefixes
+            .iter()
+            .find_map(|prefix| lower.strip_prefix(prefix))
+            .unwrap_or(&lower);
         let (digits, variant) = match (bare.strip_suffix('a'), bare.strip_suffix('f')) {
             (Some(digits), _) => (digits, Variant::Specific),
             (_, Some(digits)) => (digits, Variant::Family),
@@ -78,7 +86,10 @@ impl FromStr for Arch {
         };
         match digits.parse() {
             Ok(number @ 10..1000) => Ok(Arch { number, variant }),
-            _ => Err(format!("`{}` is not a GPU architecture such as sm_80", crate::text::shown(text))),
+            _ => Err(format!(
+                "`{}` is not a GPU architecture such as sm_80",
+                crate::text::shown(text)
+            )),
         }
     }
 }
@@ -93,7 +104,10 @@ pub struct Version {
 impl Version {
     /// From CUDA's own encoding: 12090 is 12.9.
     pub fn from_code(code: u32) -> Self {
-        Version { major: code / 1000, minor: code % 1000 / 10 }
+        Version {
+            major: code / 1000,
+            minor: code % 1000 / 10,
+        }
     }
 
     /// The toolkit that introduced a PTX language version, from CUDA 9 on.
@@ -122,7 +136,10 @@ impl FromStr for Version {
         let mut numbers = text.split('.').map(|part| part.parse().ok());
         match (numbers.next().flatten(), numbers.next().unwrap_or(Some(0))) {
             (Some(major), Some(minor)) => Ok(Version { major, minor }),
-            _ => Err(format!("`{}` is not a CUDA version such as 12.9", crate::text::shown(text))),
+            _ => Err(format!(
+                "`{}` is not a CUDA version such as 12.9",
+                crate::text::shown(text)
+            )),
         }
     }
 }
@@ -159,14 +176,23 @@ mod tests {
             ("100f", "120", false, false),
         ];
         for (code, gpu, cubin, ptx) in cases {
-            let found = (arch(code).cubin_runs_on(arch(gpu)), arch(code).ptx_runs_on(arch(gpu)));
+            let found = (
+                arch(code).cubin_runs_on(arch(gpu)),
+                arch(code).ptx_runs_on(arch(gpu)),
+            );
             assert_eq!(found, (cubin, ptx), "{code} on {gpu}");
         }
     }
 
     #[test]
     fn ptx_versions_name_their_toolkit() {
-        for (isa, toolkit) in [("6.5", "10.2"), ("7.8", "11.8"), ("8.4", "12.4"), ("8.8", "12.9"), ("9.0", "13.0")] {
+        for (isa, toolkit) in [
+            ("6.5", "10.2"),
+            ("7.8", "11.8"),
+            ("8.4", "12.4"),
+            ("8.8", "12.9"),
+            ("9.0", "13.0"),
+        ] {
             assert_eq!(Version::of_ptx(isa.parse().unwrap()), toolkit.parse().ok());
         }
     }

@@ -12,12 +12,15 @@ use crate::text::{contains, file_name, os, shown};
 /// Wrappers around compilers nest, but never this deep.
 const MOST_DEPTH: u32 = 8;
 
-/// In a view, the symlink `cudald-in-place-of/opt/bin/gcc` stands in for `/opt/bin/gcc` and no other gcc.
+/// In a view, the symlink `cudald-in-place-of/opt/bin/gcc` stands in for `/opt/bin/gcc` and no
+/// other gcc.
 pub const STAND_INS: &str = "cudald-in-place-of";
 
 pub fn stood_in_for(symlink: &Path) -> Option<PathBuf> {
     let mut parts = symlink.components();
-    parts.find(|part| part.as_os_str() == STAND_INS).map(|_| Path::new("/").join(parts))
+    parts
+        .find(|part| part.as_os_str() == STAND_INS)
+        .map(|_| Path::new("/").join(parts))
 }
 
 /// What the compiler's driver links by itself.
@@ -31,8 +34,13 @@ pub enum Family {
 impl Family {
     /// `None` for a program that is not a compiler with gcc's options.
     pub fn of(program: &Path) -> Option<Family> {
-        let name = str::from_utf8(file_name(program)).ok().filter(|name| !name.starts_with(['-', '@']))?;
-        let name = [".mpich", ".openmpi"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
+        let name = str::from_utf8(file_name(program))
+            .ok()
+            .filter(|name| !name.starts_with(['-', '@']))?;
+        let name = [".mpich", ".openmpi"]
+            .iter()
+            .find_map(|suffix| name.strip_suffix(suffix))
+            .unwrap_or(name);
         // As in x86_64-linux-gnu-gcc-12.
         let is_version = |part: &&str| part.chars().all(|c| c.is_ascii_digit() || c == '.');
         match name.rsplit('-').find(|part| !is_version(part))? {
@@ -50,7 +58,10 @@ pub fn is_cache(program: &Path) -> bool {
 
 /// How many cudalds are waiting for this one.
 pub fn depth() -> u32 {
-    std::env::var(DEPTH_VARIABLE).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0)
+    std::env::var(DEPTH_VARIABLE)
+        .ok()
+        .and_then(|depth| depth.parse().ok())
+        .unwrap_or(0)
 }
 
 /// A command for a compiler, which may reach cudald again through PATH.
@@ -64,7 +75,8 @@ pub fn compiler_command(program: impl AsRef<OsStr>) -> Command {
 pub fn find_real(name: &OsStr) -> Result<PathBuf> {
     if depth() > MOST_DEPTH {
         return Err(Error::Message(format!(
-            "`{}` keeps leading back to cudald\n  help: set CUDALD_CC to the path of the real compiler",
+            "`{}` keeps leading back to cudald\n  help: set CUDALD_CC to the path of the real \
+             compiler",
             shown(name)
         )));
     }
@@ -72,17 +84,24 @@ pub fn find_real(name: &OsStr) -> Result<PathBuf> {
     let name = behind.as_ref().map_or(name, |path| path.as_os_str());
     let is_real = |path: &PathBuf| {
         let target = resolved(path);
-        // A cache that poses as the compiler finds cudald's symlink in turn, so the second time round it is passed over.
+        // A cache that poses as the compiler finds cudald's symlink in turn, so the second time
+        // round it is passed over.
         file_name(&target) != b"cudald"
             && !same_file(path, Path::new("/proc/self/exe"))
             && !(depth() > 0 && is_cache(&target))
     };
     let mut found = which::which_all(name).into_iter().flatten().peekable();
     let exists = found.peek().is_some();
-    let by_bare_name = || which::which_all(os(file_name(Path::new(name)))).ok()?.find(is_real).filter(|_| exists);
+    let by_bare_name = || {
+        which::which_all(os(file_name(Path::new(name))))
+            .ok()?
+            .find(is_real)
+            .filter(|_| exists)
+    };
     found.find(is_real).or_else(by_bare_name).ok_or_else(|| {
         Error::Message(format!(
-            "cannot find the program `{}`\n  help: install it, or name another with CUDALD_CC or CUDALD_CXX",
+            "cannot find the program `{}`\n  help: install it, or name another with CUDALD_CC or \
+             CUDALD_CXX",
             shown(name)
         ))
     })
@@ -99,20 +118,29 @@ pub struct Compiler {
 impl Compiler {
     pub fn named(name: impl AsRef<OsStr>) -> Result<Self> {
         let program = find_real(name.as_ref())?;
-        Ok(Compiler { family: Family::of(&program).unwrap_or(Family::C), program, flags: Vec::new() })
+        Ok(Compiler {
+            family: Family::of(&program).unwrap_or(Family::C),
+            program,
+            flags: Vec::new(),
+        })
     }
 
     /// From the words of a setting, or else the first of `defaults` that is installed.
     /// The cache in `ccache gcc` is left out: it is a launcher, for compiles only.
     pub fn from_setting(words: &[OsString], defaults: [&str; 2]) -> Result<Self> {
-        let is_wrapper =
-            |word: &&OsString| is_cache(Path::new(word)) || file_name(Path::new(word)).starts_with(b"cudald");
+        let is_wrapper = |word: &&OsString| {
+            is_cache(Path::new(word)) || file_name(Path::new(word)).starts_with(b"cudald")
+        };
         let mut words = words.iter().skip_while(is_wrapper).peekable();
         let compiler = match words.next_if(|word| !word.as_bytes().starts_with(b"-")) {
             Some(name) => Compiler::named(name)?,
-            None => Compiler::named(defaults[0]).or_else(|error| Compiler::named(defaults[1]).map_err(|_| error))?,
+            None => Compiler::named(defaults[0])
+                .or_else(|error| Compiler::named(defaults[1]).map_err(|_| error))?,
         };
-        Ok(Compiler { flags: words.cloned().collect(), ..compiler })
+        Ok(Compiler {
+            flags: words.cloned().collect(),
+            ..compiler
+        })
     }
 
     pub fn command(&self) -> Command {
@@ -129,18 +157,27 @@ impl Compiler {
     fn ask(&self, flags: &[OsString], question: &str) -> Vec<u8> {
         let mut command = self.command();
         command.args(flags).arg(question).env("LC_ALL", "C");
-        command.capture().map(|outcome| outcome.stdout).unwrap_or_default()
+        command
+            .capture()
+            .map(|outcome| outcome.stdout)
+            .unwrap_or_default()
     }
 
     pub fn version(&self) -> String {
-        shown(os(self.ask(&[], "--version").split(|&byte| byte == b'\n').next().unwrap_or_default()))
+        shown(os(self
+            .ask(&[], "--version")
+            .split(|&byte| byte == b'\n')
+            .next()
+            .unwrap_or_default()))
     }
 
     /// Where `-l` looks after the line's own folders. `flags` are those that choose a target.
     pub fn library_dirs(&self, flags: &[OsString]) -> Vec<PathBuf> {
         let answer = self.ask(flags, "-print-search-dirs");
-        let listed =
-            answer.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(b"libraries: =")).unwrap_or_default();
+        let listed = answer
+            .split(|&byte| byte == b'\n')
+            .find_map(|line| line.strip_prefix(b"libraries: ="))
+            .unwrap_or_default();
         let mut folders: Vec<PathBuf> = std::env::split_paths(os(listed)).collect();
         // clang does not list LIBRARY_PATH, and neither lists what the linker has built in.
         folders.extend(crate::paths::list_from_variable("LIBRARY_PATH"));

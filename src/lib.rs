@@ -1,4 +1,5 @@
-//! cudald is a drop-in `cc` for builds that contain CUDA. This library is the program: [`main`] is all that it offers.
+//! cudald is a drop-in `cc` for builds that contain CUDA. This library is the program: [`main`] is
+//! all that it offers.
 
 mod args;
 mod binary;
@@ -36,7 +37,11 @@ use error::Error;
 /// It may replace the process with the compiler, and it does not return after a signal.
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let result = match Call::of(arguments) {
-        Call::Compiler { persona, launcher, args } => driver::run(persona, launcher, args),
+        Call::Compiler {
+            persona,
+            launcher,
+            args,
+        } => driver::run(persona, launcher, args),
         Call::Own(words) => cli::run(words),
         Call::Make { shim, args } => workspace::make::run(&shim, args),
         Call::Tool(words) => Err(exec::Command::new(&words[0]).args(&words[1..]).exec()),
@@ -45,7 +50,9 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(Error::Exit(status)) => ExitCode::from(status),
         Err(Error::Signal(signal)) => die_of(signal),
-        Err(Error::Io { source, .. }) if source.kind() == std::io::ErrorKind::BrokenPipe => die_of(libc::SIGPIPE),
+        Err(Error::Io { source, .. }) if source.kind() == std::io::ErrorKind::BrokenPipe => {
+            die_of(libc::SIGPIPE)
+        }
         Err(error) => {
             diagnostic::error(error);
             ExitCode::FAILURE

@@ -12,8 +12,17 @@ use crate::args::{Dialect, Invocation};
 /// The same cases in every run, unless PROPTEST_RNG_SEED asks for others.
 pub fn seeded(cases: u32) -> ProptestConfig {
     let default = ProptestConfig::default();
-    let rng_seed = if default.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { default.rng_seed };
-    ProptestConfig { cases, rng_seed, failure_persistence: None, ..default }
+    let rng_seed = if default.rng_seed == RngSeed::Random {
+        RngSeed::Fixed(1)
+    } else {
+        default.rng_seed
+    };
+    ProptestConfig {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..default
+    }
 }
 
 /// Any bytes but NUL, with plenty of those that shells and nvcc treat specially.
@@ -35,7 +44,10 @@ pub fn text(words: &[OsString]) -> String {
 }
 
 pub fn toolkit_roots() -> Vec<PathBuf> {
-    tools::Toolkit::all().into_iter().map(|toolkit| toolkit.root).collect()
+    tools::Toolkit::all()
+        .into_iter()
+        .map(|toolkit| toolkit.root)
+        .collect()
 }
 
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]

@@ -48,16 +48,33 @@ pub fn c_string(bytes: &[u8], offset: usize) -> Option<&[u8]> {
 
 /// Text for a message. Control characters are escaped, so a file name cannot drive the terminal.
 pub fn shown(text: impl AsRef<OsStr>) -> String {
-    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-    text.as_ref().to_string_lossy().chars().map(escape).collect()
+    let escape = |c: char| {
+        if c.is_control() {
+            c.escape_default().to_string()
+        } else {
+            c.to_string()
+        }
+    };
+    text.as_ref()
+        .to_string_lossy()
+        .chars()
+        .map(escape)
+        .collect()
 }
 
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn needs_no_quotes(word: &[u8]) -> bool {
-    !word.is_empty() && word.iter().all(|b| b.is_ascii_alphanumeric() || b"_-+=/.,:@%".contains(b))
+    !word.is_empty()
+        && word
+            .iter()
+            .all(|b| b.is_ascii_alphanumeric() || b"_-+=/.,:@%".contains(b))
 }
 
 /// One word for a POSIX shell, whatever bytes it holds.
@@ -73,7 +90,9 @@ pub fn shell_quoted(word: &OsStr) -> OsString {
 pub fn pasteable(word: impl AsRef<OsStr>) -> String {
     let word = word.as_ref();
     match word.to_str() {
-        Some(text) if !text.contains(char::is_control) => shell_quoted(word).to_string_lossy().into_owned(),
+        Some(text) if !text.contains(char::is_control) => {
+            shell_quoted(word).to_string_lossy().into_owned()
+        }
         _ => format!("$'{}'", word.as_bytes().escape_ascii()),
     }
 }
@@ -83,13 +102,22 @@ pub fn shell_split(line: &OsStr) -> Option<Vec<OsString>> {
     // shell-words takes text, so each byte travels as the character of the same number.
     let text: String = line.as_bytes().iter().map(|&b| char::from(b)).collect();
     let to_bytes = |word: String| OsString::from_vec(word.chars().map(|c| c as u8).collect());
-    Some(shell_words::split(&text).ok()?.into_iter().map(to_bytes).collect())
+    Some(
+        shell_words::split(&text)
+            .ok()?
+            .into_iter()
+            .map(to_bytes)
+            .collect(),
+    )
 }
 
 /// The valid name that `wrong` is closest to.
 pub fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> &'a str {
     let likeness = |name: &str| strsim::jaro_winkler(&wrong.to_lowercase(), name);
-    names.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+    names
+        .into_iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -99,7 +127,12 @@ mod tests {
     use std::process::Command;
 
     fn through(shell: &str, quoted: OsString) -> Vec<u8> {
-        Command::new(shell).arg("-c").arg(joined("printf %s ", quoted)).output().unwrap().stdout
+        Command::new(shell)
+            .arg("-c")
+            .arg(joined("printf %s ", quoted))
+            .output()
+            .unwrap()
+            .stdout
     }
 
     proptest! {

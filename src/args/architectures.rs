@@ -44,31 +44,55 @@ pub struct Target {
 }
 
 pub fn is_architecture_option(arg: &Arg) -> bool {
-    matches!(arg.role, Role::Nvcc(Effect::Architecture | Effect::Code | Effect::GenerateCode))
+    matches!(
+        arg.role,
+        Role::Nvcc(Effect::Architecture | Effect::Code | Effect::GenerateCode)
+    )
 }
 
 fn names(value: &str) -> impl Iterator<Item = &str> {
-    value.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|name| !["", "arch", "code"].contains(name))
+    value
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .filter(|name| !["", "arch", "code"].contains(name))
 }
 
 /// `None` if the line says `native`, `all` or something else that only nvcc can read.
 pub fn requested(line: &Invocation) -> Option<Vec<Target>> {
     let mut targets = Vec::new();
     let mut add = |through: Code, codes: Vec<Code>| {
-        targets.extend(codes.into_iter().map(|code| Target { through: through.arch(), code }))
+        targets.extend(codes.into_iter().map(|code| Target {
+            through: through.arch(),
+            code,
+        }))
     };
-    let codes_of = |arg: &Arg| names(arg.value.to_str()?).map(Code::parse).collect::<Option<Vec<_>>>();
+    let codes_of = |arg: &Arg| {
+        names(arg.value.to_str()?)
+            .map(Code::parse)
+            .collect::<Option<Vec<_>>>()
+    };
     for arg in line.with_role(Role::Nvcc(Effect::GenerateCode)) {
         let mut codes = codes_of(arg).filter(|codes| codes.len() > 1)?;
-        let through = if arg.value.to_str()?.trim_start_matches('"').starts_with("code") {
+        let through = if arg
+            .value
+            .to_str()?
+            .trim_start_matches('"')
+            .starts_with("code")
+        {
             codes.pop()?
         } else {
             codes.remove(0)
         };
         add(through, codes);
     }
-    let codes = line.with_role(Role::Nvcc(Effect::Code)).map(codes_of).collect::<Option<Vec<_>>>()?.concat();
-    match line.nvcc_value(Effect::Architecture).map(|name| Code::parse(name.to_str()?)) {
+    let codes = line
+        .with_role(Role::Nvcc(Effect::Code))
+        .map(codes_of)
+        .collect::<Option<Vec<_>>>()?
+        .concat();
+    match line
+        .nvcc_value(Effect::Architecture)
+        .map(|name| Code::parse(name.to_str()?))
+    {
         Some(None) => return None,
         Some(Some(through)) if !codes.is_empty() => add(through, codes),
         Some(Some(through @ Code::Ptx(_))) => add(through, vec![through]),

@@ -37,16 +37,30 @@ impl Invocation {
         parser.lower_compiler_options()?;
         parser.apply_languages(dialect);
         let Parser { args, own, .. } = parser;
-        let modes = args.iter().filter_map(|arg| if let Role::Mode(mode) = arg.role { Some(mode) } else { None });
+        let modes = args.iter().filter_map(|arg| {
+            if let Role::Mode(mode) = arg.role {
+                Some(mode)
+            } else {
+                None
+            }
+        });
         let mode = modes.min().unwrap_or(Mode::Link);
-        Ok(Invocation { dialect, raw, args, own, mode })
+        Ok(Invocation {
+            dialect,
+            raw,
+            args,
+            own,
+            mode,
+        })
     }
 
     /// Adds options that only nvcc is to see, such as those of `NVCC_APPEND_FLAGS`.
     pub fn add_nvcc_options(&mut self, words: Vec<OsString>, in_front: bool) -> Result<()> {
         let for_all = self.dialect == Dialect::Nvcc;
-        let added =
-            Invocation::parse(words, Dialect::Nvcc)?.args.into_iter().filter(|arg| for_all || !arg.is_for_host());
+        let added = Invocation::parse(words, Dialect::Nvcc)?
+            .args
+            .into_iter()
+            .filter(|arg| for_all || !arg.is_for_host());
         let at = if in_front { 0 } else { self.args.len() };
         self.args.splice(at..at, added);
         Ok(())
@@ -58,7 +72,9 @@ impl Invocation {
 
     /// The last value of an option; empty for one that takes none.
     pub fn value(&self, role: Role) -> Option<&OsStr> {
-        self.with_role(role).next_back().map(|arg| arg.value.as_os_str())
+        self.with_role(role)
+            .next_back()
+            .map(|arg| arg.value.as_os_str())
     }
 
     pub fn nvcc_value(&self, effect: Effect) -> Option<&OsStr> {
@@ -70,19 +86,29 @@ impl Invocation {
     }
 
     pub fn options(&self) -> impl DoubleEndedIterator<Item = &Arg> {
-        self.args.iter().filter(|arg| !matches!(arg.role, Role::Input(_)))
+        self.args
+            .iter()
+            .filter(|arg| !matches!(arg.role, Role::Input(_)))
     }
 
     pub fn has(&self, spellings: &[&str]) -> bool {
-        self.options().any(|arg| spellings.iter().any(|spelling| arg.is(spelling)))
+        self.options()
+            .any(|arg| spellings.iter().any(|spelling| arg.is(spelling)))
     }
 
     pub fn has_prefix(&self, prefixes: &[&str]) -> bool {
-        self.options().any(|arg| prefixes.iter().any(|prefix| arg.first_word().starts_with(prefix.as_bytes())))
+        self.options().any(|arg| {
+            prefixes
+                .iter()
+                .any(|prefix| arg.first_word().starts_with(prefix.as_bytes()))
+        })
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
-        self.args.iter().filter(|arg| matches!(arg.role, Role::Input(_))).map(|arg| Path::new(&arg.value))
+        self.args
+            .iter()
+            .filter(|arg| matches!(arg.role, Role::Input(_)))
+            .map(|arg| Path::new(&arg.value))
     }
 
     pub fn sources(&self) -> Vec<Source> {
@@ -109,7 +135,11 @@ impl Invocation {
 
     /// For a host compiler that compiles CUDA itself.
     pub fn leave_cuda_to_the_host(&mut self) {
-        for arg in self.args.iter_mut().filter(|arg| arg.role == Role::Input(Language::Cuda)) {
+        for arg in self
+            .args
+            .iter_mut()
+            .filter(|arg| arg.role == Role::Input(Language::Cuda))
+        {
             arg.role = Role::Input(Language::Other);
         }
     }
@@ -127,27 +157,39 @@ impl Invocation {
     /// `-o`, or else `default`, under nvcc's `-odir` if there is one.
     pub fn output_or(&self, default: impl AsRef<Path>) -> PathBuf {
         let folder = Path::new(self.nvcc_value(Effect::OutputDirectory).unwrap_or_default());
-        self.value(Role::Output).map_or_else(|| folder.join(default), PathBuf::from)
+        self.value(Role::Output)
+            .map_or_else(|| folder.join(default), PathBuf::from)
     }
 
-    /// The line for the host compiler. If nothing needs translating it is the raw one, response files and all.
+    /// The line for the host compiler. If nothing needs translating it is the raw one, response
+    /// files and all.
     pub fn host_words(&self) -> Vec<OsString> {
         if self.own.is_empty() && self.args.iter().all(|arg| arg.audience == Audience::Both) {
             return self.raw.clone();
         }
-        self.args.iter().filter(|arg| arg.is_for_host()).flat_map(|arg| arg.words.clone()).collect()
+        self.args
+            .iter()
+            .filter(|arg| arg.is_for_host())
+            .flat_map(|arg| arg.words.clone())
+            .collect()
     }
 
-    /// Whether a build system is asking what the compiler can do. Then the exit status is the answer.
+    /// Whether a build system is asking what the compiler can do. Then the exit status is the
+    /// answer.
     pub fn is_probe(&self, current_folder: &Path) -> bool {
         const SCRATCH_FOLDERS: [&str; 3] = ["CMakeTmp", "CMakeScratch", "meson-private"];
         let in_scratch = |path: &Path| {
             let is_scratch = |name: &OsStr| SCRATCH_FOLDERS.iter().any(|folder| name == *folder);
-            path.iter().any(|name| is_scratch(name) || name.as_bytes().starts_with(b"CompilerId"))
+            path.iter()
+                .any(|name| is_scratch(name) || name.as_bytes().starts_with(b"CompilerId"))
         };
         let is_conftest = |path: &Path| crate::text::file_name(path).starts_with(b"conftest");
         // A probe has few inputs, and a long line should not pay for the question.
-        let mut files = self.value(Role::Output).map(Path::new).into_iter().chain(self.inputs().take(8));
+        let mut files = self
+            .value(Role::Output)
+            .map(Path::new)
+            .into_iter()
+            .chain(self.inputs().take(8));
         in_scratch(current_folder) || files.any(|path| in_scratch(path) || is_conftest(path))
     }
 }

@@ -8,7 +8,8 @@ pub enum Language {
     Cuda,
     C,
     Cxx,
-    /// Assembly, Fortran, preprocessed text and whatever else the host compiler turns into an object.
+    /// Assembly, Fortran, preprocessed text and whatever else the host compiler turns into an
+    /// object.
     Other,
     /// Compiles to a precompiled header, not to an object.
     Header,
@@ -20,11 +21,16 @@ pub enum Language {
 
 impl Language {
     pub fn of_file(path: &Path) -> Self {
-        match path.extension().map_or(&[][..], |extension| extension.as_bytes()) {
+        match path
+            .extension()
+            .map_or(&[][..], |extension| extension.as_bytes())
+        {
             b"cu" => Language::Cuda,
             b"c" => Language::C,
             b"cc" | b"cp" | b"cxx" | b"cpp" | b"CPP" | b"c++" | b"C" => Language::Cxx,
-            b"h" | b"hh" | b"H" | b"hp" | b"hxx" | b"hpp" | b"HPP" | b"h++" | b"tcc" => Language::Header,
+            b"h" | b"hh" | b"H" | b"hp" | b"hxx" | b"hpp" | b"HPP" | b"h++" | b"tcc" => {
+                Language::Header
+            }
             b"i" | b"ii" | b"s" | b"S" | b"sx" | b"m" | b"mm" | b"M" => Language::Other,
             b"f" | b"for" | b"ftn" | b"fpp" | b"f90" | b"f95" | b"f03" | b"f08" => Language::Other,
             b"F" | b"FOR" | b"FTN" | b"FPP" | b"F90" | b"F95" | b"F03" | b"F08" => Language::Other,

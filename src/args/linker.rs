@@ -84,13 +84,20 @@ pub struct LinkLine {
 /// Whether a linker option takes the next word as its value.
 pub fn takes_value(option: &[u8]) -> bool {
     #[rustfmt::skip]
-    const NAMES: &[&str] = &["a", "A", "b", "c", "e", "f", "F", "G", "h", "I", "l", "L", "m", "o", "O", "P", "R", "T", "u", "y",
-        "Y", "z", "Map", "Tbss", "Tdata", "Ttext", "Ttext-segment", "audit", "auxiliary", "default-script", "defsym",
-        "dependency-file", "depaudit", "dT", "dynamic-linker", "dynamic-list", "entry", "exclude-libs",
-        "export-dynamic-symbol", "export-dynamic-symbol-list", "filter", "fini", "format", "hash-style", "init",
-        "just-symbols", "library", "library-path", "oformat", "out-implib", "output", "plugin", "plugin-opt",
-        "require-defined", "retain-symbols-file", "rpath", "rpath-link", "script", "section-start", "soname",
-        "symbol-ordering-file", "sysroot", "trace-symbol", "undefined", "unresolved-symbols", "version-script", "wrap"];
+    const NAMES: &[&str] = &["a", "A", "b", "c", "e", "f", "F", "G", "h", "I", "l", "L", "m", "o",
+        "O", "P", "R", "T", "u", "y",
+        "Y", "z", "Map", "Tbss", "Tdata", "Ttext", "Ttext-segment", "audit", "auxiliary",
+        "default-script", "defsym",
+        "dependency-file", "depaudit", "dT", "dynamic-linker", "dynamic-list", "entry",
+        "exclude-libs",
+        "export-dynamic-symbol", "export-dynamic-symbol-list", "filter", "fini", "format",
+        "hash-style", "init",
+        "just-symbols", "library", "library-path", "oformat", "out-implib", "output", "plugin",
+        "plugin-opt",
+        "require-defined", "retain-symbols-file", "rpath", "rpath-link", "script", "section-start",
+        "soname",
+        "symbol-ordering-file", "sysroot", "trace-symbol", "undefined", "unresolved-symbols",
+        "version-script", "wrap"];
     without_dashes(option).is_some_and(|name| NAMES.iter().any(|known| known.as_bytes() == name))
 }
 
@@ -111,7 +118,8 @@ impl LinkLine {
     /// Reads the arguments of a link by the host compiler. Sources are not among the requests.
     pub fn read(args: &[Arg]) -> Self {
         let has = |spellings: &[&str]| {
-            args.iter().any(|arg| arg.role == Role::LinkOnly && spellings.iter().any(|s| arg.is(s)))
+            args.iter()
+                .any(|arg| arg.role == Role::LinkOnly && spellings.iter().any(|s| arg.is(s)))
         };
         let mut scanner = Scanner::default();
         let line = &mut scanner.line;
@@ -119,11 +127,15 @@ impl LinkLine {
         line.is_static = has(&["-static", "--static", "-static-pie", "--static-pie"]);
         line.has_default_libraries = !has(&["-nostdlib", "-nodefaultlibs", "-nolibc"]);
         line.state.is_static = line.is_static;
-        line.library_dirs
-            .extend(args.iter().filter(|arg| arg.role == Role::LibraryDir).map(|arg| PathBuf::from(&arg.value)));
+        line.library_dirs.extend(
+            args.iter()
+                .filter(|arg| arg.role == Role::LibraryDir)
+                .map(|arg| PathBuf::from(&arg.value)),
+        );
         for (at, arg) in args.iter().enumerate() {
             match arg.role {
-                // `-Wl,-rpath /x` works, since the compiler keeps the order of linker words and inputs.
+                // `-Wl,-rpath /x` works, since the compiler keeps the order of linker words and
+                // inputs.
                 Role::Input(Language::None) => scanner.word(arg.value.as_bytes(), Place::Arg(at)),
                 Role::Library => scanner.request(Name::Library(arg.value.clone()), Place::Arg(at)),
                 Role::Linker => scanner.linker_words(arg.linker_words(), at),
@@ -152,22 +164,35 @@ impl Scanner {
     }
 
     fn word(&mut self, word: &[u8], place: Place) {
-        self.line.reads_pipe |=
-            ["/dev/stdin", "/dev/fd/", "/proc/self/fd/"].iter().any(|name| crate::text::contains(word, name));
+        self.line.reads_pipe |= ["/dev/stdin", "/dev/fd/", "/proc/self/fd/"]
+            .iter()
+            .any(|name| crate::text::contains(word, name));
         if let Some((option, start)) = self.open.take() {
             let whole = match (start, &place) {
-                (Place::Words(a, first), Place::Words(b, last)) if a == *b => Place::Words(a, first.start..last.end),
+                (Place::Words(a, first), Place::Words(b, last)) if a == *b => {
+                    Place::Words(a, first.start..last.end)
+                }
                 _ => Place::Fixed,
             };
             return self.option(&option, word, whole, place);
         }
-        let Some(name) = without_dashes(word) else { return self.request(Name::Path(os(word).into()), place) };
-        let attached = split_once(word, b'=').filter(|(option, _)| option.len() > 2 && takes_value(option));
+        let Some(name) = without_dashes(word) else {
+            return self.request(Name::Path(os(word).into()), place);
+        };
+        let attached =
+            split_once(word, b'=').filter(|(option, _)| option.len() > 2 && takes_value(option));
         if takes_value(word) {
             self.open = Some((name.to_vec(), place));
         } else if let Some((option, value)) = attached {
-            self.option(without_dashes(option).unwrap_or(option), value, place.clone(), place);
-        } else if !self.flag(name) && matches!(word, [b'-', b'l' | b'L' | b'R' | b'z' | b'u', _, ..]) {
+            self.option(
+                without_dashes(option).unwrap_or(option),
+                value,
+                place.clone(),
+                place,
+            );
+        } else if !self.flag(name)
+            && matches!(word, [b'-', b'l' | b'L' | b'R' | b'z' | b'u', _, ..])
+        {
             self.option(&word[1..2], &word[2..], place.clone(), place);
         }
     }
@@ -182,10 +207,14 @@ impl Scanner {
             b"R" if !std::path::Path::new(&text).is_file() => line.run_paths.push((text, of_value)),
             b"rpath-link" => line.rpath_links.extend(std::env::split_paths(&text)),
             b"u" | b"undefined" | b"require-defined" | b"e" | b"entry" => line.required.push(text),
-            b"defsym" => line.assigned.extend(split_once(value, b'=').map(|(name, _)| os(name.trim_ascii()).into())),
+            b"defsym" => line
+                .assigned
+                .extend(split_once(value, b'=').map(|(name, _)| os(name.trim_ascii()).into())),
             b"wrap" => line.wrapped.push(text),
             b"unresolved-symbols" => line.leaves_undefined = value.starts_with(b"ignore-"),
-            b"z" if value == b"undefs" || value == b"defs" => line.leaves_undefined = value == b"undefs",
+            b"z" if value == b"undefs" || value == b"defs" => {
+                line.leaves_undefined = value == b"undefs"
+            }
             _ => {}
         }
     }
@@ -196,16 +225,27 @@ impl Scanner {
         match name {
             b"Bstatic" | b"dn" | b"non_shared" | b"static" => line.state.is_static = true,
             b"Bdynamic" | b"dy" | b"call_shared" => line.state.is_static = false,
-            b"whole-archive" | b"no-whole-archive" => line.state.whole_archive = !name.starts_with(b"no-"),
-            b"as-needed" | b"no-as-needed" => line.state.as_needed = Some(!name.starts_with(b"no-")),
+            b"whole-archive" | b"no-whole-archive" => {
+                line.state.whole_archive = !name.starts_with(b"no-")
+            }
+            b"as-needed" | b"no-as-needed" => {
+                line.state.as_needed = Some(!name.starts_with(b"no-"))
+            }
             b"push-state" => self.saved.push(line.state),
-            b"pop-state" => line.state = State { group: line.state.group, ..self.saved.pop().unwrap_or(line.state) },
+            b"pop-state" => {
+                line.state = State {
+                    group: line.state.group,
+                    ..self.saved.pop().unwrap_or(line.state)
+                }
+            }
             b"start-group" | b"(" => {
                 self.groups += 1;
                 line.state.group = Some(self.groups);
             }
             b"end-group" | b")" => line.state.group = None,
-            b"enable-new-dtags" | b"disable-new-dtags" => line.new_dtags = Some(name.starts_with(b"enable")),
+            b"enable-new-dtags" | b"disable-new-dtags" => {
+                line.new_dtags = Some(name.starts_with(b"enable"))
+            }
             b"warn-unresolved-symbols" => line.leaves_undefined = true,
             b"gc-sections" | b"no-gc-sections" => line.collects_garbage = !name.starts_with(b"no-"),
             b"shared" | b"Bshareable" => line.is_shared = true,
@@ -216,6 +256,10 @@ impl Scanner {
     }
 
     fn request(&mut self, name: Name, place: Place) {
-        self.line.requests.push(Request { name, state: self.line.state, place });
+        self.line.requests.push(Request {
+            name,
+            state: self.line.state,
+            place,
+        });
     }
 }

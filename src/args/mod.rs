@@ -121,20 +121,31 @@ impl Arg {
     }
 
     pub fn is_for_linking(&self) -> bool {
-        matches!(self.role, Role::Library | Role::LibraryDir | Role::Linker | Role::LinkOnly)
+        matches!(
+            self.role,
+            Role::Library | Role::LibraryDir | Role::Linker | Role::LinkOnly
+        )
     }
 
     pub fn input(path: &OsStr, language: Language) -> Self {
-        Arg { words: vec![path.into()], role: Role::Input(language), value: path.into(), audience: Audience::Both }
+        Arg {
+            words: vec![path.into()],
+            role: Role::Input(language),
+            value: path.into(),
+            audience: Audience::Both,
+        }
     }
 
     /// The words that a `Role::Linker` argument hands to the linker.
     pub fn linker_words(&self) -> Vec<OsString> {
         match self.first_word() {
-            [b'-', b'W', b'l', b',', list @ ..] => {
-                list.split(|&b| b == b',').map(|w| crate::text::os(w).into()).collect()
+            [b'-', b'W', b'l', b',', list @ ..] => list
+                .split(|&b| b == b',')
+                .map(|w| crate::text::os(w).into())
+                .collect(),
+            word if word == b"-Xlinker" || word.starts_with(b"--for-linker") => {
+                vec![self.value.clone()]
             }
-            word if word == b"-Xlinker" || word.starts_with(b"--for-linker") => vec![self.value.clone()],
             _ => self.words.clone(),
         }
     }

@@ -51,10 +51,13 @@ type Names = (&'static str, &'static str);
 
 #[rustfmt::skip]
 pub(super) static OPTIONS: &[(Role, Takes, &[Names])] = &[
-    (Role::Mode(Mode::Compile), Nothing, &[("compile", "c"), ("device-c", "dc"), ("device-w", "dw")]),
+    (Role::Mode(Mode::Compile), Nothing, &[("compile", "c"), ("device-c", "dc"),
+        ("device-w", "dw")]),
     (Role::Mode(Mode::Preprocess), Nothing, &[("preprocess", "E")]),
-    (Role::Mode(Mode::Dependencies), Nothing, &[("generate-dependencies", "M"), ("generate-nonsystem-dependencies", "MM")]),
-    (Role::Mode(Mode::DeviceOutput), Nothing, &[("ptx", "ptx"), ("cubin", "cubin"), ("fatbin", "fatbin"), ("cuda", "cuda"),
+    (Role::Mode(Mode::Dependencies), Nothing, &[("generate-dependencies", "M"),
+        ("generate-nonsystem-dependencies", "MM")]),
+    (Role::Mode(Mode::DeviceOutput), Nothing, &[("ptx", "ptx"), ("cubin", "cubin"),
+        ("fatbin", "fatbin"), ("cuda", "cuda"),
         ("optix-ir", "optix-ir"), ("ltoir", "ltoir")]),
     (Role::Mode(Mode::DeviceLink), Nothing, &[("device-link", "dlink")]),
     (Role::Mode(Mode::Archive), Nothing, &[("lib", "lib")]),
@@ -64,7 +67,8 @@ pub(super) static OPTIONS: &[(Role, Takes, &[Names])] = &[
     (Role::Dependency(Dependency::PhonyTargets), Nothing, &[("generate-dependency-targets", "MP")]),
     (Role::Dependency(Dependency::File), Value, &[("dependency-output", "MF")]),
     (Role::Dependency(Dependency::Target), Value, &[("dependency-target-name", "MT")]),
-    (Role::Query, Nothing, &[("help", "h"), ("version", "V"), ("list-gpu-arch", "arch-ls"), ("list-gpu-code", "code-ls")]),
+    (Role::Query, Nothing, &[("help", "h"), ("version", "V"), ("list-gpu-arch", "arch-ls"),
+        ("list-gpu-code", "code-ls")]),
     (Role::Output, Value, &[("output-file", "o")]),
     (Role::Language, Value, &[("x", "x")]),
     (Role::Standard, Value, &[("std", "std")]),
@@ -77,7 +81,8 @@ pub(super) static OPTIONS: &[(Role, Takes, &[Names])] = &[
     (Role::LibraryDir, Value, &[("library-path", "L")]),
     (Role::Linker, Value, &[("linker-options", "Xlinker")]),
     (Role::LinkOnly, Nothing, &[("shared", "shared")]),
-    (Role::Nvcc(PassedToHost), Nothing, &[("debug", "g"), ("profile", "pg"), ("disable-warnings", "w")]),
+    (Role::Nvcc(PassedToHost), Nothing, &[("debug", "g"), ("profile", "pg"),
+        ("disable-warnings", "w")]),
     (Role::Nvcc(PassedToHost), Value, &[("optimize", "O")]),
     (Role::Nvcc(Architecture), Value, &[("gpu-architecture", "arch"), ("gpu-name", "arch")]),
     (Role::Nvcc(Code), Value, &[("gpu-code", "code")]),
@@ -94,46 +99,73 @@ pub(super) static OPTIONS: &[(Role, Takes, &[Names])] = &[
     (Role::Nvcc(Threads), Value, &[("threads", "t")]),
     (Role::Nvcc(Verbose), Nothing, &[("verbose", "v")]),
     (Role::Nvcc(Run), Nothing, &[("run", "run")]),
-    (Role::Nvcc(ForwardUnknown), Nothing, &[("forward-unknown-to-host-compiler", "forward-unknown-to-host-compiler"),
-        ("forward-unknown-to-host-linker", "forward-unknown-to-host-linker"), ("forward-unknown-opts", "forward-unknown-opts")]),
-    (Role::Nvcc(WholeLine), Nothing, &[("dryrun", "dryrun"), ("clean-targets", "clean"), ("dont-use-profile", "noprof"),
-        ("relocatable-link", "r"), ("host-relocatable-link", "r"), ("augment-host-linker-script", "aug-hls"),
+    (Role::Nvcc(ForwardUnknown), Nothing, &[("forward-unknown-to-host-compiler",
+        "forward-unknown-to-host-compiler"),
+        ("forward-unknown-to-host-linker", "forward-unknown-to-host-linker"),
+        ("forward-unknown-opts", "forward-unknown-opts")]),
+    (Role::Nvcc(WholeLine), Nothing, &[("dryrun", "dryrun"), ("clean-targets", "clean"),
+        ("dont-use-profile", "noprof"),
+        ("relocatable-link", "r"), ("host-relocatable-link", "r"),
+        ("augment-host-linker-script", "aug-hls"),
         ("fdevice-syntax-only", "fdevice-syntax-only")]),
-    (Role::Nvcc(WholeLine), Value, &[("host-linker-script", "hls"), ("target-directory", "target-dir")]),
-    (Role::Nvcc(Retired), Nothing, &[("device-emulation", "deviceemu"), ("multicore", "multicore"), ("foreign", "foreign"),
+    (Role::Nvcc(WholeLine), Value, &[("host-linker-script", "hls"),
+        ("target-directory", "target-dir")]),
+    (Role::Nvcc(Retired), Nothing, &[("device-emulation", "deviceemu"),
+        ("multicore", "multicore"), ("foreign", "foreign"),
         ("open64", "open64"), ("nvvm", "nvvm"), ("no-cpp-cudafe", "no-cpp-cudafe")]),
-    (Role::Nvcc(Retired), Value, &[("host-compilation", "host-compilation"), ("opencc-options", "Xopencc"),
+    (Role::Nvcc(Retired), Value, &[("host-compilation", "host-compilation"),
+        ("opencc-options", "Xopencc"),
         ("export-dir", "dir"), ("extern-mode", "ext"), ("intern-mode", "int")]),
     (Role::Nvcc(Passed), Nothing, &[
-        ("Wdefault-stream-launch", "Wdefault-stream-launch"), ("Wext-lambda-captures-this", "Wext-lambda-captures-this"),
-        ("Wmissing-launch-bounds", "Wmissing-launch-bounds"), ("Wno-deprecated-declarations", "Wno-deprecated-declarations"),
+        ("Wdefault-stream-launch", "Wdefault-stream-launch"),
+        ("Wext-lambda-captures-this", "Wext-lambda-captures-this"),
+        ("Wmissing-launch-bounds", "Wmissing-launch-bounds"),
+        ("Wno-deprecated-declarations", "Wno-deprecated-declarations"),
         ("Wno-deprecated-gpu-targets", "Wno-deprecated-gpu-targets"), ("Wreorder", "Wreorder"),
-        ("allow-unsupported-compiler", "allow-unsupported-compiler"), ("compile-as-tools-patch", "astoolspatch"),
-        ("device-debug", "G"), ("display-error-number", "err-no"), ("expt-extended-lambda", "expt-extended-lambda"),
-        ("expt-relaxed-constexpr", "expt-relaxed-constexpr"), ("extended-lambda", "extended-lambda"),
-        ("extensible-whole-program", "ewp"), ("extra-device-vectorization", "extra-device-vectorization"),
-        ("force-cl-env-setup", "force-cl-env-setup"), ("gen-opt-lto", "gen-opt-lto"), ("generate-line-info", "lineinfo"),
-        ("jobserver", "jobserver"), ("m64", "m64"), ("keep", "keep"), ("keep-device-functions", "keep-device-functions"),
-        ("no-align-double", "no-align-double"), ("no-compress", "no-compress"), ("no-display-error-number", "no-err-no"),
+        ("allow-unsupported-compiler", "allow-unsupported-compiler"),
+        ("compile-as-tools-patch", "astoolspatch"),
+        ("device-debug", "G"), ("display-error-number", "err-no"),
+        ("expt-extended-lambda", "expt-extended-lambda"),
+        ("expt-relaxed-constexpr", "expt-relaxed-constexpr"),
+        ("extended-lambda", "extended-lambda"),
+        ("extensible-whole-program", "ewp"),
+        ("extra-device-vectorization", "extra-device-vectorization"),
+        ("force-cl-env-setup", "force-cl-env-setup"), ("gen-opt-lto", "gen-opt-lto"),
+        ("generate-line-info", "lineinfo"),
+        ("jobserver", "jobserver"), ("m64", "m64"), ("keep", "keep"),
+        ("keep-device-functions", "keep-device-functions"),
+        ("no-align-double", "no-align-double"), ("no-compress", "no-compress"),
+        ("no-display-error-number", "no-err-no"),
         ("no-exceptions", "noeh"), ("no-host-device-initializer-list", "nohdinitlist"),
         ("no-host-device-move-forward", "nohdmoveforward"), ("objdir-as-tempdir", "objtemp"),
         ("relocatable-ptx", "reloc-ptx"), ("resource-usage", "res-usage"), ("restrict", "restrict"),
-        ("save-temps", "save-temps"), ("source-in-ptx", "src-in-ptx"), ("use-local-env", "use-local-env"),
+        ("save-temps", "save-temps"), ("source-in-ptx", "src-in-ptx"),
+        ("use-local-env", "use-local-env"),
         ("use_fast_math", "use_fast_math"), ("use-fast-math", "use-fast-math"),
     ]),
     (Role::Nvcc(Passed), Value, &[
-        ("Ofast-compile", "Ofc"), ("Werror", "Werror"), ("archive-options", "Xarchive"), ("archiver-binary", "arbin"),
-        ("brief-diagnostics", "brief-diag"), ("compress-mode", "compress-mode"), ("default-stream", "default-stream"),
-        ("dependency-drive-prefix", "ddp"), ("device-entity-has-hidden-visibility", "device-entity-has-hidden-visibility"),
-        ("device-stack-protector", "device-stack-protector"), ("diag-error", "diag-error"), ("diag-suppress", "diag-suppress"),
+        ("Ofast-compile", "Ofc"), ("Werror", "Werror"), ("archive-options", "Xarchive"),
+        ("archiver-binary", "arbin"),
+        ("brief-diagnostics", "brief-diag"), ("compress-mode", "compress-mode"),
+        ("default-stream", "default-stream"),
+        ("dependency-drive-prefix", "ddp"),
+        ("device-entity-has-hidden-visibility", "device-entity-has-hidden-visibility"),
+        ("device-stack-protector", "device-stack-protector"), ("diag-error", "diag-error"),
+        ("diag-suppress", "diag-suppress"),
         ("diag-warn", "diag-warn"), ("dopt", "dopt"), ("drive-prefix", "dp"), ("entries", "e"),
-        ("fdevice-time-trace", "fdevice-time-trace"), ("fmad", "fmad"), ("frandom-seed", "frandom-seed"),
-        ("ftemplate-backtrace-limit", "ftemplate-backtrace-limit"), ("ftemplate-depth", "ftemplate-depth"), ("ftz", "ftz"),
+        ("fdevice-time-trace", "fdevice-time-trace"), ("fmad", "fmad"),
+        ("frandom-seed", "frandom-seed"),
+        ("ftemplate-backtrace-limit", "ftemplate-backtrace-limit"),
+        ("ftemplate-depth", "ftemplate-depth"), ("ftz", "ftz"),
         ("input-drive-prefix", "idp"), ("jump-table-density", "jtd"), ("keep-dir", "keep-dir"),
-        ("libdevice-directory", "ldir"), ("maxrregcount", "maxrregcount"), ("nvlink-options", "Xnvlink"),
-        ("optimization-info", "opt-info"), ("prec-div", "prec-div"), ("prec-sqrt", "prec-sqrt"), ("ptxas-options", "Xptxas"),
-        ("qpp-config", "qpp-config"), ("run-args", "run-args"), ("sanitize", "sanitize"), ("split-compile", "split-compile"),
-        ("split-compile-extended", "split-compile-extended"), ("static-global-template-stub", "static-global-template-stub"),
+        ("libdevice-directory", "ldir"), ("maxrregcount", "maxrregcount"),
+        ("nvlink-options", "Xnvlink"),
+        ("optimization-info", "opt-info"), ("prec-div", "prec-div"), ("prec-sqrt", "prec-sqrt"),
+        ("ptxas-options", "Xptxas"),
+        ("qpp-config", "qpp-config"), ("run-args", "run-args"), ("sanitize", "sanitize"),
+        ("split-compile", "split-compile"),
+        ("split-compile-extended", "split-compile-extended"),
+        ("static-global-template-stub", "static-global-template-stub"),
         ("time", "time"), ("machine", "m"),
         // Accepted, though `nvcc --help` does not list them.
         ("cudafe-options", "Xcudafe"), ("cicc-options", "Xcicc"), ("fatbin-options", "Xfatbin"),
@@ -143,16 +175,22 @@ pub(super) static OPTIONS: &[(Role, Takes, &[Names])] = &[
 /// Names that gcc knows too. Unless cudald stands in for nvcc, they are gcc's.
 #[rustfmt::skip]
 const SHARED_WITH_GCC: &[&str] = &[
-    "-c", "-E", "-M", "-MM", "-MD", "-MMD", "-MP", "-MF", "-MT", "-h", "-V", "-v", "-o", "-x", "-D", "-U", "-I", "-l", "-L",
-    "-isystem", "-include", "-Xlinker", "-std", "-shared", "-g", "-pg", "-w", "-m", "-m64", "-O", "-t", "-r", "-e", "-dp",
-    "-time", "-save-temps", "-Wreorder", "-Wno-deprecated-declarations", "-frandom-seed", "-ftemplate-depth",
-    "-ftemplate-backtrace-limit", "--compile", "--preprocess", "--help", "--version", "--verbose", "--std", "--shared",
-    "--define-macro", "--undefine-macro", "--debug", "--profile", "--optimize", "--machine", "--time", "--save-temps",
+    "-c", "-E", "-M", "-MM", "-MD", "-MMD", "-MP", "-MF", "-MT", "-h", "-V", "-v", "-o", "-x",
+    "-D", "-U", "-I", "-l", "-L",
+    "-isystem", "-include", "-Xlinker", "-std", "-shared", "-g", "-pg", "-w", "-m", "-m64", "-O",
+    "-t", "-r", "-e", "-dp",
+    "-time", "-save-temps", "-Wreorder", "-Wno-deprecated-declarations", "-frandom-seed",
+    "-ftemplate-depth",
+    "-ftemplate-backtrace-limit", "--compile", "--preprocess", "--help", "--version", "--verbose",
+    "--std", "--shared",
+    "--define-macro", "--undefine-macro", "--debug", "--profile", "--optimize", "--machine",
+    "--time", "--save-temps",
     "--sanitize", "--no-exceptions", "--lto",
 ];
 
 #[rustfmt::skip]
-const WARNING_KINDS: &[&str] = &["all-warnings", "cross-execution-space-call", "default-stream-launch",
+const WARNING_KINDS: &[&str] = &["all-warnings", "cross-execution-space-call",
+    "default-stream-launch",
     "missing-launch-bounds", "ext-lambda-captures-this", "reorder", "deprecated-declarations"];
 
 /// An option as nvcc would read it.
@@ -162,9 +200,13 @@ pub struct Read {
 }
 
 fn lookup(name: &[u8]) -> Option<(Role, Takes, &'static str)> {
-    let (is_long, bare) = name.strip_prefix(b"--").map_or((false, name.get(1..)?), |bare| (true, bare));
+    let (is_long, bare) = name
+        .strip_prefix(b"--")
+        .map_or((false, name.get(1..)?), |bare| (true, bare));
     OPTIONS.iter().find_map(|&(role, takes, names)| {
-        let found = names.iter().find(|(long, short)| (if is_long { long } else { short }).as_bytes() == bare)?;
+        let found = names
+            .iter()
+            .find(|(long, short)| (if is_long { long } else { short }).as_bytes() == bare)?;
         Some((role, takes, found.1))
     })
 }
@@ -172,13 +214,15 @@ fn lookup(name: &[u8]) -> Option<(Role, Takes, &'static str)> {
 /// Reads the option at the start of `words`, if it is nvcc's in this dialect.
 pub fn read(words: &[OsString], dialect: Dialect) -> Option<Read> {
     let word = words.first()?.as_bytes();
-    let (mut name, mut attached) = split_once(word, b'=').map_or((word, None), |(name, value)| (name, Some(value)));
+    let (mut name, mut attached) =
+        split_once(word, b'=').map_or((word, None), |(name, value)| (name, Some(value)));
     let (role, takes, short_name) = lookup(name).or_else(|| {
         // Only one-letter options take a value with nothing between.
         let (letter, value) = word.split_at_checked(2)?;
         (name, attached) = (letter, Some(value));
         let is_number = value.iter().all(u8::is_ascii_digit);
-        (b"DUIlL".contains(&letter[1]) || (b"Otm".contains(&letter[1]) && is_number)).then(|| lookup(letter))?
+        (b"DUIlL".contains(&letter[1]) || (b"Otm".contains(&letter[1]) && is_number))
+            .then(|| lookup(letter))?
     })?;
     let (value, count) = match (takes, attached) {
         (Nothing, None) => (&b""[..], 1),
@@ -189,11 +233,18 @@ pub fn read(words: &[OsString], dialect: Dialect) -> Option<Read> {
     // On MIPS and PowerPC, gcc has a -G that takes a number.
     if dialect == Dialect::Gcc
         && word == b"-G"
-        && words.get(1).is_some_and(|next| next.as_bytes().iter().all(u8::is_ascii_digit))
+        && words
+            .get(1)
+            .is_some_and(|next| next.as_bytes().iter().all(u8::is_ascii_digit))
     {
         return None;
     }
-    let arg = Arg { words: words[..count].to_vec(), role, value: os(value).into(), audience: Audience::Nvcc };
+    let arg = Arg {
+        words: words[..count].to_vec(),
+        role,
+        value: os(value).into(),
+        audience: Audience::Nvcc,
+    };
     is_meant_for_nvcc(name, &arg, dialect).then_some(Read { arg, short_name })
 }
 
@@ -205,11 +256,19 @@ fn is_meant_for_nvcc(name: &[u8], arg: &Arg, dialect: Dialect) -> bool {
     match (name, dialect) {
         (b"-Werror", _) => {
             // `-Werror=reorder` is a gcc option too.
-            let kinds = if dialect == Dialect::Gcc && !is_separate { &WARNING_KINDS[..5] } else { WARNING_KINDS };
-            value.split(|&b| b == b',').all(|kind| is_among(kinds, kind))
+            let kinds = if dialect == Dialect::Gcc && !is_separate {
+                &WARNING_KINDS[..5]
+            } else {
+                WARNING_KINDS
+            };
+            value
+                .split(|&b| b == b',')
+                .all(|kind| is_among(kinds, kind))
         }
         (b"-O" | b"-m", Dialect::Nvcc) => is_number,
-        (b"-std" | b"--std", Dialect::Nvcc) => value.starts_with(b"c++") && !value.ends_with(b"x") && value != b"c++98",
+        (b"-std" | b"--std", Dialect::Nvcc) => {
+            value.starts_with(b"c++") && !value.ends_with(b"x") && value != b"c++98"
+        }
         (_, Dialect::Nvcc) => true,
         // The forms below are errors to gcc, so reading them as nvcc's breaks no line.
         (b"-O", Dialect::Gcc) => is_number && is_separate,
@@ -217,13 +276,16 @@ fn is_meant_for_nvcc(name: &[u8], arg: &Arg, dialect: Dialect) -> bool {
         (b"-std", Dialect::Gcc) => is_separate,
         (b"-x", Dialect::Gcc) => !is_separate,
         (b"-Xlinker", Dialect::Gcc) => {
-            !is_separate || split_once(value, b',').is_some_and(|(option, _)| super::linker::takes_value(option))
+            !is_separate
+                || split_once(value, b',')
+                    .is_some_and(|(option, _)| super::linker::takes_value(option))
         }
         _ => !is_among(SHARED_WITH_GCC, name),
     }
 }
 
-/// Cuts a value at its commas. Double quotes protect a comma and stay; a backslash protects anything and goes.
+/// Cuts a value at its commas. Double quotes protect a comma and stay; a backslash protects
+/// anything and goes.
 pub fn split_list(value: &OsStr) -> Vec<OsString> {
     let (mut items, mut item, mut quoted) = (Vec::new(), Vec::new(), false);
     let mut bytes = value.as_bytes().iter().copied();
@@ -237,7 +299,12 @@ pub fn split_list(value: &OsStr) -> Vec<OsString> {
             }
         }
     }
-    items.into_iter().chain([item]).filter(|item| !item.is_empty()).map(OsString::from_vec).collect()
+    items
+        .into_iter()
+        .chain([item])
+        .filter(|item| !item.is_empty())
+        .map(OsString::from_vec)
+        .collect()
 }
 
 /// The inverse of `split_list` for one item.
@@ -247,6 +314,12 @@ pub fn protect(item: &OsStr) -> OsString {
 
 /// Puts a backslash before each of the `special` bytes.
 pub fn escaped(text: &OsStr, special: &[u8]) -> OsString {
-    let escape = |byte: &u8| special.contains(byte).then_some(b'\\').into_iter().chain([*byte]);
+    let escape = |byte: &u8| {
+        special
+            .contains(byte)
+            .then_some(b'\\')
+            .into_iter()
+            .chain([*byte])
+    };
     OsString::from_vec(text.as_bytes().iter().flat_map(escape).collect())
 }

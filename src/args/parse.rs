@@ -28,7 +28,8 @@ impl Parser {
             if word.as_bytes().starts_with(OPTION_PREFIX.as_bytes()) {
                 self.own.push(word.clone());
             } else if word == "-" || !word.as_bytes().starts_with(b"-") {
-                self.args.push(Arg::input(word, Language::of_file(Path::new(word))));
+                self.args
+                    .push(Arg::input(word, Language::of_file(Path::new(word))));
             } else if let Some(read) = nvcc::read(rest, dialect) {
                 count = read.arg.words.len();
                 self.add_nvcc_option(read, depth)?;
@@ -42,7 +43,11 @@ impl Parser {
         Ok(())
     }
 
-    fn add_nvcc_option(&mut self, nvcc::Read { arg, short_name }: nvcc::Read, depth: usize) -> Result<()> {
+    fn add_nvcc_option(
+        &mut self,
+        nvcc::Read { arg, short_name }: nvcc::Read,
+        depth: usize,
+    ) -> Result<()> {
         if arg.role == Role::Nvcc(Effect::OptionsFile) {
             for file in nvcc::split_list(&arg.value) {
                 let words = self.reader.read(Path::new(&file), Dialect::Nvcc, depth)?;
@@ -57,34 +62,61 @@ impl Parser {
     }
 
     fn add_gcc_option(&mut self, arg: Arg, dialect: Dialect) {
-        // nvcc gains options in every release, so it gets to decide about a word that is in neither table.
-        if dialect == Dialect::Nvcc && arg.role == Role::Host && arg.value.is_empty() && !is_misread_by_nvcc(&arg) {
-            self.args.push(Arg { role: Role::Nvcc(Effect::Unknown), audience: Audience::Nvcc, ..arg.clone() });
-            self.args.push(Arg { audience: Audience::Host, ..arg });
+        // nvcc gains options in every release, so it gets to decide about a word that is in neither
+        // table.
+        if dialect == Dialect::Nvcc
+            && arg.role == Role::Host
+            && arg.value.is_empty()
+            && !is_misread_by_nvcc(&arg)
+        {
+            self.args.push(Arg {
+                role: Role::Nvcc(Effect::Unknown),
+                audience: Audience::Nvcc,
+                ..arg.clone()
+            });
+            self.args.push(Arg {
+                audience: Audience::Host,
+                ..arg
+            });
         } else {
             self.args.push(arg);
         }
     }
 
-    /// Adds the host options of all `-Xcompiler`s where the first stands: an option and its value may be in two.
+    /// Adds the host options of all `-Xcompiler`s where the first stands: an option and its value
+    /// may be in two.
     pub fn lower_compiler_options(&mut self) -> Result<()> {
         let is_wanted = |arg: &Arg| arg.role == Role::Nvcc(Effect::CompilerOptions);
-        let Some(first) = self.args.iter().position(is_wanted) else { return Ok(()) };
-        let words = self.args.iter().filter(|arg| is_wanted(arg)).flat_map(|arg| shell_words_of(&arg.value)).collect();
-        let lowered = host_args(&self.reader.expand(words, 0)?).into_iter().map(|arg| match arg.role {
-            // These do not change what nvcc produces, so they must not change what cudald does.
-            Role::Output | Role::Mode(_) | Role::Language | Role::Query => Arg { role: Role::Host, ..arg },
-            _ => arg,
-        });
+        let Some(first) = self.args.iter().position(is_wanted) else {
+            return Ok(());
+        };
+        let words = self
+            .args
+            .iter()
+            .filter(|arg| is_wanted(arg))
+            .flat_map(|arg| shell_words_of(&arg.value))
+            .collect();
+        let lowered = host_args(&self.reader.expand(words, 0)?)
+            .into_iter()
+            .map(|arg| match arg.role {
+                // These do not change what nvcc produces, so they must not change what cudald does.
+                Role::Output | Role::Mode(_) | Role::Language | Role::Query => Arg {
+                    role: Role::Host,
+                    ..arg
+                },
+                _ => arg,
+            });
         self.args.splice(first + 1..first + 1, lowered);
         Ok(())
     }
 
     /// gcc's `-x` holds for the inputs after it. nvcc's holds for all sources.
     pub fn apply_languages(&mut self, dialect: Dialect) {
-        let named = |arg: &Arg| (arg.role == Role::Language).then(|| Language::named(arg.value.as_bytes()));
+        let named =
+            |arg: &Arg| (arg.role == Role::Language).then(|| Language::named(arg.value.as_bytes()));
         let last = self.args.iter().filter_map(named).next_back().flatten();
-        let mut current = last.filter(|&language| dialect == Dialect::Nvcc || language == Language::Cuda);
+        let mut current =
+            last.filter(|&language| dialect == Dialect::Nvcc || language == Language::Cuda);
         for arg in &mut self.args {
             current = named(arg).unwrap_or(current);
             if let (Role::Input(_), Some(language)) = (arg.role, current) {
@@ -100,12 +132,16 @@ impl Parser {
 pub fn is_binary_name(path: &Path) -> bool {
     let name = crate::text::file_name(path);
     crate::text::contains(name, ".so.")
-        || [".o", ".a", ".so", ".lo", ".obj"].iter().any(|end| name.ends_with(end.as_bytes()))
+        || [".o", ".a", ".so", ".lo", ".obj"]
+            .iter()
+            .any(|end| name.ends_with(end.as_bytes()))
 }
 
 /// gcc options that nvcc takes for its own and then refuses.
 fn is_misread_by_nvcc(arg: &Arg) -> bool {
-    ["-O", "-Os", "-Og", "-Oz", "-Ofast", "-Werror"].iter().any(|word| arg.is(word))
+    ["-O", "-Os", "-Og", "-Oz", "-Ofast", "-Werror"]
+        .iter()
+        .any(|word| arg.is(word))
         || arg.first_word().starts_with(b"-Werror=")
 }
 
@@ -118,7 +154,10 @@ pub fn shell_words_of(value: &OsStr) -> Vec<OsString> {
 fn host_args(mut words: &[OsString]) -> Vec<Arg> {
     let mut args = Vec::new();
     while !words.is_empty() {
-        let arg = Arg { audience: Audience::Host, ..gcc::read(words) };
+        let arg = Arg {
+            audience: Audience::Host,
+            ..gcc::read(words)
+        };
         words = &words[arg.words.len()..];
         args.push(arg);
     }
@@ -128,18 +167,44 @@ fn host_args(mut words: &[OsString]) -> Vec<Arg> {
 /// An nvcc option in gcc's spelling.
 fn host_words(arg: &Arg, short_name: &str) -> Vec<OsString> {
     let flag = OsString::from(format!("-{short_name}"));
-    let each = |items: Vec<OsString>| items.into_iter().flat_map(|item| [flag.clone(), item]).collect();
-    let unquoted =
-        |item: &OsString| os(&item.as_bytes().iter().copied().filter(|&b| b != b'"').collect::<Vec<_>>()).to_owned();
-    let paths = || nvcc::split_list(&arg.value).iter().map(unquoted).collect::<Vec<_>>();
+    let each = |items: Vec<OsString>| {
+        items
+            .into_iter()
+            .flat_map(|item| [flag.clone(), item])
+            .collect()
+    };
+    let unquoted = |item: &OsString| {
+        os(&item
+            .as_bytes()
+            .iter()
+            .copied()
+            .filter(|&b| b != b'"')
+            .collect::<Vec<_>>())
+        .to_owned()
+    };
+    let paths = || {
+        nvcc::split_list(&arg.value)
+            .iter()
+            .map(unquoted)
+            .collect::<Vec<_>>()
+    };
     match arg.role {
-        Role::Define | Role::Undefine => nvcc::split_list(&arg.value).iter().map(|item| joined(&flag, item)).collect(),
-        Role::IncludeDir | Role::Library | Role::LibraryDir => paths().iter().map(|item| joined(&flag, item)).collect(),
+        Role::Define | Role::Undefine => nvcc::split_list(&arg.value)
+            .iter()
+            .map(|item| joined(&flag, item))
+            .collect(),
+        Role::IncludeDir | Role::Library | Role::LibraryDir => {
+            paths().iter().map(|item| joined(&flag, item)).collect()
+        }
         Role::SystemIncludeDir | Role::PreInclude => each(paths()),
         Role::Linker => each(shell_words_of(&arg.value)),
         Role::Standard => vec![joined("-std=", &arg.value)],
-        Role::Output | Role::Dependency(_) if !arg.value.is_empty() => vec![flag, arg.value.clone()],
-        Role::Dependency(_) | Role::LinkOnly | Role::Nvcc(Effect::PassedToHost) => vec![joined(flag, &arg.value)],
+        Role::Output | Role::Dependency(_) if !arg.value.is_empty() => {
+            vec![flag, arg.value.clone()]
+        }
+        Role::Dependency(_) | Role::LinkOnly | Role::Nvcc(Effect::PassedToHost) => {
+            vec![joined(flag, &arg.value)]
+        }
         Role::Mode(super::Mode::Compile) => vec!["-c".into()],
         Role::Mode(super::Mode::Preprocess | super::Mode::Dependencies) => vec![flag],
         _ => Vec::new(),

@@ -27,8 +27,14 @@ impl Reader {
     pub fn expand(&mut self, words: Vec<OsString>, depth: usize) -> Result<Vec<OsString>> {
         let mut expanded = Vec::with_capacity(words.len());
         for word in words {
-            let path = word.as_bytes().strip_prefix(b"@").map(|path| Path::new(os(path)));
-            match path.filter(|path| path.is_file()).map(|path| self.read(path, Dialect::Gcc, depth)) {
+            let path = word
+                .as_bytes()
+                .strip_prefix(b"@")
+                .map(|path| Path::new(os(path)));
+            match path
+                .filter(|path| path.is_file())
+                .map(|path| self.read(path, Dialect::Gcc, depth))
+            {
                 Some(Ok(inner)) => expanded.extend(self.expand(inner, depth + 1)?),
                 Some(Err(Error::Io { .. })) | None => expanded.push(word),
                 Some(Err(error)) => return Err(error),
@@ -44,15 +50,26 @@ impl Reader {
         let problem = if !file.is_file() {
             "it is not a regular file".to_owned()
         } else if depth >= MOST_NESTING {
-            format!("response files are nested more than {MOST_NESTING} deep; does it include itself?")
+            format!(
+                "response files are nested more than {MOST_NESTING} deep; does it include itself?"
+            )
         } else if self.files > MOST_FILES {
             format!("the line reads more than {MOST_FILES} response files")
         } else if self.bytes > MOST_BYTES {
-            format!("the line's response files hold more than {} MiB", MOST_BYTES >> 20)
+            format!(
+                "the line's response files hold more than {} MiB",
+                MOST_BYTES >> 20
+            )
         } else {
-            return Ok(split(&fs::read(path).cannot("read the options file", path)?, dialect));
+            return Ok(split(
+                &fs::read(path).cannot("read the options file", path)?,
+                dialect,
+            ));
         };
-        Err(Error::Message(format!("cannot read {}: {problem}", shown(path))))
+        Err(Error::Message(format!(
+            "cannot read {}: {problem}",
+            shown(path)
+        )))
     }
 }
 
@@ -72,8 +89,19 @@ pub fn split(text: &[u8], dialect: Dialect) -> Vec<OsString> {
             _ => word.get_or_insert_default().push(byte),
         }
     }
-    let finish = |word| if dialect == Dialect::Nvcc { without_bare_quotes(word) } else { word };
-    words.into_iter().chain(word).map(finish).map(OsString::from_vec).collect()
+    let finish = |word| {
+        if dialect == Dialect::Nvcc {
+            without_bare_quotes(word)
+        } else {
+            word
+        }
+    };
+    words
+        .into_iter()
+        .chain(word)
+        .map(finish)
+        .map(OsString::from_vec)
+        .collect()
 }
 
 /// nvcc unquotes the words of a file twice, so `-DP=\"x\"` there defines `P` as `x`.
@@ -89,6 +117,13 @@ fn without_bare_quotes(word: Vec<u8>) -> Vec<u8> {
 
 /// The text of a response file that gcc reads as `words`.
 pub fn join(words: &[OsString]) -> Vec<u8> {
-    let line = |word: &OsStr| [b"\"", super::nvcc::escaped(word, br#"\""#).as_bytes(), b"\"\n"].concat();
+    let line = |word: &OsStr| {
+        [
+            b"\"",
+            super::nvcc::escaped(word, br#"\""#).as_bytes(),
+            b"\"\n",
+        ]
+        .concat()
+    };
     words.iter().flat_map(|word| line(word)).collect()
 }

@@ -45,8 +45,15 @@ impl<'a> Archive<'a> {
             return None;
         }
         let by_symbol = OnceCell::new();
-        let mut archive =
-            Archive { bytes, is_thin, index: &[], index_word: 4, long_names: &[], first_member: MAGIC_SIZE, by_symbol };
+        let mut archive = Archive {
+            bytes,
+            is_thin,
+            index: &[],
+            index_word: 4,
+            long_names: &[],
+            first_member: MAGIC_SIZE,
+            by_symbol,
+        };
         while archive.first_member < bytes.len() {
             let Some(member) = archive.member_at(archive.first_member) else {
                 return Some(Err(Damaged("it is a damaged archive")));
@@ -64,40 +71,68 @@ impl<'a> Archive<'a> {
     }
 
     pub fn member_at(&self, offset: usize) -> Option<Member<'a>> {
-        let (header, rest) =
-            self.bytes.get(offset..)?.split_at_checked(HEADER_SIZE).filter(|(h, _)| h.ends_with(b"`\n"))?;
+        let (header, rest) = self
+            .bytes
+            .get(offset..)?
+            .split_at_checked(HEADER_SIZE)
+            .filter(|(h, _)| h.ends_with(b"`\n"))?;
         let (field, size) = (header[..16].trim_ascii_end(), number(&header[48..58])?);
         let is_table = matches!(field, b"/" | b"//" | b"/SYM64/");
         let name = match field {
             _ if is_table => field,
             [b'/', digits @ ..] => {
-                let line = self.long_names.get(number(digits)?..)?.split(|&b| b == b'\n').next()?;
+                let line = self
+                    .long_names
+                    .get(number(digits)?..)?
+                    .split(|&b| b == b'\n')
+                    .next()?;
                 line.strip_suffix(b"/").unwrap_or(line)
             }
             _ => field.strip_suffix(b"/").unwrap_or(field),
         };
-        let contents = if is_table || !self.is_thin { Some(rest.get(..size)?) } else { None };
+        let contents = if is_table || !self.is_thin {
+            Some(rest.get(..size)?)
+        } else {
+            None
+        };
         let next = offset + HEADER_SIZE + contents.map_or(0, <[u8]>::len).next_multiple_of(2);
-        Some(Member { name, offset, contents, next })
+        Some(Member {
+            name,
+            offset,
+            contents,
+            next,
+        })
     }
 
     pub fn members(&self) -> impl Iterator<Item = Member<'a>> {
-        std::iter::successors(self.member_at(self.first_member), |member| self.member_at(member.next))
+        std::iter::successors(self.member_at(self.first_member), |member| {
+            self.member_at(member.next)
+        })
     }
 
     pub fn is_cut_short(&self) -> bool {
-        self.members().last().map_or(self.first_member, |last| last.next) < self.bytes.len()
+        self.members()
+            .last()
+            .map_or(self.first_member, |last| last.next)
+            < self.bytes.len()
     }
 
     /// The index: each defined symbol, with the offset of its member.
     pub fn symbols(&self) -> impl Iterator<Item = (&'a [u8], usize)> + use<'a> {
-        let big_endian = |word: &[u8]| word.iter().fold(0usize, |sum, &byte| sum << 8 | usize::from(byte));
+        let big_endian = |word: &[u8]| {
+            word.iter()
+                .fold(0usize, |sum, &byte| sum << 8 | usize::from(byte))
+        };
         let parts = self
             .index
             .split_at_checked(self.index_word)
-            .and_then(|(count, rest)| rest.split_at_checked(big_endian(count).checked_mul(self.index_word)?));
+            .and_then(|(count, rest)| {
+                rest.split_at_checked(big_endian(count).checked_mul(self.index_word)?)
+            });
         let (offsets, names) = parts.unwrap_or_default();
-        names.split(|&byte| byte == 0).zip(offsets.chunks_exact(self.index_word).map(big_endian))
+        names
+            .split(|&byte| byte == 0)
+            .zip(offsets.chunks_exact(self.index_word).map(big_endian))
     }
 
     /// The offset of the first member that defines `name`.
@@ -115,7 +150,13 @@ impl<'a> Archive<'a> {
 
 impl<'a> Member<'a> {
     pub fn object(&self, archive: &Path) -> Option<Object<'a>> {
-        let bytes = self.contents.or_else(|| super::load(&folder_of(archive).join(os(self.name))).ok())?;
-        if let Ok(Binary::Object(object)) = Binary::parse(bytes) { Some(object) } else { None }
+        let bytes = self
+            .contents
+            .or_else(|| super::load(&folder_of(archive).join(os(self.name))).ok())?;
+        if let Ok(Binary::Object(object)) = Binary::parse(bytes) {
+            Some(object)
+        } else {
+            None
+        }
     }
 }

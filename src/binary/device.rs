@@ -58,12 +58,16 @@ impl<'a> DeviceCode<'a> {
     }
 
     fn ids(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
-        self.ids.split(|&byte| byte == 0).filter(|id| !id.is_empty() && *id != b"__NV_MODULE_ID")
+        self.ids
+            .split(|&byte| byte == 0)
+            .filter(|id| !id.is_empty() && *id != b"__NV_MODULE_ID")
     }
 
     pub fn modules(&self) -> Vec<Module<'a>> {
         let ids = self.ids().filter(|id| !id.starts_with(b"def "));
-        ids.zip(fatbin::parse(self.relocatable)).map(|(id, fatbin)| Module { id, fatbin }).collect()
+        ids.zip(fatbin::parse(self.relocatable))
+            .map(|(id, fatbin)| Module { id, fatbin })
+            .collect()
     }
 
     /// The ids of the modules that a device link in this file has covered.
@@ -75,9 +79,13 @@ impl<'a> DeviceCode<'a> {
 /// The source file that a module id such as `_6e8876aa_9_caller_cu_faf016d1` names.
 pub fn source_of_module(id: &[u8]) -> String {
     let name = || {
-        let [_, _hash, length, rest] = id.splitn(4, |&byte| byte == b'_').collect::<Vec<_>>()[..] else { return None };
+        let [_, _hash, length, rest] = id.splitn(4, |&byte| byte == b'_').collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
         let name = shown(os(rest.get(..str::from_utf8(length).ok()?.parse().ok()?)?));
-        name.rsplit_once('_').map(|(stem, extension)| format!("{stem}.{extension}"))
+        name.rsplit_once('_')
+            .map(|(stem, extension)| format!("{stem}.{extension}"))
     };
     name().unwrap_or_else(|| shown(os(id)))
 }

@@ -17,15 +17,23 @@ pub struct DeviceSymbols {
 }
 
 impl DeviceSymbols {
-    /// Of all images together, since `__CUDA_ARCH__` can make them differ. `None` if none can be read.
+    /// Of all images together, since `__CUDA_ARCH__` can make them differ. `None` if none can be
+    /// read.
     pub fn of(fatbin: &Fatbin) -> Option<Self> {
-        let kind = if fatbin.of_kind(Kind::Cubin).next().is_some() { Kind::Cubin } else { Kind::Ptx };
+        let kind = if fatbin.of_kind(Kind::Cubin).next().is_some() {
+            Kind::Cubin
+        } else {
+            Kind::Ptx
+        };
         let mut all: Option<DeviceSymbols> = None;
         for image in fatbin.of_kind(kind) {
             all.get_or_insert_default().add(image)?;
         }
         let mut all = all?;
-        all.probably_built_in = all.undefined.extract_if(.., |name| is_built_in(name)).collect();
+        all.probably_built_in = all
+            .undefined
+            .extract_if(.., |name| is_built_in(name))
+            .collect();
         for names in [&mut all.defined, &mut all.undefined, &mut all.kernels] {
             names.sort();
             names.dedup();
@@ -34,7 +42,10 @@ impl DeviceSymbols {
     }
 
     pub fn references(&self) -> impl Iterator<Item = &[u8]> {
-        self.undefined.iter().chain(&self.probably_built_in).map(Vec::as_slice)
+        self.undefined
+            .iter()
+            .chain(&self.probably_built_in)
+            .map(Vec::as_slice)
     }
 
     fn add(&mut self, image: &Image) -> Option<()> {
@@ -47,7 +58,9 @@ impl DeviceSymbols {
             return Some(());
         }
         let table = Elf::parse(&contents).ok()?.symbol_table();
-        for (raw, symbol) in (1..table.len()).filter_map(|index| table.raw(index).zip(table.get(index))) {
+        for (raw, symbol) in
+            (1..table.len()).filter_map(|index| table.raw(index).zip(table.get(index)))
+        {
             if symbol.is_function && symbol.is_defined && raw.st_other & ENTRY_POINT != 0 {
                 self.kernels.push(symbol.name.to_vec());
             }
@@ -55,23 +68,35 @@ impl DeviceSymbols {
             let is_shared_memory = !symbol.is_function && raw.st_other & 0xe0 == 0x40;
             match (symbol.is_defined, symbol.binding) {
                 (true, Binding::Global | Binding::Weak) => self.defined.push(symbol.name.to_vec()),
-                (false, Binding::Global) if !is_shared_memory => self.undefined.push(symbol.name.to_vec()),
+                (false, Binding::Global) if !is_shared_memory => {
+                    self.undefined.push(symbol.name.to_vec())
+                }
                 _ => {}
             }
         }
         Some(())
     }
 
-    /// Takes lines such as `.extern .func (.param .b32 result) name` and `.visible .global .align 4 .u32 name = 1;`.
+    /// Takes lines such as `.extern .func (.param .b32 result) name` and `.visible .global .align 4
+    /// .u32 name = 1;`.
     fn add_ptx(&mut self, line: &[u8]) {
         let line = String::from_utf8_lossy(line);
         let has = |directive| line.split_whitespace().any(|word| word == directive);
         let after_result = match line.split_once(".func").map(|(_, rest)| rest.trim_start()) {
-            Some(rest) if rest.starts_with('(') => rest.split_once(')').map_or("", |(_, name)| name),
+            Some(rest) if rest.starts_with('(') => {
+                rest.split_once(')').map_or("", |(_, name)| name)
+            }
             _ => &line,
         };
-        let is_name = |word: &&str| word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_' || c == '$');
-        let Some(name) = after_result.split([' ', '\t', '(', '[', ';', '=']).find(is_name) else { return };
+        let is_name = |word: &&str| {
+            word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_' || c == '$')
+        };
+        let Some(name) = after_result
+            .split([' ', '\t', '(', '[', ';', '='])
+            .find(is_name)
+        else {
+            return;
+        };
         if has(".entry") && !has(".extern") {
             self.kernels.push(name.into());
         }
@@ -85,7 +110,10 @@ impl DeviceSymbols {
 
 fn is_built_in(name: &[u8]) -> bool {
     let is_runtime = name.starts_with(b"cuda") && name.get(4).is_some_and(u8::is_ascii_uppercase);
-    is_runtime || name.starts_with(b"__") || name.starts_with(b".") || matches!(name, b"vprintf" | b"malloc" | b"free")
+    is_runtime
+        || name.starts_with(b"__")
+        || name.starts_with(b".")
+        || matches!(name, b"vprintf" | b"malloc" | b"free")
 }
 
 #[cfg(test)]

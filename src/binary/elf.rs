@@ -31,7 +31,11 @@ impl Machine {
     }
 
     pub fn name(self) -> String {
-        format!("{}-bit {}", if self.is_64 { 64 } else { 32 }, header::machine_to_str(self.id))
+        format!(
+            "{}-bit {}",
+            if self.is_64 { 64 } else { 32 },
+            header::machine_to_str(self.id)
+        )
     }
 }
 
@@ -76,12 +80,16 @@ impl<'a> SymbolTable<'a> {
     }
 
     pub fn raw(&self, index: usize) -> Option<Sym> {
-        self.entries.pread_with(index.checked_mul(Sym::size(self.ctx.container))?, self.ctx).ok()
+        self.entries
+            .pread_with(index.checked_mul(Sym::size(self.ctx.container))?, self.ctx)
+            .ok()
     }
 
     /// `None` also for entries that stand for a section or a file.
     pub fn get(&self, index: usize) -> Option<Symbol<'a>> {
-        let raw = self.raw(index).filter(|raw| ![sym::STT_SECTION, sym::STT_FILE].contains(&raw.st_type()))?;
+        let raw = self
+            .raw(index)
+            .filter(|raw| ![sym::STT_SECTION, sym::STT_FILE].contains(&raw.st_type()))?;
         Some(Symbol {
             name: c_string(self.names, raw.st_name).filter(|name| !name.is_empty())?,
             binding: match raw.st_bind() {
@@ -110,21 +118,38 @@ pub(super) struct Elf<'a> {
 impl<'a> Elf<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Damaged> {
         if !bytes.starts_with(header::ELFMAG) {
-            return Err(Damaged(if bytes.is_empty() { "it is empty" } else { "it is not an ELF file or an archive" }));
+            return Err(Damaged(if bytes.is_empty() {
+                "it is empty"
+            } else {
+                "it is not an ELF file or an archive"
+            }));
         }
         let damaged = |_| Damaged("its ELF header is damaged");
         let header = goblin::elf::Elf::parse_header(bytes).map_err(damaged)?;
-        let ctx = Ctx::new(header.container().map_err(damaged)?, header.endianness().map_err(damaged)?);
+        let ctx = Ctx::new(
+            header.container().map_err(damaged)?,
+            header.endianness().map_err(damaged)?,
+        );
         Ok(Elf { bytes, header, ctx })
     }
 
     pub fn machine(&self) -> Machine {
-        Machine { id: self.header.e_machine, is_64: self.ctx.is_big() }
+        Machine {
+            id: self.header.e_machine,
+            is_64: self.ctx.is_big(),
+        }
     }
 
     pub fn section(&self, index: usize) -> Option<SectionHeader> {
-        let start = usize::try_from(self.header.e_shoff).ok().filter(|&start| start != 0)?;
-        self.bytes.pread_with(start.checked_add(index.checked_mul(SectionHeader::size(self.ctx))?)?, self.ctx).ok()
+        let start = usize::try_from(self.header.e_shoff)
+            .ok()
+            .filter(|&start| start != 0)?;
+        self.bytes
+            .pread_with(
+                start.checked_add(index.checked_mul(SectionHeader::size(self.ctx))?)?,
+                self.ctx,
+            )
+            .ok()
     }
 
     pub fn section_count(&self) -> usize {
@@ -141,23 +166,31 @@ impl<'a> Elf<'a> {
 
     pub fn contents(&self, section: &SectionHeader) -> &'a [u8] {
         let is_stored = section.sh_type != section_header::SHT_NOBITS;
-        slice(self.bytes, section.sh_offset, section.sh_size).filter(|_| is_stored).unwrap_or_default()
+        slice(self.bytes, section.sh_offset, section.sh_size)
+            .filter(|_| is_stored)
+            .unwrap_or_default()
     }
 
-    /// Each section with the text that starts at its name, so that prefixes can be tested without a search for the end.
+    /// Each section with the text that starts at its name, so that prefixes can be tested without a
+    /// search for the end.
     pub fn named_sections(self) -> impl Iterator<Item = (&'a [u8], SectionHeader)> {
         let index = match u32::from(self.header.e_shstrndx) {
             section_header::SHN_XINDEX => self.section(0).map_or(0, |first| first.sh_link),
             index => index,
         };
-        let names = self.section(index as usize).map_or(&[][..], |section| self.contents(&section));
-        self.sections().map(move |section| (names.get(section.sh_name..).unwrap_or_default(), section))
+        let names = self
+            .section(index as usize)
+            .map_or(&[][..], |section| self.contents(&section));
+        self.sections()
+            .map(move |section| (names.get(section.sh_name..).unwrap_or_default(), section))
     }
 
     pub fn symbols_in(&self, section: &SectionHeader) -> SymbolTable<'a> {
         SymbolTable {
             entries: self.contents(section),
-            names: self.section(section.sh_link as usize).map_or(&[], |names| self.contents(&names)),
+            names: self
+                .section(section.sh_link as usize)
+                .map_or(&[], |names| self.contents(&names)),
             first_global: section.sh_info as usize,
             ctx: self.ctx,
         }
@@ -165,8 +198,12 @@ impl<'a> Elf<'a> {
 
     /// The full symbol table, which is empty in a stripped file.
     pub fn symbol_table(self) -> SymbolTable<'a> {
-        let section = self.sections().find(|section| section.sh_type == section_header::SHT_SYMTAB);
-        section.map(|section| self.symbols_in(&section)).unwrap_or_default()
+        let section = self
+            .sections()
+            .find(|section| section.sh_type == section_header::SHT_SYMTAB);
+        section
+            .map(|section| self.symbols_in(&section))
+            .unwrap_or_default()
     }
 
     pub fn segments(&self) -> Option<Vec<ProgramHeader>> {

@@ -1,6 +1,7 @@
 //! Fatbins: the containers of machine code, PTX and LTO code that nvcc embeds in host files.
 //!
-//! NVIDIA does not document the layout, so a value that has not been seen before means "cannot tell".
+//! NVIDIA does not document the layout, so a value that has not been seen before means "cannot
+//! tell".
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -51,7 +52,11 @@ pub fn parse(mut section: &[u8]) -> Vec<Fatbin<'_>> {
     let mut fatbins = Vec::new();
     while let Some(start) = section.iter().position(|&byte| byte != 0) {
         section = &section[start..];
-        let fatbin = container(section).unwrap_or(Fatbin { bytes: section, images: Vec::new(), is_understood: false });
+        let fatbin = container(section).unwrap_or(Fatbin {
+            bytes: section,
+            images: Vec::new(),
+            is_understood: false,
+        });
         section = &section[fatbin.bytes.len()..];
         fatbins.push(fatbin);
     }
@@ -59,13 +64,24 @@ pub fn parse(mut section: &[u8]) -> Vec<Fatbin<'_>> {
 }
 
 fn container(bytes: &[u8]) -> Option<Fatbin<'_>> {
-    let header_size = bytes.pread_with::<u16>(6, LE).ok().filter(|&size| size >= 16)?;
-    let is_known = bytes.pread_with::<u32>(0, LE).ok()? == MAGIC && bytes.pread_with::<u16>(4, LE).ok()? == 1;
-    let mut entries = slice(bytes, header_size.into(), bytes.pread_with(8, LE).ok()?).filter(|_| is_known)?;
-    let mut fatbin =
-        Fatbin { bytes: &bytes[..usize::from(header_size) + entries.len()], images: Vec::new(), is_understood: true };
+    let header_size = bytes
+        .pread_with::<u16>(6, LE)
+        .ok()
+        .filter(|&size| size >= 16)?;
+    let is_known =
+        bytes.pread_with::<u32>(0, LE).ok()? == MAGIC && bytes.pread_with::<u16>(4, LE).ok()? == 1;
+    let mut entries =
+        slice(bytes, header_size.into(), bytes.pread_with(8, LE).ok()?).filter(|_| is_known)?;
+    let mut fatbin = Fatbin {
+        bytes: &bytes[..usize::from(header_size) + entries.len()],
+        images: Vec::new(),
+        is_understood: true,
+    };
     while !entries.is_empty() {
-        let header_size = entries.pread_with::<u32>(4, LE).ok().filter(|&size| size >= SMALLEST_ENTRY_HEADER)?;
+        let header_size = entries
+            .pread_with::<u32>(4, LE)
+            .ok()
+            .filter(|&size| size >= SMALLEST_ENTRY_HEADER)?;
         let payload = slice(entries, header_size.into(), entries.pread_with(8, LE).ok()?)?;
         let (header, rest) = entries.split_at(header_size as usize);
         match image(header, payload) {
@@ -87,7 +103,10 @@ fn image<'a>(header: &[u8], payload: &'a [u8]) -> Option<Image<'a>> {
     };
     let (stored, size) = match flags & (LZ4 | ZSTD) {
         0 => (payload, payload.len() as u64),
-        _ => (payload.get(..header.pread_with::<u32>(16, LE).ok()? as usize)?, header.pread_with(56, LE).ok()?),
+        _ => (
+            payload.get(..header.pread_with::<u32>(16, LE).ok()? as usize)?,
+            header.pread_with(56, LE).ok()?,
+        ),
     };
     Some(Image {
         kind: match half(0)? {
@@ -96,8 +115,14 @@ fn image<'a>(header: &[u8], payload: &'a [u8]) -> Option<Image<'a>> {
             8 => Kind::Lto,
             _ => return None,
         },
-        arch: Arch { number: header.pread_with(28, LE).ok()?, variant },
-        version: Version { major: half(26)?, minor: half(24)? },
+        arch: Arch {
+            number: header.pread_with(28, LE).ok()?,
+            variant,
+        },
+        version: Version {
+            major: half(26)?,
+            minor: half(24)?,
+        },
         flags,
         stored,
         size,
@@ -111,7 +136,9 @@ impl<'a> Image<'a> {
         if self.kind == Kind::Lto || self.size > LARGEST_IMAGE || !is_plausible {
             None
         } else if self.flags & LZ4 != 0 {
-            lz4_flex::block::decompress(self.stored, self.size as usize).ok().map(Cow::Owned)
+            lz4_flex::block::decompress(self.stored, self.size as usize)
+                .ok()
+                .map(Cow::Owned)
         } else if self.flags & ZSTD != 0 {
             let mut contents = Vec::new();
             ruzstd::decoding::StreamingDecoder::new(self.stored)
@@ -127,7 +154,11 @@ impl<'a> Image<'a> {
 
     /// Whether machine code for `target` can be had from it.
     pub fn serves(&self, target: Arch) -> bool {
-        if self.kind == Kind::Cubin { self.arch.cubin_runs_on(target) } else { self.arch.ptx_runs_on(target) }
+        if self.kind == Kind::Cubin {
+            self.arch.cubin_runs_on(target)
+        } else {
+            self.arch.ptx_runs_on(target)
+        }
     }
 }
 
@@ -147,7 +178,11 @@ impl<'a> Fatbin<'a> {
             Kind::Ptx => image.arch.compute(),
             Kind::Lto => format!("lto_{}", image.arch),
         };
-        if self.images.is_empty() { "no architecture".into() } else { crate::text::list(self.images.iter().map(name)) }
+        if self.images.is_empty() {
+            "no architecture".into()
+        } else {
+            crate::text::list(self.images.iter().map(name))
+        }
     }
 
     /// The version of the toolkit that made it.
@@ -163,10 +198,16 @@ impl<'a> Fatbin<'a> {
 fn toolkit_of_cubin(cubin: &[u8]) -> Option<Version> {
     const MARK: &[u8] = b"Cuda compilation tools, release ";
     match cubin.pread_with::<u32>(20, LE).ok()? {
-        code @ 20.. => Some(Version { major: code / 10, minor: code % 10 }),
+        code @ 20.. => Some(Version {
+            major: code / 10,
+            minor: code % 10,
+        }),
         _ => {
             let text = &cubin[memchr::memmem::find(cubin, MARK)? + MARK.len()..];
-            str::from_utf8(crate::text::split_once(text, b',')?.0).ok()?.parse().ok()
+            str::from_utf8(crate::text::split_once(text, b',')?.0)
+                .ok()?
+                .parse()
+                .ok()
         }
     }
 }
@@ -180,18 +221,40 @@ mod tests {
         entry[..2].copy_from_slice(&kind.to_le_bytes());
         (entry[4], entry[8], entry[28]) = (64, 8, 90);
         entry[40..48].copy_from_slice(&flags.to_le_bytes());
-        [&MAGIC.to_le_bytes()[..], &version.to_le_bytes(), &[16, 0], &72u64.to_le_bytes(), &entry].concat()
+        [
+            &MAGIC.to_le_bytes()[..],
+            &version.to_le_bytes(),
+            &[16, 0],
+            &72u64.to_le_bytes(),
+            &entry,
+        ]
+        .concat()
     }
 
     #[test]
     fn containers_follow_each_other_with_padding() {
-        let section = [with_one_entry(1, 2, SPECIFIC), vec![0; 8], with_one_entry(1, 1, 0)].concat();
-        assert_eq!(parse(&section).iter().map(Fatbin::targets).collect::<Vec<_>>(), ["sm_90a", "compute_90"]);
+        let section = [
+            with_one_entry(1, 2, SPECIFIC),
+            vec![0; 8],
+            with_one_entry(1, 1, 0),
+        ]
+        .concat();
+        assert_eq!(
+            parse(&section)
+                .iter()
+                .map(Fatbin::targets)
+                .collect::<Vec<_>>(),
+            ["sm_90a", "compute_90"]
+        );
     }
 
     #[test]
     fn a_future_format_is_not_judged() {
-        for section in [with_one_entry(2, 2, 0), with_one_entry(1, 99, 0), with_one_entry(1, 2, 0)[..50].to_vec()] {
+        for section in [
+            with_one_entry(2, 2, 0),
+            with_one_entry(1, 99, 0),
+            with_one_entry(1, 2, 0)[..50].to_vec(),
+        ] {
             let fatbins = parse(&section);
             assert!(!fatbins[0].is_understood && fatbins[0].serves(Arch::portable(75)));
         }

@@ -58,18 +58,37 @@ const MOST_VERSIONS: usize = 0x8000;
 
 impl<'a> Linked<'a> {
     pub(super) fn new(elf: Elf<'a>) -> Result<Self, Damaged> {
-        const CUT_SHORT: Damaged = Damaged("it is cut short: part of what it would load is missing");
-        let segments = elf.segments().filter(|segments| !segments.is_empty()).ok_or(CUT_SHORT)?;
-        let contents = |segment: &ProgramHeader| slice(elf.bytes, segment.p_offset, segment.p_filesz);
-        let of_type = |kind| segments.iter().filter(move |segment| segment.p_type == kind && segment.p_filesz > 0);
+        const CUT_SHORT: Damaged =
+            Damaged("it is cut short: part of what it would load is missing");
+        let segments = elf
+            .segments()
+            .filter(|segments| !segments.is_empty())
+            .ok_or(CUT_SHORT)?;
+        let contents =
+            |segment: &ProgramHeader| slice(elf.bytes, segment.p_offset, segment.p_filesz);
+        let of_type = |kind| {
+            segments
+                .iter()
+                .filter(move |segment| segment.p_type == kind && segment.p_filesz > 0)
+        };
         if of_type(pt::PT_LOAD).any(|segment| contents(segment).is_none()) {
             return Err(CUT_SHORT);
         }
-        let dynamic = of_type(pt::PT_DYNAMIC).find_map(contents).unwrap_or_default();
-        let entries =
-            dynamic.chunks_exact(Dyn::size(elf.ctx.container)).filter_map(|entry| entry.pread_with(0, elf.ctx).ok());
-        let entries: Vec<Dyn> = entries.take_while(|entry: &Dyn| entry.d_tag != dt::DT_NULL).collect();
-        let value = |tag| entries.iter().rfind(|entry| entry.d_tag == tag).map(|entry| entry.d_val);
+        let dynamic = of_type(pt::PT_DYNAMIC)
+            .find_map(contents)
+            .unwrap_or_default();
+        let entries = dynamic
+            .chunks_exact(Dyn::size(elf.ctx.container))
+            .filter_map(|entry| entry.pread_with(0, elf.ctx).ok());
+        let entries: Vec<Dyn> = entries
+            .take_while(|entry: &Dyn| entry.d_tag != dt::DT_NULL)
+            .collect();
+        let value = |tag| {
+            entries
+                .iter()
+                .rfind(|entry| entry.d_tag == tag)
+                .map(|entry| entry.d_val)
+        };
         let table_at = |tag| {
             let address = value(tag)?;
             let within = |segment: &ProgramHeader| {
@@ -83,11 +102,19 @@ impl<'a> Linked<'a> {
         let string = |offset: u64| c_string(names, usize::try_from(offset).ok()?);
         let flags = value(dt::DT_FLAGS_1).unwrap_or(0);
         let needed = entries.iter().filter(|entry| entry.d_tag == dt::DT_NEEDED);
-        let (soname, interpreter) = (value(dt::DT_SONAME).and_then(string), of_type(pt::PT_INTERP).find_map(contents));
+        let (soname, interpreter) = (
+            value(dt::DT_SONAME).and_then(string),
+            of_type(pt::PT_INTERP).find_map(contents),
+        );
         let versions = Versions { names, elf };
-        let table =
-            SymbolTable { entries: table_at(dt::DT_SYMTAB).unwrap_or_default(), names, first_global: 1, ctx: elf.ctx };
-        let stated_count = table_at(dt::DT_HASH).and_then(|hash| hash.pread_with::<u32>(4, elf.ctx.le).ok());
+        let table = SymbolTable {
+            entries: table_at(dt::DT_SYMTAB).unwrap_or_default(),
+            names,
+            first_global: 1,
+            ctx: elf.ctx,
+        };
+        let stated_count =
+            table_at(dt::DT_HASH).and_then(|hash| hash.pread_with::<u32>(4, elf.ctx.le).ok());
         Ok(Linked {
             elf,
             soname,
@@ -99,8 +126,12 @@ impl<'a> Linked<'a> {
                 no_default_folders: flags & dt::DF_1_NODEFLIB != 0,
             },
             is_program: elf.header.e_type == header::ET_EXEC || flags & dt::DF_1_PIE != 0,
-            needed_versions: table_at(dt::DT_VERNEED).map(|table| versions.needed(table)).unwrap_or_default(),
-            defined_versions: table_at(dt::DT_VERDEF).map(|table| versions.defined(table)).unwrap_or_default(),
+            needed_versions: table_at(dt::DT_VERNEED)
+                .map(|table| versions.needed(table))
+                .unwrap_or_default(),
+            defined_versions: table_at(dt::DT_VERDEF)
+                .map(|table| versions.defined(table))
+                .unwrap_or_default(),
             table: with_its_length(table, elf, stated_count),
             version_of_symbol: table_at(dt::DT_VERSYM).unwrap_or_default(),
             gnu_hash: table_at(dt::DT_GNU_HASH),
@@ -124,15 +155,21 @@ impl<'a> Linked<'a> {
     }
 
     fn version_index(&self, symbol: usize) -> u16 {
-        self.version_of_symbol.pread_with(symbol * 2, self.elf.ctx.le).unwrap_or(1)
+        self.version_of_symbol
+            .pread_with(symbol * 2, self.elf.ctx.le)
+            .unwrap_or(1)
     }
 
     fn copied_symbols(&self) -> FxHashSet<usize> {
-        let entries = self.relocations.chunks_exact(Reloc::size(true, self.elf.ctx)).take_while(|_| self.is_program);
+        let entries = self
+            .relocations
+            .chunks_exact(Reloc::size(true, self.elf.ctx))
+            .take_while(|_| self.is_program);
         let is_copy = |entry: &Reloc| {
             matches!(
                 (self.elf.header.e_machine, entry.r_type),
-                (header::EM_X86_64, reloc::R_X86_64_COPY) | (header::EM_AARCH64, reloc::R_AARCH64_COPY)
+                (header::EM_X86_64, reloc::R_X86_64_COPY)
+                    | (header::EM_AARCH64, reloc::R_AARCH64_COPY)
             )
         };
         entries
@@ -147,10 +184,18 @@ impl<'a> Linked<'a> {
         let copied = self.copied_symbols();
         (1..self.table.len()).filter_map(move |index| {
             let version_index = self.version_index(index) & !HIDDEN_VERSION;
-            let version = || self.needed_versions.iter().find(|version| version.index == version_index).copied();
+            let version = || {
+                self.needed_versions
+                    .iter()
+                    .find(|version| version.index == version_index)
+                    .copied()
+            };
             let is_reference = self.table.raw(index)?.st_shndx == 0 || copied.contains(&index);
             let symbol = is_reference.then(|| self.table.get(index))??;
-            (symbol.binding == Binding::Global).then(|| Import { name: symbol.name, version: version() })
+            (symbol.binding == Binding::Global).then(|| Import {
+                name: symbol.name,
+                version: version(),
+            })
         })
     }
 
@@ -169,7 +214,9 @@ impl<'a> Linked<'a> {
     }
 
     pub fn defines_version(&self, name: &[u8]) -> bool {
-        self.defined_versions.iter().any(|(_, defined)| *defined == name)
+        self.defined_versions
+            .iter()
+            .any(|(_, defined)| *defined == name)
     }
 
     /// Whether a new link could use this name.
@@ -182,7 +229,10 @@ impl<'a> Linked<'a> {
         self.has_definition(import.name, |version| {
             let (index, is_hidden) = (version & !HIDDEN_VERSION, version & HIDDEN_VERSION != 0);
             match import.version {
-                Some(wanted) => (index <= 1 && !is_hidden) || self.defined_versions.contains(&(index, wanted.name)),
+                Some(wanted) => {
+                    (index <= 1 && !is_hidden)
+                        || self.defined_versions.contains(&(index, wanted.name))
+                }
                 // The oldest version serves programs from before the library had any.
                 None => index <= 2 || !is_hidden,
             }
@@ -191,30 +241,48 @@ impl<'a> Linked<'a> {
 
     fn has_definition(&self, name: &[u8], suits: impl Fn(u16) -> bool) -> bool {
         let is_it = |index: usize| {
-            self.table.get(index).is_some_and(|symbol| symbol.name == name && symbol.is_exported())
+            self.table
+                .get(index)
+                .is_some_and(|symbol| symbol.name == name && symbol.is_exported())
                 && suits(self.version_index(index))
         };
         match self.gnu_hash {
             Some(table) => self.search_gnu_hash(table, name, is_it).is_some(),
-            None => {
-                self.by_name.get_or_init(|| self.index()).get(name).is_some_and(|all| all.iter().any(|&i| is_it(i)))
-            }
+            None => self
+                .by_name
+                .get_or_init(|| self.index())
+                .get(name)
+                .is_some_and(|all| all.iter().any(|&i| is_it(i))),
         }
     }
 
     fn index(&self) -> FxHashMap<&'a [u8], Vec<usize>> {
         let mut by_name = FxHashMap::<_, Vec<_>>::default();
-        for (index, symbol) in (1..self.table.len()).filter_map(|index| Some((index, self.table.get(index)?))) {
+        for (index, symbol) in
+            (1..self.table.len()).filter_map(|index| Some((index, self.table.get(index)?)))
+        {
             by_name.entry(symbol.name).or_default().push(index);
         }
         by_name
     }
 
-    fn search_gnu_hash(&self, table: &[u8], name: &[u8], is_it: impl Fn(usize) -> bool) -> Option<usize> {
-        let word = |index: usize| table.pread_with::<u32>(index * 4, self.elf.ctx.le).ok().map(|word| word as usize);
+    fn search_gnu_hash(
+        &self,
+        table: &[u8],
+        name: &[u8],
+        is_it: impl Fn(usize) -> bool,
+    ) -> Option<usize> {
+        let word = |index: usize| {
+            table
+                .pread_with::<u32>(index * 4, self.elf.ctx.le)
+                .ok()
+                .map(|word| word as usize)
+        };
         let (bucket_count, first_hashed) = (word(0)?, word(1)?);
         let buckets = 4 + word(2)? * self.elf.ctx.size() / 4;
-        let hash = name.iter().fold(5381u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into())) as usize;
+        let hash = name.iter().fold(5381u32, |hash, &byte| {
+            hash.wrapping_mul(33).wrapping_add(byte.into())
+        }) as usize;
         let start = word(buckets + hash.checked_rem(bucket_count)?).filter(|&start| start != 0)?;
         for index in start.. {
             let entry = word(buckets + bucket_count + index.checked_sub(first_hashed)?)?;
@@ -229,14 +297,25 @@ impl<'a> Linked<'a> {
 }
 
 /// The dynamic section gives the symbol table's start only.
-fn with_its_length<'a>(table: SymbolTable<'a>, elf: Elf<'a>, stated_count: Option<u32>) -> SymbolTable<'a> {
-    let size = match (elf.sections().find(|section| section.sh_type == section_header::SHT_DYNSYM), stated_count) {
+fn with_its_length<'a>(
+    table: SymbolTable<'a>,
+    elf: Elf<'a>,
+    stated_count: Option<u32>,
+) -> SymbolTable<'a> {
+    let size = match (
+        elf.sections()
+            .find(|section| section.sh_type == section_header::SHT_DYNSYM),
+        stated_count,
+    ) {
         (Some(section), _) => section.sh_size as usize,
         (None, Some(count)) => count as usize * goblin::elf::Sym::size(elf.ctx.container),
         // GNU linkers put the names straight after the symbols.
         (None, None) => table.entries.len().saturating_sub(table.names.len()),
     };
-    SymbolTable { entries: table.entries.get(..size).unwrap_or_default(), ..table }
+    SymbolTable {
+        entries: table.entries.get(..size).unwrap_or_default(),
+        ..table
+    }
 }
 
 struct Versions<'a> {
@@ -250,12 +329,17 @@ impl<'a> Versions<'a> {
     }
 
     fn word(&self, entry: &[u8], at: usize) -> Option<usize> {
-        entry.pread_with::<u32>(at, self.elf.ctx.le).ok().map(|word| word as usize)
+        entry
+            .pread_with::<u32>(at, self.elf.ctx.le)
+            .ok()
+            .map(|word| word as usize)
     }
 
     /// Each entry says, at `next_at`, how far on the next one is.
     fn chain(&self, first: Option<&'a [u8]>, next_at: usize) -> impl Iterator<Item = &'a [u8]> {
-        let next = move |entry: &&'a [u8]| entry.get(self.word(entry, next_at).filter(|&step| step != 0)?..);
+        let next = move |entry: &&'a [u8]| {
+            entry.get(self.word(entry, next_at).filter(|&step| step != 0)?..)
+        };
         std::iter::successors(first, next).take(MOST_VERSIONS)
     }
 
@@ -268,15 +352,26 @@ impl<'a> Versions<'a> {
                 index: self.half(entry, 6)? & !HIDDEN_VERSION,
             })
         };
-        let of_file =
-            |file: &'a [u8]| self.chain(self.word(file, 8).and_then(|at| file.get(at..)), 12).map(move |e| (file, e));
-        let entries = self.chain(Some(table), 12).flat_map(of_file).take(MOST_VERSIONS);
-        entries.filter_map(|(file, entry)| version(file, entry)).collect()
+        let of_file = |file: &'a [u8]| {
+            self.chain(self.word(file, 8).and_then(|at| file.get(at..)), 12)
+                .map(move |e| (file, e))
+        };
+        let entries = self
+            .chain(Some(table), 12)
+            .flat_map(of_file)
+            .take(MOST_VERSIONS);
+        entries
+            .filter_map(|(file, entry)| version(file, entry))
+            .collect()
     }
 
     fn defined(&self, table: &'a [u8]) -> Vec<(u16, &'a [u8])> {
-        let version =
-            |entry| Some((self.half(entry, 4)?, c_string(self.names, self.word(entry, self.word(entry, 12)?)?)?));
+        let version = |entry| {
+            Some((
+                self.half(entry, 4)?,
+                c_string(self.names, self.word(entry, self.word(entry, 12)?)?)?,
+            ))
+        };
         self.chain(Some(table), 16).filter_map(version).collect()
     }
 }

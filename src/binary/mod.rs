@@ -1,4 +1,5 @@
-//! Reads ELF files, archives, linker scripts and device code. Nothing is parsed until it is asked for.
+//! Reads ELF files, archives, linker scripts and device code. Nothing is parsed until it is asked
+//! for.
 
 mod archive;
 mod device;
@@ -43,8 +44,12 @@ impl<'a> Binary<'a> {
         let elf = elf::Elf::parse(bytes)?;
         match elf.header.e_type {
             goblin::elf::header::ET_REL => Object::new(elf).map(Binary::Object),
-            goblin::elf::header::ET_EXEC | goblin::elf::header::ET_DYN => Linked::new(elf).map(Binary::Linked),
-            _ => Err(Damaged("it is an ELF file, but not an object, a library or a program")),
+            goblin::elf::header::ET_EXEC | goblin::elf::header::ET_DYN => {
+                Linked::new(elf).map(Binary::Linked)
+            }
+            _ => Err(Damaged(
+                "it is an ELF file, but not an object, a library or a program",
+            )),
         }
     }
 }
@@ -55,24 +60,34 @@ const MOST_BYTES_READ: usize = 16 << 20;
 /// Linux allows a process about 65,000 mappings.
 const MOST_MAPPINGS: usize = 60_000;
 
-/// A file's contents, which stay until the process ends so that symbol names can be borrowed freely.
+/// A file's contents, which stay until the process ends so that symbol names can be borrowed
+/// freely.
 pub fn load(path: &Path) -> io::Result<&'static [u8]> {
     static BYTES_READ: AtomicUsize = AtomicUsize::new(0);
     static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
     // Without O_NONBLOCK, opening a named pipe waits for a writer.
-    let mut file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let mut file = OpenOptions::new()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)?;
     let meta = file.metadata()?;
     if !meta.is_file() {
-        return Err(io::Error::other(if meta.is_dir() { "it is a folder" } else { "it is not a regular file" }));
+        return Err(io::Error::other(if meta.is_dir() {
+            "it is a folder"
+        } else {
+            "it is not a regular file"
+        }));
     }
     let size = usize::try_from(meta.len()).map_err(io::Error::other)?;
-    let is_small = size <= SMALL_FILE && BYTES_READ.fetch_add(size, Ordering::Relaxed) < MOST_BYTES_READ;
+    let is_small =
+        size <= SMALL_FILE && BYTES_READ.fetch_add(size, Ordering::Relaxed) < MOST_BYTES_READ;
     if is_small || MAPPINGS.fetch_add(1, Ordering::Relaxed) >= MOST_MAPPINGS {
         let mut bytes = vec![0; size];
         file.read_exact(&mut bytes)?;
         return Ok(bytes.leak());
     }
-    // SAFETY: like every linker, cudald relies on its inputs not being rewritten in place while it runs.
+    // SAFETY: like every linker, cudald relies on its inputs not being rewritten in place while it
+    // runs.
     let mapping = unsafe { memmap2::MmapOptions::new().len(size).map(&file)? };
     Ok(Box::leak(Box::new(mapping)))
 }
@@ -82,18 +97,32 @@ pub fn open(path: &Path) -> io::Result<Binary<'static>> {
 }
 
 pub fn open_object(path: &Path) -> Option<Object<'static>> {
-    if let Ok(Binary::Object(object)) = open(path) { Some(object) } else { None }
+    if let Ok(Binary::Object(object)) = open(path) {
+        Some(object)
+    } else {
+        None
+    }
 }
 
 pub fn open_linked(path: &Path) -> Option<Linked<'static>> {
-    if let Ok(Binary::Linked(linked)) = open(path) { Some(linked) } else { None }
+    if let Ok(Binary::Linked(linked)) = open(path) {
+        Some(linked)
+    } else {
+        None
+    }
 }
 
 /// The objects in an object file or an archive, each with a label such as `libx.a(part.o)`.
 pub fn objects_in(path: &Path) -> Vec<(String, Object<'static>)> {
     let file = crate::text::shown(path);
     let labelled = |member: Member<'static>| {
-        Some((format!("{file}({})", crate::text::shown(crate::text::os(member.name))), member.object(path)?))
+        Some((
+            format!(
+                "{file}({})",
+                crate::text::shown(crate::text::os(member.name))
+            ),
+            member.object(path)?,
+        ))
     };
     match open(path) {
         Ok(Binary::Object(object)) => vec![(file, object)],
@@ -105,12 +134,22 @@ pub fn objects_in(path: &Path) -> Vec<(String, Object<'static>)> {
 /// Their relocatable modules, apart from cudadevrt's.
 pub fn modules_in(path: &Path) -> Vec<(String, Module<'static>)> {
     let of_object = |(label, object): (String, Object<'static>)| {
-        object.device.modules().into_iter().map(move |module| (label.clone(), module))
+        object
+            .device
+            .modules()
+            .into_iter()
+            .map(move |module| (label.clone(), module))
     };
-    objects_in(path).into_iter().flat_map(of_object).filter(|(_, module)| !module.is_cudadevrt()).collect()
+    objects_in(path)
+        .into_iter()
+        .flat_map(of_object)
+        .filter(|(_, module)| !module.is_cudadevrt())
+        .collect()
 }
 
 /// `size` bytes from `offset`, if they are all there.
 fn slice(bytes: &[u8], offset: u64, size: u64) -> Option<&[u8]> {
-    bytes.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(size).ok()?)
+    bytes
+        .get(usize::try_from(offset).ok()?..)?
+        .get(..usize::try_from(size).ok()?)
 }

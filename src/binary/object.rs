@@ -18,9 +18,17 @@ pub struct Object<'a> {
 
 impl<'a> Object<'a> {
     pub(super) fn new(elf: Elf<'a>) -> Result<Self, Damaged> {
-        let last = elf.section_count().checked_sub(1).and_then(|last| elf.section(last));
+        let last = elf
+            .section_count()
+            .checked_sub(1)
+            .and_then(|last| elf.section(last));
         last.ok_or(Damaged("it is cut short: its section headers are missing"))?;
-        let mut object = Object { elf, table: SymbolTable::default(), lto_table: None, device: DeviceCode::default() };
+        let mut object = Object {
+            elf,
+            table: SymbolTable::default(),
+            lto_table: None,
+            device: DeviceCode::default(),
+        };
         for (name, section) in elf.named_sections() {
             if section.sh_type == section_header::SHT_SYMTAB {
                 object.table = elf.symbols_in(&section);
@@ -47,36 +55,56 @@ impl<'a> Object<'a> {
     }
 
     pub fn global_symbols(&self) -> impl Iterator<Item = Symbol<'a>> + use<'a> {
-        let listed = self.table.starting_at(self.table.first_global).filter(|symbol| symbol.binding != Binding::Local);
+        let listed = self
+            .table
+            .starting_at(self.table.first_global)
+            .filter(|symbol| symbol.binding != Binding::Local);
         let mut rest = self.lto_table.unwrap_or_default();
         listed.chain(std::iter::from_fn(move || lto_symbol(&mut rest)))
     }
 
     pub fn local_symbols(&self) -> impl Iterator<Item = Symbol<'a>> + use<'a> {
-        self.table.starting_at(1).take_while(|symbol| symbol.binding == Binding::Local)
+        self.table
+            .starting_at(1)
+            .take_while(|symbol| symbol.binding == Binding::Local)
     }
 
     /// The name of the file that it was compiled from.
     pub fn source_name(&self) -> Option<&'a [u8]> {
-        let entry = self.table.raw(1).filter(|entry| entry.st_type() == sym::STT_FILE)?;
+        let entry = self
+            .table
+            .raw(1)
+            .filter(|entry| entry.st_type() == sym::STT_FILE)?;
         c_string(self.table.names, entry.st_name)
     }
 
-    /// The name of a relocation that keeps it out of a shared library or a position-independent program.
+    /// The name of a relocation that keeps it out of a shared library or a position-independent
+    /// program.
     pub fn fixed_position_relocation(&self, for_library: bool) -> Option<&'static str> {
         let (elf, machine) = (self.elf, self.elf.header.e_machine);
-        let is_loaded = |index: u32| elf.section(index as usize).is_some_and(|section| section.is_alloc());
-        let tables =
-            elf.sections().filter(|table| table.sh_type == section_header::SHT_RELA && is_loaded(table.sh_info));
-        let entries = tables.flat_map(|table| elf.contents(&table).chunks_exact(Reloc::size(true, elf.ctx)));
-        let mut relocations = entries.filter_map(|entry| entry.pread_with::<Reloc>(0, (true, elf.ctx)).ok());
+        let is_loaded = |index: u32| {
+            elf.section(index as usize)
+                .is_some_and(|section| section.is_alloc())
+        };
+        let tables = elf
+            .sections()
+            .filter(|table| table.sh_type == section_header::SHT_RELA && is_loaded(table.sh_info));
+        let entries = tables.flat_map(|table| {
+            elf.contents(&table)
+                .chunks_exact(Reloc::size(true, elf.ctx))
+        });
+        let mut relocations =
+            entries.filter_map(|entry| entry.pread_with::<Reloc>(0, (true, elf.ctx)).ok());
         let found = relocations.find(|entry| {
-            let can_be_replaced =
-                self.table.get(entry.r_sym).is_some_and(|s| s.binding != Binding::Local && !s.is_hidden);
+            let can_be_replaced = self
+                .table
+                .get(entry.r_sym)
+                .is_some_and(|s| s.binding != Binding::Local && !s.is_hidden);
             match (machine, entry.r_type) {
                 (header::EM_X86_64, reloc::R_X86_64_32 | reloc::R_X86_64_32S) => true,
                 (header::EM_X86_64, reloc::R_X86_64_TPOFF32) => for_library,
-                (header::EM_X86_64, reloc::R_X86_64_PC32) | (header::EM_AARCH64, reloc::R_AARCH64_ADR_PREL_PG_HI21) => {
+                (header::EM_X86_64, reloc::R_X86_64_PC32)
+                | (header::EM_AARCH64, reloc::R_AARCH64_ADR_PREL_PG_HI21) => {
                     for_library && can_be_replaced
                 }
                 _ => false,
@@ -93,7 +121,11 @@ fn lto_symbol<'a>(rest: &mut &'a [u8]) -> Option<Symbol<'a>> {
     *rest = after;
     Some(Symbol {
         name,
-        binding: if matches!(fields[0], 1 | 3) { Binding::Weak } else { Binding::Global },
+        binding: if matches!(fields[0], 1 | 3) {
+            Binding::Weak
+        } else {
+            Binding::Global
+        },
         is_defined: !matches!(fields[0], 2 | 3),
         is_hidden: fields[1] >= 2,
         is_function: true,

@@ -26,7 +26,10 @@ pub fn inputs(mut text: &[u8]) -> Option<Vec<Entry<'_>>> {
             }
             (b"(", _) | (_, None) => return None,
             (_, Some(b"OUTPUT_FORMAT" | b"OUTPUT_ARCH")) => {}
-            (name, Some(command)) => entries.push(Entry { name, as_needed: command == b"AS_NEEDED" }),
+            (name, Some(command)) => entries.push(Entry {
+                name,
+                as_needed: command == b"AS_NEEDED",
+            }),
         }
     }
     commands.is_empty().then_some(entries)
@@ -41,7 +44,12 @@ fn next_token<'a>(text: &mut &'a [u8]) -> Option<&'a [u8]> {
     let (token, rest) = match *text {
         [] => return None,
         [b'"', quoted @ ..] => crate::text::split_once(quoted, b'"')?,
-        _ => text.split_at(text.iter().position(ends_token).unwrap_or(text.len()).max(1)),
+        _ => text.split_at(
+            text.iter()
+                .position(ends_token)
+                .unwrap_or(text.len())
+                .max(1),
+        ),
     };
     *text = rest;
     Some(token)
@@ -53,9 +61,21 @@ mod tests {
 
     #[test]
     fn a_script_like_glibcs() {
-        let text = b"/* comment */ OUTPUT_FORMAT(elf64-x86-64)\nGROUP ( /lib/libc.so.6, -lx AS_NEEDED ( \"a b.so\" ) )";
-        let found: Vec<_> = inputs(text).unwrap().iter().map(|entry| (entry.name, entry.as_needed)).collect();
-        assert_eq!(found, [(&b"/lib/libc.so.6"[..], false), (b"-lx", false), (b"a b.so", true)]);
+        let text = b"/* comment */ OUTPUT_FORMAT(elf64-x86-64)\nGROUP ( /lib/libc.so.6, -lx \
+            AS_NEEDED ( \"a b.so\" ) )";
+        let found: Vec<_> = inputs(text)
+            .unwrap()
+            .iter()
+            .map(|entry| (entry.name, entry.as_needed))
+            .collect();
+        assert_eq!(
+            found,
+            [
+                (&b"/lib/libc.so.6"[..], false),
+                (b"-lx", false),
+                (b"a b.so", true)
+            ]
+        );
     }
 
     #[test]

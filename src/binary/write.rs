@@ -7,13 +7,17 @@ use scroll::{LE, Pwrite};
 use super::device::{IDS_SECTION, RELOCATABLE_SECTION};
 use super::{Machine, Module, Object, REGISTER_PREFIX, WRAPPER_PREFIX};
 
-/// An object with just what nvlink reads of one module. nvlink takes only the first module of an `ld -r` object,
-/// and none from a shared library.
+/// An object with just what nvlink reads of one module. nvlink takes only the first module of an
+/// `ld -r` object, and none from a shared library.
 pub fn module_object(module: &Module, machine: Machine) -> Option<Vec<u8>> {
     const WRAPPER: [u8; 24] = *b"\xB1\x43\x62\x46\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
     let id = [module.id, b"\0"].concat();
     object(
-        &[(RELOCATABLE_SECTION, module.fatbin.bytes), (IDS_SECTION, &id), (b".nvFatBinSegment\0", &WRAPPER)],
+        &[
+            (RELOCATABLE_SECTION, module.fatbin.bytes),
+            (IDS_SECTION, &id),
+            (b".nvFatBinSegment\0", &WRAPPER),
+        ],
         machine,
     )
 }
@@ -32,35 +36,58 @@ fn object(sections: &[(&[u8], &[u8])], machine: Machine) -> Option<Vec<u8>> {
 
     let mut bytes = vec![0; Header::size(ctx) + names.len() * SectionHeader::size(ctx)];
     let mut header = Header::new(ctx);
-    (header.e_type, header.e_machine, header.e_shoff) = (header::ET_REL, machine.id, Header::size(ctx) as u64);
+    (header.e_type, header.e_machine, header.e_shoff) =
+        (header::ET_REL, machine.id, Header::size(ctx) as u64);
     (header.e_shnum, header.e_shstrndx) = (names.len() as u16, names.len() as u16 - 1);
     bytes.pwrite_with(header, 0, LE).ok()?;
     for index in 1..names.len() {
         let section = SectionHeader {
             sh_name: names[..index].iter().map(|name| name.len()).sum(),
-            sh_type: if index == names.len() - 1 { section_header::SHT_STRTAB } else { section_header::SHT_PROGBITS },
+            sh_type: if index == names.len() - 1 {
+                section_header::SHT_STRTAB
+            } else {
+                section_header::SHT_PROGBITS
+            },
             sh_offset: bytes.len() as u64,
             sh_size: contents[index].len() as u64,
             sh_addralign: 8,
             ..SectionHeader::default()
         };
-        bytes.pwrite_with(section, Header::size(ctx) + index * SectionHeader::size(ctx), ctx).ok()?;
+        bytes
+            .pwrite_with(
+                section,
+                Header::size(ctx) + index * SectionHeader::size(ctx),
+                ctx,
+            )
+            .ok()?;
         bytes.extend(contents[index]);
         bytes.resize(bytes.len().next_multiple_of(8), 0);
     }
     Some(bytes)
 }
 
-/// A device-link object whose registration symbols cannot bind to another library's. Unlike `-Bsymbolic` this leaves
-/// all other symbols alone, and unlike a version script it cannot clash with the user's.
+/// A device-link object whose registration symbols cannot bind to another library's. Unlike
+/// `-Bsymbolic` this leaves all other symbols alone, and unlike a version script it cannot clash
+/// with the user's.
 pub fn with_private_registration(object: &Object) -> Option<Vec<u8>> {
     let table = object.table;
     let start = (table.entries.as_ptr() as usize).checked_sub(object.bytes().as_ptr() as usize)?;
     let mut bytes = object.bytes().to_vec();
     for index in 0..table.len() {
-        if table.get(index).is_some_and(|s| s.name.starts_with(REGISTER_PREFIX) || s.name.starts_with(WRAPPER_PREFIX)) {
-            let hidden = Sym { st_other: sym::STV_HIDDEN, ..table.raw(index)? };
-            bytes.pwrite_with(hidden, start + index * Sym::size(table.ctx.container), table.ctx).ok()?;
+        if table.get(index).is_some_and(|s| {
+            s.name.starts_with(REGISTER_PREFIX) || s.name.starts_with(WRAPPER_PREFIX)
+        }) {
+            let hidden = Sym {
+                st_other: sym::STV_HIDDEN,
+                ..table.raw(index)?
+            };
+            bytes
+                .pwrite_with(
+                    hidden,
+                    start + index * Sym::size(table.ctx.container),
+                    table.ctx,
+                )
+                .ok()?;
         }
     }
     Some(bytes)

@@ -43,12 +43,24 @@ impl Arguments {
             return self
                 .gpu
                 .iter()
-                .map(|gpu| Machine { gpu: Arch::portable(gpu.number), driver: self.driver })
+                .map(|gpu| Machine {
+                    gpu: Arch::portable(gpu.number),
+                    driver: self.driver,
+                })
                 .collect();
         }
-        let Some(driver) = gpus::driver().filter(|_| self.sysroot.is_none()) else { return Vec::new() };
-        let present: std::collections::BTreeSet<_> = driver.gpus.iter().map(|gpu| gpu.arch).collect();
-        present.into_iter().map(|gpu| Machine { gpu, driver: self.driver.or(Some(driver.version)) }).collect()
+        let Some(driver) = gpus::driver().filter(|_| self.sysroot.is_none()) else {
+            return Vec::new();
+        };
+        let present: std::collections::BTreeSet<_> =
+            driver.gpus.iter().map(|gpu| gpu.arch).collect();
+        present
+            .into_iter()
+            .map(|gpu| Machine {
+                gpu,
+                driver: self.driver.or(Some(driver.version)),
+            })
+            .collect()
     }
 }
 
@@ -61,11 +73,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let settings = Settings::load(&[]).map_err(unusable)?;
     let toolkit = discover::choose(&settings).ok().map(|found| found.toolkit);
     if let Some(sysroot) = &arguments.sysroot {
-        sysroot.read_dir().cannot("read the sysroot", sysroot).map_err(unusable)?;
+        sysroot
+            .read_dir()
+            .cannot("read the sysroot", sysroot)
+            .map_err(unusable)?;
     }
     let machines = OnceCell::new();
     if arguments.driver.is_some() && machines.get_or_init(|| arguments.machines()).is_empty() {
-        return Err(unusable(Error::message("there is no GPU here, so --driver needs --gpu, such as --gpu sm_80")));
+        return Err(unusable(Error::message(
+            "there is no GPU here, so --driver needs --gpu, such as --gpu sm_80",
+        )));
     }
     let options = Options {
         host: arguments.host.as_deref(),
@@ -75,12 +92,19 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     };
     let (mut reports, mut unreadable) = (Vec::new(), None);
     for path in &arguments.files {
-        let Ok(mut report) = file::check(path, &options).map_err(|error| unreadable = Some(unusable(error))) else {
+        let Ok(mut report) =
+            file::check(path, &options).map_err(|error| unreadable = Some(unusable(error)))
+        else {
             continue;
         };
-        report.findings.retain(|finding| !settings.allow.contains(&finding.kind));
+        report
+            .findings
+            .retain(|finding| !settings.allow.contains(&finding.kind));
         if settings.verify == Verify::Strict {
-            report.findings.iter_mut().for_each(|finding| finding.severity = Severity::Error);
+            report
+                .findings
+                .iter_mut()
+                .for_each(|finding| finding.severity = Severity::Error);
         }
         if !arguments.json {
             answer(text(&report))?;
@@ -89,10 +113,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         reports.push(report);
     }
     if arguments.json {
-        answer(format!("{:#}\n", serde_json::json!({ "format": JSON_FORMAT, "files": reports })))?;
+        answer(format!(
+            "{:#}\n",
+            serde_json::json!({ "format": JSON_FORMAT, "files": reports })
+        ))?;
     }
-    let has_error = reports.iter().flat_map(|report| &report.findings).any(Finding::is_error);
-    unreadable.or(has_error.then_some(Error::Exit(1))).map_or(Ok(()), Err)
+    let has_error = reports
+        .iter()
+        .flat_map(|report| &report.findings)
+        .any(Finding::is_error);
+    unreadable
+        .or(has_error.then_some(Error::Exit(1)))
+        .map_or(Ok(()), Err)
 }
 
 fn text(report: &Report) -> String {
@@ -107,7 +139,9 @@ fn text(report: &Report) -> String {
     match &report.dependencies {
         Some(dependencies) => tree(dependencies, &report.path, &mut lines),
         None if matches!(report.kind, FileKind::Object | FileKind::Archive) => {}
-        None => lines.push("  built for another kind of machine; give --sysroot to check its libraries".into()),
+        None => lines.push(
+            "  built for another kind of machine; give --sysroot to check its libraries".into(),
+        ),
     }
     if let Some(first) = report.host_symbols.first() {
         lines.push(format!(
@@ -130,12 +164,20 @@ fn text(report: &Report) -> String {
                 .collect();
             lines.push(format!(
                 "  device code: {}",
-                if parts.is_empty() { "in a format that cudald cannot read".into() } else { parts.join("; ") }
+                if parts.is_empty() {
+                    "in a format that cudald cannot read".into()
+                } else {
+                    parts.join("; ")
+                }
             ));
             if code.needs_device_link || report.dependencies.is_none() {
                 lines.push(format!(
                     "  device link: {}",
-                    if code.needs_device_link { "still needed" } else { "not needed" }
+                    if code.needs_device_link {
+                        "still needed"
+                    } else {
+                        "not needed"
+                    }
                 ));
             }
         }
@@ -155,18 +197,30 @@ fn text(report: &Report) -> String {
 /// Each library stands once, under the file that made the loader look for it.
 fn tree(dependencies: &[Dependency], root: &str, lines: &mut Vec<String>) {
     let children = |parent: &str, depth: usize| -> Vec<_> {
-        let is_new = |one: &&Dependency| one.needed_by == parent && (depth == 1 || !one.is_already_loaded());
-        dependencies.iter().rev().filter(is_new).map(|one| (one, depth)).collect()
+        let is_new =
+            |one: &&Dependency| one.needed_by == parent && (depth == 1 || !one.is_already_loaded());
+        dependencies
+            .iter()
+            .rev()
+            .filter(is_new)
+            .map(|one| (one, depth))
+            .collect()
     };
     let mut waiting = children(root, 1);
     while let Some((one, depth)) = waiting.pop() {
         let place = match (&one.path, one.found_by) {
             (Some(path), Some(how)) => format!("{path} ({how})"),
-            _ if names::is_driver_library(one.name.as_bytes()) => "not found (it comes with the GPU driver)".into(),
+            _ if names::is_driver_library(one.name.as_bytes()) => {
+                "not found (it comes with the GPU driver)".into()
+            }
             _ => "not found".into(),
         };
         lines.push(format!("{}{} => {place}", "  ".repeat(depth), one.name));
-        if let Some(path) = one.path.as_ref().filter(|_| !one.is_already_loaded() && depth <= dependencies.len()) {
+        if let Some(path) = one
+            .path
+            .as_ref()
+            .filter(|_| !one.is_already_loaded() && depth <= dependencies.len())
+        {
             waiting.extend(children(path, depth + 1));
         }
     }

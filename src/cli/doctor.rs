@@ -23,19 +23,29 @@ int main() {
 
 pub fn toolkit_lines(settings: &Settings, chosen: Option<&Found>) -> Vec<String> {
     let line = |found: Found| {
-        let mark = if chosen.is_some_and(|chosen| chosen.toolkit.nvcc == found.toolkit.nvcc) { '*' } else { ' ' };
+        let mark = if chosen.is_some_and(|chosen| chosen.toolkit.nvcc == found.toolkit.nvcc) {
+            '*'
+        } else {
+            ' '
+        };
         let named = if found.place.path == found.toolkit.root {
             String::new()
         } else {
             format!(": {}", shown(&found.place.path))
         };
-        format!("{mark} {}, from {}{named}\n", found.toolkit.title(), found.place.reason)
+        format!(
+            "{mark} {}, from {}{named}\n",
+            found.toolkit.title(),
+            found.place.reason
+        )
     };
     discover::all(settings).into_iter().map(line).collect()
 }
 
 fn section(title: &str, lines: impl IntoIterator<Item = String>) -> Result<()> {
-    answer(lines.into_iter().fold(format!("{title}\n"), |text, line| format!("{text}  {}\n", line.trim_end())))
+    answer(lines.into_iter().fold(format!("{title}\n"), |text, line| {
+        format!("{text}  {}\n", line.trim_end())
+    }))
 }
 
 pub fn run(settings: &Settings) -> Result<()> {
@@ -43,63 +53,125 @@ pub fn run(settings: &Settings) -> Result<()> {
     let toolkits = toolkit_lines(settings, chosen.as_ref().ok());
     section(
         "Toolkits, in order of preference (* is in use)",
-        if toolkits.is_empty() { vec!["none".into()] } else { toolkits },
+        if toolkits.is_empty() {
+            vec!["none".into()]
+        } else {
+            toolkits
+        },
     )?;
     if let Ok(found) = &chosen {
         section(
             "Architectures that it builds for",
-            [list(found.toolkit.architectures().iter().map(|arch| arch.sm()))],
+            [list(
+                found.toolkit.architectures().iter().map(|arch| arch.sm()),
+            )],
         )?;
     }
-    let compiler =
-        Compiler::from_setting(if settings.cxx.is_empty() { &settings.cc } else { &settings.cxx }, ["gcc", "cc"]);
+    let compiler = Compiler::from_setting(
+        if settings.cxx.is_empty() {
+            &settings.cc
+        } else {
+            &settings.cxx
+        },
+        ["gcc", "cc"],
+    );
     section(
         "Host compiler",
-        [compiler.as_ref().map_or("none".into(), |host| format!("{}: {}", shown(&host.program), host.version()))],
+        [compiler.as_ref().map_or("none".into(), |host| {
+            format!("{}: {}", shown(&host.program), host.version())
+        })],
     )?;
     let driver = gpus::driver();
     section("Driver and GPUs", driver_lines(driver.as_ref()))?;
     let set = KEYS.iter().filter_map(|key| {
-        settings.origins.get(key.name).map(|(value, origin)| format!("{} = {value}, from {origin}", key.name))
+        settings
+            .origins
+            .get(key.name)
+            .map(|(value, origin)| format!("{} = {value}, from {origin}", key.name))
     });
-    let defaults = KEYS.iter().map(|key| key.name).filter(|name| settings.origin(name).is_none());
-    section("Settings", set.chain([format!("at their defaults: {}", list(defaults))]))?;
+    let defaults = KEYS
+        .iter()
+        .map(|key| key.name)
+        .filter(|name| settings.origin(name).is_none());
+    section(
+        "Settings",
+        set.chain([format!("at their defaults: {}", list(defaults))]),
+    )?;
     chosen?;
     compiler?;
-    trial(driver.as_ref().is_some_and(|driver| !driver.gpus.is_empty()))
+    trial(
+        driver
+            .as_ref()
+            .is_some_and(|driver| !driver.gpus.is_empty()),
+    )
 }
 
 fn driver_lines(driver: Option<&Driver>) -> Vec<String> {
     let Some(driver) = driver else {
-        return vec!["no driver: programs build and load here, but their kernels cannot run".into()];
+        return vec![
+            "no driver: programs build and load here, but their kernels cannot run".into(),
+        ];
     };
-    let gpus = driver.gpus.iter().map(|gpu| format!("{} ({})", shown(&gpu.name), gpu.arch.sm()));
-    let none = driver.gpus.is_empty().then(|| "no GPU is visible".to_owned());
-    [format!("the driver supports CUDA up to {}", driver.version)].into_iter().chain(gpus).chain(none).collect()
+    let gpus = driver
+        .gpus
+        .iter()
+        .map(|gpu| format!("{} ({})", shown(&gpu.name), gpu.arch.sm()));
+    let none = driver
+        .gpus
+        .is_empty()
+        .then(|| "no GPU is visible".to_owned());
+    [format!("the driver supports CUDA up to {}", driver.version)]
+        .into_iter()
+        .chain(gpus)
+        .chain(none)
+        .collect()
 }
 
 fn trial(has_gpu: bool) -> Result<()> {
     let scratch = Scratch::default();
-    let (source, program) = (scratch.write("trial", "cu", TRIAL.as_bytes())?, scratch.path("trial", "")?);
+    let (source, program) = (
+        scratch.write("trial", "cu", TRIAL.as_bytes())?,
+        scratch.path("trial", "")?,
+    );
     let mut build = Command::new(std::env::current_exe().cannot("find", "cudald's own file")?);
-    let built = build.arg(source).arg("-o").arg(&program).arg("--cudald-no-dry-run").capture()?;
-    let conclude =
-        |line: String, is_good: bool| section("Trial", [line]).and(if is_good { Ok(()) } else { Err(Error::Exit(1)) });
+    let built = build
+        .arg(source)
+        .arg("-o")
+        .arg(&program)
+        .arg("--cudald-no-dry-run")
+        .capture()?;
+    let conclude = |line: String, is_good: bool| {
+        section("Trial", [line]).and(if is_good { Ok(()) } else { Err(Error::Exit(1)) })
+    };
     if !built.is_success() {
-        return conclude("a small kernel does not build:".into(), false).inspect_err(|_| built.replay());
+        return conclude("a small kernel does not build:".into(), false)
+            .inspect_err(|_| built.replay());
     }
     let ran = Command::new(&program).capture()?;
-    match (ran.is_success(), String::from_utf8_lossy(&ran.stdout).as_ref()) {
-        (false, _) => conclude("a small kernel builds, but the program does not load:".into(), false)
-            .inspect_err(|_| ran.replay()),
-        (true, "42") => conclude("a small kernel builds, loads, and runs on the GPU".into(), true),
+    match (
+        ran.is_success(),
+        String::from_utf8_lossy(&ran.stdout).as_ref(),
+    ) {
+        (false, _) => conclude(
+            "a small kernel builds, but the program does not load:".into(),
+            false,
+        )
+        .inspect_err(|_| ran.replay()),
+        (true, "42") => conclude(
+            "a small kernel builds, loads, and runs on the GPU".into(),
+            true,
+        ),
         (true, said) if has_gpu => conclude(
             format!(
-                "a small kernel builds and loads, but does not run ({}); try CUDALD_ARCH=native, or a newer driver",
+                "a small kernel builds and loads, but does not run ({}); try CUDALD_ARCH=native, \
+                 or a newer driver",
                 shown(said)
             ),
             false,
         ),
-        (true, _) => conclude("a small kernel builds and loads; there is no GPU to run it on".into(), true),
+        (true, _) => conclude(
+            "a small kernel builds and loads; there is no GPU to run it on".into(),
+            true,
+        ),
     }
 }

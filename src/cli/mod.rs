@@ -25,7 +25,8 @@ const AFTER_HELP: &str = "\
 On a compiler line:
   --cudald-dry-run    Print each command and the reason for each change; build nothing
   --cudald-verbose    Print what runs
-  --cudald-KEY=VALUE  Any setting, such as --cudald-verify=warn; also CUDALD_KEY, or KEY in cudald.toml
+  --cudald-KEY=VALUE  Any setting, such as --cudald-verify=warn; also CUDALD_KEY, or KEY in \
+    cudald.toml
 
 Examples:
   cudald -shared -o libA.so *.o *.cu
@@ -35,8 +36,9 @@ Examples:
 
 /// A drop-in cc for builds that contain CUDA
 ///
-/// It compiles and device-links .cu files with nvcc, adds the libraries and run paths that the output needs, runs the
-/// real linker, and checks that the result loads. A line without CUDA gives what gcc gives.
+/// It compiles and device-links .cu files with nvcc, adds the libraries and run paths that the
+/// output needs, runs the real linker, and checks that the result loads. A line without CUDA gives
+/// what gcc gives.
 #[derive(Parser)]
 #[command(name = "cudald", version, disable_version_flag = true, override_usage = USAGE, after_help = AFTER_HELP)]
 struct Cli {
@@ -88,7 +90,11 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
-            return if error.use_stderr() { Err(Error::Exit(2)) } else { Ok(()) };
+            return if error.use_stderr() {
+                Err(Error::Exit(2))
+            } else {
+                Ok(())
+            };
         }
     };
     let workspace = || Workspace::open(&Settings::load(&[])?);
@@ -98,9 +104,10 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
         Own::Run { command } => run_build(&workspace()?, command),
         Own::Env => answer(workspace::exports(&workspace()?)),
         Own::CmakeFile => answer(joined(workspace()?.cmake_file(), "\n").into_encoded_bytes()),
-        Own::Toolkit(ToolkitCommand::Install { version, libraries }) => {
-            answer(format!("{} is installed\n", install::install(version.as_deref(), libraries)?.title()))
-        }
+        Own::Toolkit(ToolkitCommand::Install { version, libraries }) => answer(format!(
+            "{} is installed\n",
+            install::install(version.as_deref(), libraries)?.title()
+        )),
         Own::Toolkit(ToolkitCommand::List) => {
             let settings = Settings::load(&[])?;
             let chosen = discover::choose(&settings);
@@ -114,7 +121,9 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
         }
         Own::Man => {
             let mut page = Vec::new();
-            clap_mangen::Man::new(Cli::command()).render(&mut page).cannot("render", "the manual page")?;
+            clap_mangen::Man::new(Cli::command())
+                .render(&mut page)
+                .cannot("render", "the manual page")?;
             answer(page)
         }
     }
@@ -131,22 +140,31 @@ fn run_build(workspace: &Workspace, mut words: Vec<OsString>) -> Result<()> {
         // Sub-makes look for it from other folders.
         command.env(
             workspace::make::PROGRAM_VARIABLE,
-            std::path::absolute(&program).ok().filter(|_| is_path).map_or(program, Into::into),
+            std::path::absolute(&program)
+                .ok()
+                .filter(|_| is_path)
+                .map_or(program, Into::into),
         );
         program = "make".into();
     }
-    let rest =
-        crate::paths::from_variable("PATH").map(|path| joined(":", path)).unwrap_or_else(|| ":/usr/bin:/bin".into());
-    command.args(words).env("PATH", joined(workspace.path_prefix(), rest));
+    let rest = crate::paths::from_variable("PATH")
+        .map(|path| joined(":", path))
+        .unwrap_or_else(|| ":/usr/bin:/bin".into());
+    command
+        .args(words)
+        .env("PATH", joined(workspace.path_prefix(), rest));
     for (name, value) in workspace.variables() {
         command.env(name, value);
     }
     let error = command.exec_as(OsStr::new(&program));
     crate::diagnostic::error(&error);
     // The statuses of a shell.
-    Err(Error::Exit(if matches!(error, Error::Io { source, .. } if source.kind() == std::io::ErrorKind::NotFound) {
-        127
-    } else {
-        126
-    }))
+    Err(Error::Exit(
+        if matches!(error, Error::Io { source, .. } if source.kind() == std::io::ErrorKind::NotFound)
+        {
+            127
+        } else {
+            126
+        },
+    ))
 }

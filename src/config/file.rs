@@ -16,17 +16,26 @@ const FILE_NAME: &str = "cudald.toml";
 
 /// The user's file, then the nearest one upward that is safe to obey.
 pub fn trusted_files() -> Vec<PathBuf> {
-    let users = paths::user_config().map(|folder| folder.join(FILE_NAME)).filter(|path| path.is_file());
+    let users = paths::user_config()
+        .map(|folder| folder.join(FILE_NAME))
+        .filter(|path| path.is_file());
     let current = std::env::current_dir().unwrap_or_default();
-    let nearest = current.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| is_trusted(path));
+    let nearest = current
+        .ancestors()
+        .map(|folder| folder.join(FILE_NAME))
+        .find(|path| is_trusted(path));
     users.into_iter().chain(nearest).collect()
 }
 
 /// The file can name programs to run, so nobody else may have written it.
 fn is_trusted(path: &Path) -> bool {
-    let Some(file) = fs::metadata(path).ok().filter(|file| file.is_file()) else { return false };
+    let Some(file) = fs::metadata(path).ok().filter(|file| file.is_file()) else {
+        return false;
+    };
     let foreign = |owner: u32| owner != 0 && owner != rustix::process::geteuid().as_raw();
-    let reason = if foreign(file.uid()) || fs::symlink_metadata(path).is_ok_and(|link| foreign(link.uid())) {
+    let reason = if foreign(file.uid())
+        || fs::symlink_metadata(path).is_ok_and(|link| foreign(link.uid()))
+    {
         "it belongs to another user"
     } else if file.mode() & 0o002 != 0 {
         "anyone may write to it (`chmod o-w` mends that)"
@@ -38,13 +47,20 @@ fn is_trusted(path: &Path) -> bool {
 }
 
 pub fn read(path: &Path, settings: &mut Settings) -> Result<()> {
-    parse(&fs::read_to_string(path).cannot("read", path)?, path, settings)
+    parse(
+        &fs::read_to_string(path).cannot("read", path)?,
+        path,
+        settings,
+    )
 }
 
 fn parse(text: &str, path: &Path, settings: &mut Settings) -> Result<()> {
     let origin = |offset: usize| {
         let line = 1 + text.bytes().take(offset).filter(|&b| b == b'\n').count();
-        Origin::File { path: path.to_owned(), line }
+        Origin::File {
+            path: path.to_owned(),
+            line,
+        }
     };
     let table: BTreeMap<Spanned<String>, toml::Value> = toml::from_str(text).map_err(|error| {
         let place = origin(error.span().map_or(0, |span| span.start));
@@ -62,7 +78,9 @@ fn parse(text: &str, path: &Path, settings: &mut Settings) -> Result<()> {
             other => Ok(other.to_string().into()),
         };
         let value = match &value {
-            toml::Value::Array(items) => Value::Many(items.iter().map(scalar).collect::<Result<_>>()?),
+            toml::Value::Array(items) => {
+                Value::Many(items.iter().map(scalar).collect::<Result<_>>()?)
+            }
             other => Value::One(scalar(other)?),
         };
         let key = key_named(name.get_ref()).map_err(located)?;
@@ -79,12 +97,16 @@ mod tests {
 
     fn parsed(text: &str) -> std::result::Result<Settings, String> {
         let mut settings = Settings::default();
-        parse(text, Path::new("/project/cudald.toml"), &mut settings).map_err(|error| error.to_string())?;
+        parse(text, Path::new("/project/cudald.toml"), &mut settings)
+            .map_err(|error| error.to_string())?;
         Ok(settings)
     }
 
     fn values(text: &str) -> Settings {
-        Settings { origins: BTreeMap::new(), ..parsed(text).unwrap() }
+        Settings {
+            origins: BTreeMap::new(),
+            ..parsed(text).unwrap()
+        }
     }
 
     #[test]
@@ -99,7 +121,10 @@ mod tests {
         let clean = values("arch = [\"sm_80\"]\norder = \"never\"\n");
         assert_eq!(
             (clean.order, &clean.arch),
-            (Order::Never, &words(["-gencode=arch=compute_80,code=[sm_80,compute_80]"]))
+            (
+                Order::Never,
+                &words(["-gencode=arch=compute_80,code=[sm_80,compute_80]"])
+            )
         );
         for text in [
             "\u{feff}arch = [\"sm_80\"]\r\norder = \"never\"\r\n",
@@ -113,9 +138,13 @@ mod tests {
 
     #[test]
     fn paths_start_from_the_file_or_from_home() {
-        let settings = values("toolkit = 'cuda'\ncc = 'ccache ~/bin/gcc -B tools/bin'\ncxx = ['tools/g++']");
+        let settings =
+            values("toolkit = 'cuda'\ncc = 'ccache ~/bin/gcc -B tools/bin'\ncxx = ['tools/g++']");
         assert_eq!(settings.toolkit.unwrap(), Path::new("/project/cuda"));
-        assert_eq!(settings.cc[1], std::env::home_dir().unwrap().join("bin/gcc"));
+        assert_eq!(
+            settings.cc[1],
+            std::env::home_dir().unwrap().join("bin/gcc")
+        );
         assert_eq!(settings.cc[3], "tools/bin");
         assert_eq!(settings.cxx, ["/project/tools/g++"]);
     }
@@ -123,13 +152,22 @@ mod tests {
     #[test]
     fn mistakes_get_the_file_the_line_and_the_nearest_name() {
         for (text, wanted) in [
-            ("\nverfy = 'off'", "cudald.toml:2: unknown setting `verfy`; did you mean `verify`?"),
-            ("\n\norder = 'allways'", "cudald.toml:3: bad value for `order`"),
+            (
+                "\nverfy = 'off'",
+                "cudald.toml:2: unknown setting `verfy`; did you mean `verify`?",
+            ),
+            (
+                "\n\norder = 'allways'",
+                "cudald.toml:3: bad value for `order`",
+            ),
             ("order = 'allways'", "did you mean `always`?"),
             ("allow = 'stale-lib'", "did you mean `stale-library`?"),
             ("arch = 'ampere'", "`ampere` is not a GPU architecture"),
             ("pic = true\norder = never", "cudald.toml:2: "),
-            ("[cudald]\npic = true", "cudald.toml:1: `cudald` is a section"),
+            (
+                "[cudald]\npic = true",
+                "cudald.toml:1: `cudald` is a section",
+            ),
         ] {
             let error = parsed(text).unwrap_err();
             assert!(error.contains(wanted), "{error}");

@@ -27,7 +27,10 @@ impl Key {
 
 macro_rules! key {
     ($name:literal, $field:ident, switch $wrap:expr) => {
-        Key { is_switch: true, ..key!($name, $field, |value, _| boolean(value).map($wrap)) }
+        Key {
+            is_switch: true,
+            ..key!($name, $field, |value, _| boolean(value).map($wrap))
+        }
     };
     ($name:literal, $field:ident, $parse:expr) => {
         Key {
@@ -64,11 +67,23 @@ pub static KEYS: &[Key] = &[
     key!("make-rules", make_rules, switch Switch),
 ];
 
-const ORDERS: &[(&str, Order)] = &[("auto", Order::Auto), ("always", Order::Always), ("never", Order::Never)];
-const LEVELS: &[(&str, Verify)] =
-    &[("strict", Verify::Strict), ("error", Verify::Error), ("warn", Verify::Warn), ("off", Verify::Off)];
-const RUNTIMES: &[(&str, Cudart)] =
-    &[("auto", Cudart::Auto), ("shared", Cudart::Shared), ("static", Cudart::Static), ("none", Cudart::None)];
+const ORDERS: &[(&str, Order)] = &[
+    ("auto", Order::Auto),
+    ("always", Order::Always),
+    ("never", Order::Never),
+];
+const LEVELS: &[(&str, Verify)] = &[
+    ("strict", Verify::Strict),
+    ("error", Verify::Error),
+    ("warn", Verify::Warn),
+    ("off", Verify::Off),
+];
+const RUNTIMES: &[(&str, Cudart)] = &[
+    ("auto", Cudart::Auto),
+    ("shared", Cudart::Shared),
+    ("static", Cudart::Static),
+    ("none", Cudart::None),
+];
 
 fn single(value: &Value) -> Parsed<&OsStr> {
     match value {
@@ -89,15 +104,26 @@ fn items(value: &Value) -> Vec<String> {
         Value::Many(words) => words,
     };
     let text = list(words.iter().map(shown)).to_lowercase();
-    text.split([',', ';', ' ']).filter(|item| !item.is_empty()).map(String::from).collect()
+    text.split([',', ';', ' '])
+        .filter(|item| !item.is_empty())
+        .map(String::from)
+        .collect()
 }
 
 fn choice<T: Copy>(value: &Value, choices: &[(&str, T)]) -> Parsed<T> {
     let text = lowercase(value)?;
     let names = || choices.iter().map(|(name, _)| *name);
-    let found = choices.iter().find(|(name, _)| *name == text).map(|(_, chosen)| *chosen);
-    found
-        .ok_or_else(|| format!("`{text}` is not one of {}; did you mean `{}`?", list(names()), nearest(&text, names())))
+    let found = choices
+        .iter()
+        .find(|(name, _)| *name == text)
+        .map(|(_, chosen)| *chosen);
+    found.ok_or_else(|| {
+        format!(
+            "`{text}` is not one of {}; did you mean `{}`?",
+            list(names()),
+            nearest(&text, names())
+        )
+    })
 }
 
 fn boolean(value: &Value) -> Parsed<bool> {
@@ -110,7 +136,8 @@ fn boolean(value: &Value) -> Parsed<bool> {
 
 fn count(value: &Value) -> Parsed<usize> {
     let text = lowercase(value)?;
-    text.parse().map_err(|_| format!("`{text}` is not a whole number"))
+    text.parse()
+        .map_err(|_| format!("`{text}` is not a whole number"))
 }
 
 fn path_from(word: &OsStr, base: &Path) -> PathBuf {
@@ -121,7 +148,9 @@ fn path_from(word: &OsStr, base: &Path) -> PathBuf {
 }
 
 fn folder(value: &Value, base: &Path) -> Parsed<Option<PathBuf>> {
-    Ok(Some(single(value)?).filter(|word| !word.is_empty()).map(|word| path_from(word, base)))
+    Ok(Some(single(value)?)
+        .filter(|word| !word.is_empty())
+        .map(|word| path_from(word, base)))
 }
 
 fn command(value: &Value, base: &Path) -> Parsed<Vec<OsString>> {
@@ -141,10 +170,14 @@ fn command(value: &Value, base: &Path) -> Parsed<Vec<OsString>> {
 
 fn findings(value: &Value) -> Parsed<Vec<Kind>> {
     let named = |item: &String| {
-        Kind::ALL.iter().copied().find(|kind| kind.name() == item.replace('_', "-")).ok_or_else(|| {
-            let meant = nearest(item, Kind::ALL.iter().map(|kind| kind.name()));
-            format!("no finding is called `{item}`; did you mean `{meant}`?")
-        })
+        Kind::ALL
+            .iter()
+            .copied()
+            .find(|kind| kind.name() == item.replace('_', "-"))
+            .ok_or_else(|| {
+                let meant = nearest(item, Kind::ALL.iter().map(|kind| kind.name()));
+                format!("no finding is called `{item}`; did you mean `{meant}`?")
+            })
     };
     items(value).iter().map(named).collect()
 }
@@ -167,5 +200,9 @@ fn architectures(value: &Value) -> Parsed<Vec<OsString>> {
         Ok(format!("-gencode=arch={},code={code}", arch.compute()).into())
     };
     // CMake's way to ask for the compiler's own default.
-    items(value).iter().filter(|item| *item != "off").map(option).collect()
+    items(value)
+        .iter()
+        .filter(|item| *item != "off")
+        .map(option)
+        .collect()
 }

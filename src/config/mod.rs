@@ -1,4 +1,5 @@
-//! Settings: an option beats a variable, which beats the nearest cudald.toml, which beats the user's.
+//! Settings: an option beats a variable, which beats the nearest cudald.toml, which beats the
+//! user's.
 
 mod file;
 mod keys;
@@ -116,7 +117,10 @@ impl Settings {
         for path in file::trusted_files() {
             file::read(&path, &mut settings)?;
         }
-        let from_cmake = settings.read_variable(key_named("arch").map_err(Error::Message)?, "CUDAARCHS".into());
+        let from_cmake = settings.read_variable(
+            key_named("arch").map_err(Error::Message)?,
+            "CUDAARCHS".into(),
+        );
         settings.unread_variable = from_cmake.err().map(|error| error.to_string());
         for key in KEYS {
             settings.read_variable(key, key.variable())?;
@@ -141,11 +145,20 @@ impl Settings {
             (None, Some(name)) => (name, &b"false"[..]),
             (None, None) => (word, &b"true"[..]),
         };
-        let key = key_named(&shown(os(name))).map_err(|why| Error::Message(format!("{}: {why}", shown(option))))?;
+        let key = key_named(&shown(os(name)))
+            .map_err(|why| Error::Message(format!("{}: {why}", shown(option))))?;
         if !key.is_switch && !word.contains(&b'=') {
-            return Err(Error::Message(format!("{} needs a value: {OPTION_PREFIX}{}=VALUE", shown(option), key.name)));
+            return Err(Error::Message(format!(
+                "{} needs a value: {OPTION_PREFIX}{}=VALUE",
+                shown(option),
+                key.name
+            )));
         }
-        self.set(key, Value::One(os(value).to_owned()), Origin::Option(key.name))
+        self.set(
+            key,
+            Value::One(os(value).to_owned()),
+            Origin::Option(key.name),
+        )
     }
 
     fn set(&mut self, key: &'static Key, value: Value, origin: Origin) -> Result<()> {
@@ -153,8 +166,9 @@ impl Settings {
             Origin::File { path, .. } => path.parent(),
             _ => None,
         };
-        (key.set)(self, &value, base.unwrap_or(Path::new("")))
-            .map_err(|why| Error::Message(format!("{origin}: bad value for `{}`: {why}", key.name)))?;
+        (key.set)(self, &value, base.unwrap_or(Path::new(""))).map_err(|why| {
+            Error::Message(format!("{origin}: bad value for `{}`: {why}", key.name))
+        })?;
         let written = match value {
             Value::One(word) => shown(word),
             Value::Many(words) => crate::text::list(words.iter().map(shown)),

@@ -71,7 +71,13 @@ mod tests {
     #[test]
     fn the_manual_explains_exactly_these_findings() {
         let manual = include_str!("../../docs/diagnostics.md");
-        let explained: Vec<_> = manual.lines().filter_map(|line| line.strip_prefix("### ")).collect();
-        assert_eq!(explained, Kind::ALL.iter().map(|kind| kind.name()).collect::<Vec<_>>());
+        let explained: Vec<_> = manual
+            .lines()
+            .filter_map(|line| line.strip_prefix("### "))
+            .collect();
+        assert_eq!(
+            explained,
+            Kind::ALL.iter().map(|kind| kind.name()).collect::<Vec<_>>()
+        );
     }
 }

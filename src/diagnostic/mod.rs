@@ -30,7 +30,13 @@ pub struct Finding {
 
 impl Finding {
     pub fn error(kind: Kind, message: String) -> Self {
-        Finding { kind, severity: Severity::Error, message, evidence: Vec::new(), help: String::new() }
+        Finding {
+            kind,
+            severity: Severity::Error,
+            message,
+            evidence: Vec::new(),
+            help: String::new(),
+        }
     }
 
     pub fn warning(kind: Kind, message: String) -> Self {
@@ -47,7 +53,10 @@ impl Finding {
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Finding { help: help.into(), ..self }
+        Finding {
+            help: help.into(),
+            ..self
+        }
     }
 
     pub fn is_error(&self) -> bool {
@@ -59,7 +68,11 @@ impl Finding {
             Severity::Error => ("error", AnsiColor::Red),
             Severity::Warning => ("warning", AnsiColor::Yellow),
         };
-        let evidence: String = self.evidence.iter().map(|line| format!("\n  {line}")).collect();
+        let evidence: String = self
+            .evidence
+            .iter()
+            .map(|line| format!("\n  {line}"))
+            .collect();
         let text = format!("{}{evidence}\n  help: {}", self.message, self.help);
         say(&format!("{word}[{}]", self.kind.name()), colour, text);
     }
@@ -71,11 +84,18 @@ const MOST_OF_A_KIND: usize = 5;
 pub fn print_findings(findings: &[Finding]) {
     for (at, finding) in findings.iter().enumerate() {
         let same_kind = |other: &&Finding| other.kind == finding.kind;
-        match findings[..at].iter().filter(same_kind).take(MOST_OF_A_KIND + 1).count() {
+        match findings[..at]
+            .iter()
+            .filter(same_kind)
+            .take(MOST_OF_A_KIND + 1)
+            .count()
+        {
             ..MOST_OF_A_KIND => finding.print(),
-            MOST_OF_A_KIND => {
-                note(format!("{} more of [{}]", findings[at..].iter().filter(same_kind).count(), finding.kind.name()))
-            }
+            MOST_OF_A_KIND => note(format!(
+                "{} more of [{}]",
+                findings[at..].iter().filter(same_kind).count(),
+                finding.kind.name()
+            )),
             _ => {}
         }
     }
@@ -96,7 +116,11 @@ pub fn error(text: impl Display) {
 fn say(label: &str, colour: AnsiColor, text: impl Display) {
     let style = Style::new().bold().fg_color(Some(colour.into()));
     let mut stderr = anstream::stderr();
-    let style = if stderr.current_choice() == anstream::ColorChoice::Never { Style::new() } else { style };
+    let style = if stderr.current_choice() == anstream::ColorChoice::Never {
+        Style::new()
+    } else {
+        style
+    };
     // One write keeps the message whole under `make -j`. A closed stderr must not fail the build.
     let _ = stderr.write_all(format!("cudald: {style}{label}{style:#}: {text}\n").as_bytes());
 }
@@ -105,5 +129,8 @@ fn say(label: &str, colour: AnsiColor, text: impl Display) {
 pub fn answer(bytes: impl AsRef<[u8]>) -> crate::error::Result<()> {
     use crate::error::IoContext;
     let mut stdout = std::io::stdout().lock();
-    stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()).cannot("write to", "standard output")
+    stdout
+        .write_all(bytes.as_ref())
+        .and_then(|()| stdout.flush())
+        .cannot("write to", "standard output")
 }

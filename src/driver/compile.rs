@@ -24,15 +24,22 @@ fn recipe(session: &Session, sources: &[Source], mode: Mode) -> Result<Recipe> {
         mode,
         relocatable: line.relocatable() == Some(true),
         position_independent: false,
-        architectures: if uses_nvcc { nvcc::architecture_options(session)? } else { Vec::new() },
+        architectures: if uses_nvcc {
+            nvcc::architecture_options(session)?
+        } else {
+            Vec::new()
+        },
     })
 }
 
 /// Runs the units together. Their messages are not printed yet.
 fn run(session: &Session, recipe: &Recipe, mut units: Vec<Unit>) -> Result<Vec<Outcome>> {
     let line = &session.line;
-    let through: BTreeSet<_> =
-        nvcc::targets_of(&recipe.architectures).unwrap_or_default().iter().map(|target| target.through).collect();
+    let through: BTreeSet<_> = nvcc::targets_of(&recipe.architectures)
+        .unwrap_or_default()
+        .iter()
+        .map(|target| target.through)
+        .collect();
     // With a cache in front, the command must be the same however busy the machine is.
     let can_use_threads = through.len() > 1
         && !line.has_nvcc(Effect::Threads)
@@ -41,12 +48,24 @@ fn run(session: &Session, recipe: &Recipe, mut units: Vec<Unit>) -> Result<Vec<O
     let heavy = units.iter().filter(|unit| unit.by_nvcc).count();
     // A Fortran source, or a C++ one with modules, may need the module file of the one before it.
     let is_ordered = line.has_language(Language::Other) || line.has_prefix(&["-fmodule"]);
-    let slots =
-        Slots::detect(if is_ordered || (units.len() == 1 && !can_use_threads) { 1 } else { session.settings.jobs });
-    let spare = slots.spare(heavy, if can_use_threads { heavy * (through.len() - 1) } else { 0 });
+    let slots = Slots::detect(if is_ordered || (units.len() == 1 && !can_use_threads) {
+        1
+    } else {
+        session.settings.jobs
+    });
+    let spare = slots.spare(
+        heavy,
+        if can_use_threads {
+            heavy * (through.len() - 1)
+        } else {
+            0
+        },
+    );
     let threads = 1 + spare.count / heavy.max(1);
     for unit in units.iter_mut().filter(|unit| unit.by_nvcc && threads > 1) {
-        unit.command.arg(format!("--threads={threads}")).because("--threads gives idle cores to the architectures");
+        unit.command
+            .arg(format!("--threads={threads}"))
+            .because("--threads gives idle cores to the architectures");
     }
 
     // The slow ones start first, so that no core waits for the last of them.
@@ -56,16 +75,28 @@ fn run(session: &Session, recipe: &Recipe, mut units: Vec<Unit>) -> Result<Vec<O
         .iter()
         .filter_map(|&index| session.prepare(&units[index].command).transpose())
         .collect::<Result<Vec<_>>>()?;
-    let mut outcomes: Vec<_> = order.into_iter().zip(slots.run_all(&commands, session.settings.progress.0)?).collect();
+    let mut outcomes: Vec<_> = order
+        .into_iter()
+        .zip(slots.run_all(&commands, session.settings.progress.0)?)
+        .collect();
     outcomes.sort_by_key(|(index, _)| *index);
-    for (index, outcome) in outcomes.iter_mut().filter(|(_, outcome)| outcome.is_success()) {
+    for (index, outcome) in outcomes
+        .iter_mut()
+        .filter(|(_, outcome)| outcome.is_success())
+    {
         units[*index].finish(&mut outcome.stdout)?;
     }
     Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
 }
 
-/// Prints the compilers' messages in the order of the line, then cudald's, and fails if a compile did.
-fn conclude(session: &Session, sources: &[Source], objects: &[Option<PathBuf>], outcomes: &[Outcome]) -> Result<()> {
+/// Prints the compilers' messages in the order of the line, then cudald's, and fails if a compile
+/// did.
+fn conclude(
+    session: &Session,
+    sources: &[Source],
+    objects: &[Option<PathBuf>],
+    outcomes: &[Outcome],
+) -> Result<()> {
     // nvcc is not given gcc's -w, which would hide the warnings that show a need for -rdc.
     let is_quiet = session.line.dialect == Dialect::Gcc && session.line.has(&["-w"]);
     for outcome in outcomes {
@@ -77,7 +108,11 @@ fn conclude(session: &Session, sources: &[Source], objects: &[Option<PathBuf>], 
     }
     let mut result = Ok(());
     for ((source, object), outcome) in sources.iter().zip(objects).zip(outcomes) {
-        let status = if goes_to_nvcc(session, source) { nvcc::check(session, outcome) } else { outcome.check() };
+        let status = if goes_to_nvcc(session, source) {
+            nvcc::check(session, outcome)
+        } else {
+            outcome.check()
+        };
         if source.language == Language::Cuda && session.verifies() {
             let findings = verify::compile::findings(
                 source,
@@ -110,16 +145,38 @@ pub fn line(session: &Session) -> Result<()> {
     let recipe = recipe(session, &sources, line.mode)?;
     if line.mode == Mode::Preprocess
         && line.has_language(Language::Cuda)
-        && exec::ancestors().next().is_some_and(|name| name.ends_with("ccache"))
+        && exec::ancestors()
+            .next()
+            .is_some_and(|name| name.ends_with("ccache"))
     {
         return preprocess_for_cache(session, recipe, &sources[0]);
     }
-    let outputs: Vec<_> = sources.iter().map(|source| output_of(session, source)).collect();
-    let guards: Vec<_> = outputs.iter().map(|output| output.as_deref().map(OutputGuard::new)).collect();
+    let outputs: Vec<_> = sources
+        .iter()
+        .map(|source| output_of(session, source))
+        .collect();
+    let guards: Vec<_> = outputs
+        .iter()
+        .map(|output| output.as_deref().map(OutputGuard::new))
+        .collect();
     let unit = |(source, output): (&Source, &Option<PathBuf>)| {
-        Unit::new(session, &recipe, source, output.as_deref(), Dependencies::of(line))
+        Unit::new(
+            session,
+            &recipe,
+            source,
+            output.as_deref(),
+            Dependencies::of(line),
+        )
     };
-    let outcomes = run(session, &recipe, sources.iter().zip(&outputs).map(unit).collect::<Result<_>>()?)?;
+    let outcomes = run(
+        session,
+        &recipe,
+        sources
+            .iter()
+            .zip(&outputs)
+            .map(unit)
+            .collect::<Result<_>>()?,
+    )?;
     let result = conclude(session, &sources, &outputs, &outcomes);
     // As with gcc, one source's failure does not undo the others.
     let is_rejected = result.is_err() && outcomes.iter().all(Outcome::is_success);
@@ -137,42 +194,84 @@ fn output_of(session: &Session, source: &Source) -> Option<PathBuf> {
     let extension = match line.mode {
         Mode::SyntaxOnly => return goes_to_nvcc(session, source).then(|| "/dev/null".into()),
         Mode::Dependencies | Mode::Preprocess => {
-            return line.value(Role::Output).filter(|output| *output != "-").map(PathBuf::from);
+            return line
+                .value(Role::Output)
+                .filter(|output| *output != "-")
+                .map(PathBuf::from);
         }
         Mode::Assembly => "s".to_owned(),
-        Mode::DeviceOutput => match shown(&line.with_role(Role::Mode(line.mode)).next()?.words[0]).replace('-', "") {
-            name if name == "cuda" => "cu.cpp.ii".to_owned(),
-            name => name,
-        },
+        Mode::DeviceOutput => {
+            match shown(&line.with_role(Role::Mode(line.mode)).next()?.words[0]).replace('-', "") {
+                name if name == "cuda" => "cu.cpp.ii".to_owned(),
+                name => name,
+            }
+        }
         _ => "o".to_owned(),
     };
     Some(line.output_or(Path::new(source.path.file_name()?).with_extension(extension)))
 }
 
-/// `ccache cudald` takes the output of -E for the whole source, but nvcc prints one device pass only.
+/// `ccache cudald` takes the output of -E for the whole source, but nvcc prints one device pass
+/// only.
 fn preprocess_for_cache(session: &Session, recipe: Recipe, source: &Source) -> Result<()> {
-    let through: BTreeSet<_> =
-        nvcc::targets_of(&recipe.architectures).unwrap_or_default().iter().map(|target| target.through).collect();
+    let through: BTreeSet<_> = nvcc::targets_of(&recipe.architectures)
+        .unwrap_or_default()
+        .iter()
+        .map(|target| target.through)
+        .collect();
     let mut passes: Vec<_> = through
         .iter()
-        .map(|arch| words([&format!("-arch={}", arch.compute()), nvcc::NO_DEPRECATION_WARNING]))
+        .map(|arch| {
+            words([
+                &format!("-arch={}", arch.compute()),
+                nvcc::NO_DEPRECATION_WARNING,
+            ])
+        })
         .collect();
     passes.extend(passes.is_empty().then(|| recipe.architectures.clone()));
     passes.push([passes[0].clone(), words(["-U__CUDA_ARCH__"])].concat());
-    let unit =
-        |architectures| Unit::new(session, &Recipe { architectures, ..recipe }, source, None, Dependencies::default());
-    let outcomes = run(session, &recipe, passes.into_iter().map(unit).collect::<Result<_>>()?)?;
+    let unit = |architectures| {
+        Unit::new(
+            session,
+            &Recipe {
+                architectures,
+                ..recipe
+            },
+            source,
+            None,
+            Dependencies::default(),
+        )
+    };
+    let outcomes = run(
+        session,
+        &recipe,
+        passes.into_iter().map(unit).collect::<Result<_>>()?,
+    )?;
     if let Some(failed) = outcomes.iter().find(|outcome| !outcome.is_success()) {
         failed.replay();
         return nvcc::check(session, failed);
     }
-    let mut text: Vec<u8> = outcomes.into_iter().flat_map(|outcome| outcome.stdout).collect();
-    // ccache cannot see cudald's settings. The real command puts them into its hash, and a header that cannot exist
-    // turns off its direct mode, which would not ask cudald again.
-    let compile = Unit::new(session, &Recipe { mode: Mode::Compile, ..recipe }, source, None, Dependencies::default())?;
+    let mut text: Vec<u8> = outcomes
+        .into_iter()
+        .flat_map(|outcome| outcome.stdout)
+        .collect();
+    // ccache cannot see cudald's settings. The real command puts them into its hash, and a header
+    // that cannot exist turns off its direct mode, which would not ask cudald again.
+    let compile = Unit::new(
+        session,
+        &Recipe {
+            mode: Mode::Compile,
+            ..recipe
+        },
+        source,
+        None,
+        Dependencies::default(),
+    )?;
     text.extend(format!("# 1 \"/dev/null/cudald\"\n{}\n", compile.command.line()).bytes());
-    output_of(session, source)
-        .map_or_else(|| crate::diagnostic::answer(&text), |output| fs::write(&output, &text).cannot("write", &output))
+    output_of(session, source).map_or_else(
+        || crate::diagnostic::answer(&text),
+        |output| fs::write(&output, &text).cannot("write", &output),
+    )
 }
 
 /// Temporary objects for a later step of the same line.
@@ -190,39 +289,63 @@ impl<'a> Batch<'a> {
     pub fn new(session: &'a Session, sources: &'a [Source], is_cuda: bool) -> Result<Self> {
         let line = &session.line;
         let mut recipe = recipe(session, sources, Mode::Compile)?;
-        recipe.position_independent =
-            is_cuda && session.settings.pic.0 && line.has(&["-shared", "--shared"]) && !line.has(&["-fPIC", "-fpic"]);
-        Ok(Batch { session, sources, recipe })
+        recipe.position_independent = is_cuda
+            && session.settings.pic.0
+            && line.has(&["-shared", "--shared"])
+            && !line.has(&["-fPIC", "-fpic"]);
+        Ok(Batch {
+            session,
+            sources,
+            recipe,
+        })
     }
 
     pub fn is_position_independent(&self) -> bool {
         self.recipe.position_independent
     }
 
-    /// With `hosts_again`, the link will compile the host sources a second time, so their messages are dropped now.
+    /// With `hosts_again`, the link will compile the host sources a second time, so their messages
+    /// are dropped now.
     pub fn compile(mut self, hosts_again: bool) -> Result<Vec<PathBuf>> {
         let (session, line) = (self.session, &self.session.line);
         let all: Vec<usize> = (0..self.sources.len()).collect();
         let (mut objects, listings, mut outcomes) = self.attempt(&all)?;
 
-        let may_retry = session.settings.auto_rdc.0 && line.relocatable().is_none() && matches!(line.mode, Mode::Link);
-        let cuda: Vec<usize> =
-            all.into_iter().filter(|&index| self.sources[index].language == Language::Cuda).collect();
-        let need =
-            |&index: &usize| Some((index, verify::compile::need_for_rdc(outcomes.get(index)?, Some(&objects[index]))?));
+        let may_retry = session.settings.auto_rdc.0
+            && line.relocatable().is_none()
+            && matches!(line.mode, Mode::Link);
+        let cuda: Vec<usize> = all
+            .into_iter()
+            .filter(|&index| self.sources[index].language == Language::Cuda)
+            .collect();
+        let need = |&index: &usize| {
+            Some((
+                index,
+                verify::compile::need_for_rdc(outcomes.get(index)?, Some(&objects[index]))?,
+            ))
+        };
         if session.settings.dry_run && may_retry && !cuda.is_empty() {
-            session
-                .show(|| "# only if a source turns out to need it: the CUDA sources again, with -rdc=true\n".into())?;
+            session.show(|| {
+                "# only if a source turns out to need it: the CUDA sources again, with \
+                 -rdc=true\n"
+                    .into()
+            })?;
         } else if let Some((needy, need)) = cuda.iter().filter(|_| may_retry).find_map(need) {
             self.recipe.relocatable = true;
             let (new_objects, _, new_outcomes) = self.attempt(&cuda)?;
-            // A variable that is defined nowhere links only as a private copy, which is what worked before.
-            if !cuda.iter().all(|&index| outcomes[index].is_success()) || self.is_self_contained(&new_objects) {
+            // A variable that is defined nowhere links only as a private copy, which is what worked
+            // before.
+            if !cuda.iter().all(|&index| outcomes[index].is_success())
+                || self.is_self_contained(&new_objects)
+            {
                 session.note(format!(
-                    "{} {need}, so the CUDA sources were compiled again with -rdc=true; pass it to save the time",
+                    "{} {need}, so the CUDA sources were compiled again with -rdc=true; pass it \
+                     to save the time",
                     shown(&self.sources[needy].path)
                 ));
-                for ((index, object), outcome) in cuda.into_iter().zip(new_objects).zip(new_outcomes) {
+                for ((index, object), outcome) in
+                    cuda.into_iter().zip(new_objects).zip(new_outcomes)
+                {
                     (objects[index], outcomes[index]) = (object, outcome);
                 }
             }
@@ -232,7 +355,12 @@ impl<'a> Batch<'a> {
                 *outcome = Outcome::default();
             }
         }
-        conclude(session, self.sources, &objects.iter().cloned().map(Some).collect::<Vec<_>>(), &outcomes)?;
+        conclude(
+            session,
+            self.sources,
+            &objects.iter().cloned().map(Some).collect::<Vec<_>>(),
+            &outcomes,
+        )?;
         self.write_dependency_file(&listings)?;
         Ok(objects)
     }
@@ -247,28 +375,49 @@ impl<'a> Batch<'a> {
                 listings.push(object.with_extension("d"));
                 dependencies.file = Some(object.with_extension("d").into());
                 if dependencies.targets.is_empty() {
-                    dependencies.targets.push(for_make(self.session.line.output_or("a.out").as_os_str()));
+                    dependencies
+                        .targets
+                        .push(for_make(self.session.line.output_or("a.out").as_os_str()));
                 }
             }
-            units.push(Unit::new(self.session, &self.recipe, source, Some(&object), dependencies)?);
+            units.push(Unit::new(
+                self.session,
+                &self.recipe,
+                source,
+                Some(&object),
+                dependencies,
+            )?);
             objects.push(object);
         }
         Ok((objects, listings, run(self.session, &self.recipe, units)?))
     }
 
-    /// Whether the device code of these objects and of the line's other inputs could supply all that they need.
+    /// Whether the device code of these objects and of the line's other inputs could supply all
+    /// that they need.
     fn is_self_contained(&self, objects: &[PathBuf]) -> bool {
         let line = &self.session.line;
-        let has_others = line.value(Role::Library).is_some() || line.value(Role::Input(Language::None)).is_some();
-        let others = line.with_role(Role::Input(Language::None)).map(|arg| PathBuf::from(&arg.value));
+        let has_others = line.value(Role::Library).is_some()
+            || line.value(Role::Input(Language::None)).is_some();
+        let others = line
+            .with_role(Role::Input(Language::None))
+            .map(|arg| PathBuf::from(&arg.value));
         let libraries = line.with_role(Role::LibraryDir).flat_map(|folder| {
-            line.with_role(Role::Library)
-                .map(|name| Path::new(&folder.value).join(format!("lib{}.a", name.value.to_string_lossy())))
+            line.with_role(Role::Library).map(|name| {
+                Path::new(&folder.value).join(format!("lib{}.a", name.value.to_string_lossy()))
+            })
         });
         let modules_of = |paths: Vec<PathBuf>| {
-            paths.iter().flat_map(|path| binary::modules_in(path)).map(|(_, module)| module).collect::<Vec<_>>()
+            paths
+                .iter()
+                .flat_map(|path| binary::modules_in(path))
+                .map(|(_, module)| module)
+                .collect::<Vec<_>>()
         };
-        let providers = if has_others { modules_of(others.chain(libraries).collect()) } else { Vec::new() };
+        let providers = if has_others {
+            modules_of(others.chain(libraries).collect())
+        } else {
+            Vec::new()
+        };
         verify::device_link::unresolved(&modules_of(objects.to_vec()), &providers).is_empty()
     }
 
@@ -278,9 +427,14 @@ impl<'a> Batch<'a> {
         if listings.is_empty() || self.session.settings.dry_run {
             return Ok(());
         }
-        let file =
-            Dependencies::of(line).file.map_or_else(|| line.output_or("a.out").with_extension("d"), PathBuf::from);
-        let text: Vec<u8> = listings.iter().flat_map(|listing| fs::read(listing).unwrap_or_default()).collect();
+        let file = Dependencies::of(line).file.map_or_else(
+            || line.output_or("a.out").with_extension("d"),
+            PathBuf::from,
+        );
+        let text: Vec<u8> = listings
+            .iter()
+            .flat_map(|listing| fs::read(listing).unwrap_or_default())
+            .collect();
         fs::write(&file, text).cannot("write", &file)
     }
 }

@@ -23,10 +23,15 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// Objects that cannot be read may have pulled a module out of an archive; its registration gives it away.
+    /// Objects that cannot be read may have pulled a module out of an archive; its registration
+    /// gives it away.
     pub fn wrappers(&self) -> Vec<Name> {
-        let ids = self.undefined.iter().filter_map(|name| name.strip_prefix(REGISTER_PREFIX));
-        ids.map(|id| &*[WRAPPER_PREFIX, id].concat().leak()).collect()
+        let ids = self
+            .undefined
+            .iter()
+            .filter_map(|name| name.strip_prefix(REGISTER_PREFIX));
+        ids.map(|id| &*[WRAPPER_PREFIX, id].concat().leak())
+            .collect()
     }
 
     /// False if the failure shows nothing new.
@@ -34,17 +39,26 @@ impl Evidence {
         if std::mem::replace(&mut self.has_failed, true) {
             return Ok(false);
         }
-        // Bitcode hides what it needs, so a link that forgives undefined symbols is made to list them.
+        // Bitcode hides what it needs, so a link that forgives undefined symbols is made to list
+        // them.
         if plan.resolution.is_uncertain && link.inputs.not_found.is_empty() {
             let probe = link.session.scratch.path("undefined", "")?;
             let mut command = plan.command.clone();
             command.words.retain(|word| word != "-s");
-            command.arg("-Wl,--unresolved-symbols=ignore-all").arg("-o").arg(&probe);
-            command.reasons = vec!["some inputs cannot be read, so this link finds out what they need".into()];
+            command
+                .arg("-Wl,--unresolved-symbols=ignore-all")
+                .arg("-o")
+                .arg(&probe);
+            command.reasons =
+                vec!["some inputs cannot be read, so this link finds out what they need".into()];
             link.session.capture(&command)?;
-            let symbols = binary::open_linked(&probe).into_iter().flat_map(|file| file.all_symbols());
+            let symbols = binary::open_linked(&probe)
+                .into_iter()
+                .flat_map(|file| file.all_symbols());
             self.undefined.extend(
-                symbols.filter(|symbol| symbol.is_required() && !symbol.name.contains(&b'@')).map(|symbol| symbol.name),
+                symbols
+                    .filter(|symbol| symbol.is_required() && !symbol.name.contains(&b'@'))
+                    .map(|symbol| symbol.name),
             );
         }
         Ok(true)
@@ -57,8 +71,9 @@ impl Evidence {
             self.undefined = left_undefined(link, graph);
         }
         if plan.is_cuda && self.unforeseen.is_empty() {
-            self.unforeseen =
-                misplaced(link, graph).filter(|new| plan.needed.iter().all(|known| known.name != new.name)).collect();
+            self.unforeseen = misplaced(link, graph)
+                .filter(|new| plan.needed.iter().all(|known| known.name != new.name))
+                .collect();
         }
         self.undefined.len() + self.unforeseen.len() > before
     }
@@ -72,34 +87,57 @@ fn linked_against(link: &Link, name: &[u8]) -> Option<Needed> {
         .find(|needed| needed.name == name)
 }
 
-/// The symbols that no library which the output names has, whether or not the loader can find that library yet.
+/// The symbols that no library which the output names has, whether or not the loader can find that
+/// library yet.
 pub fn left_undefined(link: &Link, graph: &Graph) -> Vec<Name> {
     let named = graph.nodes[0]
         .needs
         .libraries
         .iter()
         .filter_map(|name| linked_against(link, crate::text::file_name(Path::new(os(name)))));
-    let named: Vec<_> = named.filter_map(|needed| binary::open_linked(&needed.path)).collect();
-    let unbound = graph.unbound(0).into_iter().filter(|import| import.version.is_none());
-    unbound.map(|import| import.name).filter(|name| !named.iter().any(|library| library.defines(name))).collect()
+    let named: Vec<_> = named
+        .filter_map(|needed| binary::open_linked(&needed.path))
+        .collect();
+    let unbound = graph
+        .unbound(0)
+        .into_iter()
+        .filter(|import| import.version.is_none());
+    unbound
+        .map(|import| import.name)
+        .filter(|name| !named.iter().any(|library| library.defines(name)))
+        .collect()
 }
 
 fn misplaced<'a>(link: &'a Link, graph: &'a Graph) -> impl Iterator<Item = Needed> + 'a {
-    graph.edges.iter().filter(|edge| edge.from == 0).filter_map(move |edge| {
-        let found = edge.to.map(|index| &graph.nodes[index]);
-        if let Some(needed) = linked_against(link, edge.name) {
-            return found.is_none_or(|node| !same_file(&node.path, &needed.path)).then_some(needed);
-        }
-        // One of the compiler's own libraries. The system's copy will do, unless it is too old.
-        let mut versions = graph.nodes[0]
-            .file
-            .iter()
-            .flat_map(|file| &file.needed_versions)
-            .filter(|version| version.library == edge.name);
-        let will_do = found
-            .and_then(|node| node.file.as_ref())
-            .is_some_and(|file| versions.all(|version| file.defines_version(version.name)));
-        let path = if will_do { None } else { link.finder.find(&joined(OsStr::new(":"), os(edge.name)), false) };
-        path.map(|path| Needed { name: edge.name, path })
-    })
+    graph
+        .edges
+        .iter()
+        .filter(|edge| edge.from == 0)
+        .filter_map(move |edge| {
+            let found = edge.to.map(|index| &graph.nodes[index]);
+            if let Some(needed) = linked_against(link, edge.name) {
+                return found
+                    .is_none_or(|node| !same_file(&node.path, &needed.path))
+                    .then_some(needed);
+            }
+            // One of the compiler's own libraries. The system's copy will do, unless it is too old.
+            let mut versions = graph.nodes[0]
+                .file
+                .iter()
+                .flat_map(|file| &file.needed_versions)
+                .filter(|version| version.library == edge.name);
+            let will_do = found
+                .and_then(|node| node.file.as_ref())
+                .is_some_and(|file| versions.all(|version| file.defines_version(version.name)));
+            let path = if will_do {
+                None
+            } else {
+                link.finder
+                    .find(&joined(OsStr::new(":"), os(edge.name)), false)
+            };
+            path.map(|path| Needed {
+                name: edge.name,
+                path,
+            })
+        })
 }

@@ -1,4 +1,5 @@
-//! Runs the link, tries again when the result shows that a repair is needed, and verifies the output.
+//! Runs the link, tries again when the result shows that a repair is needed, and verifies the
+//! output.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -39,8 +40,15 @@ fn target_flags(args: &[Arg]) -> Vec<OsString> {
         "-specs",
         "--specs",
     ];
-    let picks_target = |arg: &&Arg| PREFIXES.iter().any(|prefix| arg.first_word().starts_with(prefix.as_bytes()));
-    args.iter().filter(picks_target).flat_map(|arg| arg.words.clone()).collect()
+    let picks_target = |arg: &&Arg| {
+        PREFIXES
+            .iter()
+            .any(|prefix| arg.first_word().starts_with(prefix.as_bytes()))
+    };
+    args.iter()
+        .filter(picks_target)
+        .flat_map(|arg| arg.words.clone())
+        .collect()
 }
 
 /// The toolkit's file for a `-l` that the line's own folders lack.
@@ -52,16 +60,27 @@ fn from_toolkit(
     state: State,
 ) -> Option<PathBuf> {
     let name = name.to_str()?;
-    let file = name.strip_prefix(':').map_or_else(|| format!("lib{name}.so"), String::from);
-    // Code from this toolkit's nvcc needs this toolkit's libraries. Any other line keeps what gcc would find.
+    let file = name
+        .strip_prefix(':')
+        .map_or_else(|| format!("lib{name}.so"), String::from);
+    // Code from this toolkit's nvcc needs this toolkit's libraries. Any other line keeps what gcc
+    // would find.
     let comes_first = names::is_toolkit_library(file.as_bytes())
         && (session.line.dialect == Dialect::Nvcc || session.line.has_language(Language::Cuda));
-    if !comes_first && finder.in_compiler_dirs(OsStr::new(name), state.is_static).is_some() {
+    if !comes_first
+        && finder
+            .in_compiler_dirs(OsStr::new(name), state.is_static)
+            .is_some()
+    {
         return None;
     }
     let path = match name {
         "cuda" | "nvidia-ml" => driver_library(session, compiler, name),
-        _ if name.starts_with(':') => finder.search(&session.toolkit().ok()?.library_dirs, OsStr::new(name), false),
+        _ if name.starts_with(':') => finder.search(
+            &session.toolkit().ok()?.library_dirs,
+            OsStr::new(name),
+            false,
+        ),
         _ => session.toolkit().ok()?.library(name, state.is_static),
     };
     path.filter(|path| finder.suits(path))
@@ -79,25 +98,46 @@ fn with_link<T>(
         None
     };
     let reason = moved.is_some().then_some(MOVED);
-    let args = moved
-        .map_or(Ok(args), |words| Invocation::parse(words, Dialect::Gcc).map(|line| link_args(&line, &[], true)))?;
-    let (line, compiler, flags) = (LinkLine::read(&args), session.compiler_for_line()?, target_flags(&args));
+    let args = moved.map_or(Ok(args), |words| {
+        Invocation::parse(words, Dialect::Gcc).map(|line| link_args(&line, &[], true))
+    })?;
+    let (line, compiler, flags) = (
+        LinkLine::read(&args),
+        session.compiler_for_line()?,
+        target_flags(&args),
+    );
     let ask_compiler = || compiler.library_dirs(&flags);
     let finder = Finder::new(&line, &ask_compiler);
-    let inputs = Inputs::load(&finder, |name, state| from_toolkit(session, &compiler, &finder, name, state));
+    let inputs = Inputs::load(&finder, |name, state| {
+        from_toolkit(session, &compiler, &finder, name, state)
+    });
     let implicit = Implicit::new(&finder, &implicit_libraries(session, &compiler, &line));
 
-    let sysroot =
-        args.iter().rfind(|arg| arg.first_word().starts_with(b"--sysroot")).map(|arg| PathBuf::from(&arg.value));
+    let sysroot = args
+        .iter()
+        .rfind(|arg| arg.first_word().starts_with(b"--sysroot"))
+        .map(|arg| PathBuf::from(&arg.value));
     let system = match sysroot.filter(|sysroot| sysroot != Path::new("/")) {
         None if finder.machine().runs_here() => System::this_machine(finder.machine()),
         sysroot => target_system(&compiler, &flags, &finder, finder.machine(), sysroot),
     };
     let loader = Loader::new(system);
-    let (compiler, args, line, finder, implicit, inputs, loader) =
-        (&compiler, &args, &line, &finder, &implicit, &inputs, &loader);
+    let (compiler, args, line, finder, implicit, inputs, loader) = (
+        &compiler, &args, &line, &finder, &implicit, &inputs, &loader,
+    );
     work(
-        &Link { session, compiler, args, line, output, finder, implicit, inputs, loader, made: Default::default() },
+        &Link {
+            session,
+            compiler,
+            args,
+            line,
+            output,
+            finder,
+            implicit,
+            inputs,
+            loader,
+            made: Default::default(),
+        },
         reason,
     )
 }
@@ -112,17 +152,26 @@ fn target_system(
     let sysroot = sysroot.unwrap_or_else(|| compiler.sysroot(flags));
     System::target(
         machine,
-        if sysroot.as_os_str().is_empty() { Path::new("/") } else { &sysroot },
+        if sysroot.as_os_str().is_empty() {
+            Path::new("/")
+        } else {
+            &sysroot
+        },
         finder.compiler_dirs().to_vec(),
     )
 }
 
 /// The output as the loader would see it. `None` if the loader's model has nothing to say about it.
 fn load_output(link: &Link) -> Option<Graph> {
-    let file = binary::open_linked(link.output).filter(|file| file.machine() == link.loader.system.machine)?;
+    let file = binary::open_linked(link.output)
+        .filter(|file| file.machine() == link.loader.system.machine)?;
     let is_glibc = |name: &[u8]| !contains(name, "musl") && name != b"libc.so";
-    (file.interpreter.is_none_or(is_glibc) && file.needs.libraries.iter().all(|name| is_glibc(name)))
-        .then(|| link.loader.load(Node::root(link.output, Rc::new(file)), &[]))
+    (file.interpreter.is_none_or(is_glibc)
+        && file.needs.libraries.iter().all(|name| is_glibc(name)))
+    .then(|| {
+        link.loader
+            .load(Node::root(link.output, Rc::new(file)), &[])
+    })
 }
 
 fn facts<'a>(link: &'a Link, resolution: &'a Resolution, is_cuda: bool) -> verify::link::Facts<'a> {
@@ -150,53 +199,78 @@ pub enum Trial {
 
 /// Runs a line with host sources as it stands, if `may_run` and nothing on it is known to be CUDA.
 pub fn try_whole(session: &Session, output: &Path, may_run: bool) -> Result<Trial> {
-    with_link(session, link_args(&session.line, &[], true), output, |link, reason| {
-        if link.has_cuda() || !link.inputs.substituted.is_empty() {
-            return Ok(Trial::HasCuda);
-        } else if !may_run {
-            return Ok(Trial::Undecided);
-        }
-        let mut command = link.compiler.command();
-        command.args(link.args.iter().flat_map(|arg| &arg.words)).reasons.extend(reason.map(String::from));
-        session.add_toolkit_headers(&mut command);
-        let outcome = session.capture(&command)?;
-        if session.settings.dry_run {
-            session.show(|| "# only if that leaves symbols undefined: each source is compiled by itself, and the link repaired\n".into())?;
-            return Ok(Trial::Done);
-        }
-        // The names of the programs that link are the same in every language.
-        if !outcome.is_success() && (outcome.says("collect2") || outcome.says("linker command failed")) {
-            let has_device_code =
-                |input: &Input| binary::objects_in(&input.path).iter().any(|(_, object)| object.device.is_present());
-            return Ok(if link.line.is_shared && link.inputs.files.iter().any(has_device_code) {
-                Trial::HasCuda
-            } else {
-                Trial::Undecided
-            });
-        }
-        let graph = outcome.is_success().then(|| load_output(link)).flatten();
-        let can_be_repaired = |name: &[u8]| {
-            name.starts_with(b"_Z")
-                || names::may_be_toolkit_symbol(name)
-                || link.inputs.files.iter().any(|input| input.defines(name))
-        };
-        if link.line.is_shared
-            && !link.line.reads_pipe
-            && graph.as_ref().is_some_and(|graph| left_undefined(link, graph).into_iter().any(can_be_repaired))
-        {
-            return Ok(Trial::Undecided);
-        }
-        outcome.replay();
-        outcome.check()?;
-        if let Some(graph) = graph.filter(|_| session.verifies()) {
-            let resolution = Resolution::new(link.line, link.inputs.files.clone(), &[], false);
-            session.judge(verify::link::after_success(&facts(link, &resolution, false), &graph))?;
-        }
-        Ok(Trial::Done)
-    })
+    with_link(
+        session,
+        link_args(&session.line, &[], true),
+        output,
+        |link, reason| {
+            if link.has_cuda() || !link.inputs.substituted.is_empty() {
+                return Ok(Trial::HasCuda);
+            } else if !may_run {
+                return Ok(Trial::Undecided);
+            }
+            let mut command = link.compiler.command();
+            command
+                .args(link.args.iter().flat_map(|arg| &arg.words))
+                .reasons
+                .extend(reason.map(String::from));
+            session.add_toolkit_headers(&mut command);
+            let outcome = session.capture(&command)?;
+            if session.settings.dry_run {
+                session.show(|| {
+                    "# only if that leaves symbols undefined: each source is compiled \
+                     by itself, and the link repaired\n"
+                        .into()
+                })?;
+                return Ok(Trial::Done);
+            }
+            // The names of the programs that link are the same in every language.
+            if !outcome.is_success()
+                && (outcome.says("collect2") || outcome.says("linker command failed"))
+            {
+                let has_device_code = |input: &Input| {
+                    binary::objects_in(&input.path)
+                        .iter()
+                        .any(|(_, object)| object.device.is_present())
+                };
+                return Ok(
+                    if link.line.is_shared && link.inputs.files.iter().any(has_device_code) {
+                        Trial::HasCuda
+                    } else {
+                        Trial::Undecided
+                    },
+                );
+            }
+            let graph = outcome.is_success().then(|| load_output(link)).flatten();
+            let can_be_repaired = |name: &[u8]| {
+                name.starts_with(b"_Z")
+                    || names::may_be_toolkit_symbol(name)
+                    || link.inputs.files.iter().any(|input| input.defines(name))
+            };
+            if link.line.is_shared
+                && !link.line.reads_pipe
+                && graph.as_ref().is_some_and(|graph| {
+                    left_undefined(link, graph).into_iter().any(can_be_repaired)
+                })
+            {
+                return Ok(Trial::Undecided);
+            }
+            outcome.replay();
+            outcome.check()?;
+            if let Some(graph) = graph.filter(|_| session.verifies()) {
+                let resolution = Resolution::new(link.line, link.inputs.files.clone(), &[], false);
+                session.judge(verify::link::after_success(
+                    &facts(link, &resolution, false),
+                    &graph,
+                ))?;
+            }
+            Ok(Trial::Done)
+        },
+    )
 }
 
-/// Sources that were compiled only to be looked at, and go back on the line in place of their objects.
+/// Sources that were compiled only to be looked at, and go back on the line in place of their
+/// objects.
 pub struct Stay<'a> {
     pub sources: Vec<(&'a Source, &'a Path)>,
     pub position_independent: bool,
@@ -213,7 +287,11 @@ pub fn objects(session: &Session, args: Vec<Arg>, stay: &Stay, output: &Path) ->
         };
         if session.line.mode == Mode::PartialLink || link.line.is_partial {
             let mut command = link.compiler.command();
-            restore_sources(session, command.args(link.args.iter().flat_map(|arg| &arg.words)), stay);
+            restore_sources(
+                session,
+                command.args(link.args.iter().flat_map(|arg| &arg.words)),
+                stay,
+            );
             let outcome = session.capture(&command)?;
             outcome.replay();
             return outcome.check();
@@ -225,16 +303,23 @@ pub fn objects(session: &Session, args: Vec<Arg>, stay: &Stay, output: &Path) ->
         outcome.replay();
         if !outcome.is_success() {
             if session.verifies() {
-                session.explain(verify::link::after_failure(&facts(link, &plan.resolution, plan.is_cuda), &outcome));
+                session.explain(verify::link::after_failure(
+                    &facts(link, &plan.resolution, plan.is_cuda),
+                    &outcome,
+                ));
             }
             return outcome.check();
         }
-        link.line.dependency_file.iter().try_for_each(|file| forget_temporary_files(session, file))?;
+        link.line
+            .dependency_file
+            .iter()
+            .try_for_each(|file| forget_temporary_files(session, file))?;
         plan.note.iter().for_each(|note| session.note(note.clone()));
         match graph.filter(|_| session.verifies()) {
-            Some(graph) => {
-                session.judge(verify::link::after_success(&facts(link, &plan.resolution, plan.is_cuda), &graph))
-            }
+            Some(graph) => session.judge(verify::link::after_success(
+                &facts(link, &plan.resolution, plan.is_cuda),
+                &graph,
+            )),
             None => Ok(()),
         }
     })
@@ -244,7 +329,12 @@ fn restore_sources(session: &Session, command: &mut Command, stay: &Stay) {
     for (source, object) in &stay.sources {
         let mut words = vec![source.path.clone().into()];
         if let Some(language) = &source.named_language {
-            words = [vec!["-x".into(), language.clone()], words, crate::text::words(["-x", "none"])].concat();
+            words = [
+                vec!["-x".into(), language.clone()],
+                words,
+                crate::text::words(["-x", "none"]),
+            ]
+            .concat();
         }
         if let Some(at) = command.words.iter().position(|word| word == object) {
             command.words.splice(at..=at, words);
@@ -258,29 +348,44 @@ fn restore_sources(session: &Session, command: &mut Command, stay: &Stay) {
 /// A build tool would link again for ever if the linker's list named files that are gone.
 /// Each becomes the file that it was made from, or else cudald, which made it.
 fn forget_temporary_files(session: &Session, listing: &Path) -> Result<()> {
-    let Some(mut text) = session.scratch.folder_if_made().and_then(|_| std::fs::read(listing).ok()) else {
+    let Some(mut text) = session
+        .scratch
+        .folder_if_made()
+        .and_then(|_| std::fs::read(listing).ok())
+    else {
         return Ok(());
     };
     let cudald = std::env::current_exe().cannot("find", "cudald's own file")?;
     for (temporary, origin) in session.scratch.stand_ins() {
-        let origin = if Path::new(&origin).is_file() { &origin } else { cudald.as_os_str() };
+        let origin = if Path::new(&origin).is_file() {
+            &origin
+        } else {
+            cudald.as_os_str()
+        };
         text = crate::text::replaced(&text, temporary.as_os_str(), &for_make(origin));
     }
     std::fs::write(listing, text).cannot("write", listing)
 }
 
 /// Returns the attempt that counts, with its output loaded.
-fn attempt(link: &Link, finished: impl Fn(&Plan) -> Command) -> Result<(Plan, Outcome, Option<Graph>)> {
+fn attempt(
+    link: &Link,
+    finished: impl Fn(&Plan) -> Command,
+) -> Result<(Plan, Outcome, Option<Graph>)> {
     let session = link.session;
     let mut evidence = Evidence::default();
     let mut plan = link.plan(&evidence)?;
     let mut outcome = session.capture(&finished(&plan))?;
     loop {
-        let is_worth_loading = outcome.is_success() && (session.verifies() || plan.is_cuda || plan.awaits_evidence);
+        let is_worth_loading =
+            outcome.is_success() && (session.verifies() || plan.is_cuda || plan.awaits_evidence);
         let graph = is_worth_loading.then(|| load_output(link)).flatten();
         let has_news = match &graph {
             Some(graph) => !link.line.reads_pipe && evidence.learn_from_output(link, &plan, graph),
-            None => outcome.status.code().is_some_and(|code| code != 0) && evidence.learn_from_failure(link, &plan)?,
+            None => {
+                outcome.status.code().is_some_and(|code| code != 0)
+                    && evidence.learn_from_failure(link, &plan)?
+            }
         };
         if !has_news {
             return Ok((plan, outcome, graph));
@@ -297,7 +402,9 @@ fn attempt(link: &Link, finished: impl Fn(&Plan) -> Command) -> Result<(Plan, Ou
                 return Ok((plan, outcome, load_output(link)));
             }
             // Without CUDA, the failure to show is gcc's own.
-            (false, false) if !next.is_cuda && !plan.holds_back_runtime => return Ok((next, outcome, None)),
+            (false, false) if !next.is_cuda && !plan.holds_back_runtime => {
+                return Ok((next, outcome, None));
+            }
             _ => (plan, outcome) = (next, retry),
         }
     }
@@ -311,18 +418,36 @@ fn show(link: &Link, finished: impl Fn(&Plan) -> Command) -> Result<()> {
         (Language::Cuda, b"__gxx_personality_v0"),
         (Language::Cxx, b"__gxx_personality_v0"),
     ];
-    let undefined =
-        usual.iter().filter(|(language, _)| session.line.has_language(*language)).map(|(_, name)| *name).collect();
-    let evidence = Evidence { undefined, ..Evidence::default() };
+    let undefined = usual
+        .iter()
+        .filter(|(language, _)| session.line.has_language(*language))
+        .map(|(_, name)| *name)
+        .collect();
+    let evidence = Evidence {
+        undefined,
+        ..Evidence::default()
+    };
     let first = link.plan(&evidence)?;
     session.capture(&finished(&first))?;
-    let second = link.plan(&Evidence { has_failed: true, ..evidence })?;
+    let second = link.plan(&Evidence {
+        has_failed: true,
+        ..evidence
+    })?;
     if second.command.words != first.command.words {
-        let why = second.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
-        session.show_conditional(&format!("that leaves symbols undefined{why}"), &finished(&second))?;
+        let why = second
+            .note
+            .as_ref()
+            .map(|note| format!(" ({note})"))
+            .unwrap_or_default();
+        session.show_conditional(
+            &format!("that leaves symbols undefined{why}"),
+            &finished(&second),
+        )?;
     } else if !session.line.sources().is_empty() {
         session.show(|| {
-            "# only if the new objects need them: more libraries, and those that stand too early once more\n".into()
+            "# only if the new objects need them: more libraries, and those that stand too early \
+             once more\n"
+                .into()
         })?;
     }
     Ok(())

@@ -29,9 +29,13 @@ pub fn run(persona: Persona, launcher: Vec<OsString>, words: Vec<OsString>) -> R
     let line = &session.line;
     let is_for_nvcc = line.dialect == Dialect::Nvcc
         || line.has_language(Language::Cuda)
-        || matches!(line.mode, Mode::DeviceOutput | Mode::DeviceLink | Mode::Archive);
+        || matches!(
+            line.mode,
+            Mode::DeviceOutput | Mode::DeviceLink | Mode::Archive
+        );
     let question = line.with_role(Role::Query).next();
-    let has_inputs = line.inputs().next().is_some() || !LinkLine::read(&line.args).requests.is_empty();
+    let has_inputs =
+        line.inputs().next().is_some() || !LinkLine::read(&line.args).requests.is_empty();
     let is_question = question.is_some() || !has_inputs;
 
     if (line.dialect == Dialect::Nvcc && (is_question || crate::host::depth() > 0))
@@ -39,10 +43,16 @@ pub fn run(persona: Persona, launcher: Vec<OsString>, words: Vec<OsString>) -> R
     {
         return nvcc::hand_over_unchanged(&session);
     }
-    if line.raw == ["--version"] && matches!(session.persona, Persona::Itself | Persona::ItselfForCxx) {
+    if line.raw == ["--version"]
+        && matches!(session.persona, Persona::Itself | Persona::ItselfForCxx)
+    {
         return print_versions(&session);
     }
-    let links = line.mode == Mode::Link && (line.sources().iter().all(|source| source.language != Language::Header));
+    let links = line.mode == Mode::Link
+        && (line
+            .sources()
+            .iter()
+            .all(|source| source.language != Language::Header));
     if is_question || crate::host::depth() > 0 || !(is_for_nvcc || links) {
         return hand_to_host(&session);
     }
@@ -79,7 +89,9 @@ fn hand_to_host(session: &Session) -> Result<()> {
 }
 
 fn print_versions(session: &Session) -> Result<()> {
-    let host = session.compiler_for_line().and_then(|compiler| compiler.command().arg("--version").run());
+    let host = session
+        .compiler_for_line()
+        .and_then(|compiler| compiler.command().arg("--version").run());
     diagnostic::answer(concat!("cudald ", env!("CARGO_PKG_VERSION"), "\n"))?;
     host?.check()
 }
@@ -89,9 +101,18 @@ fn is_beyond_cudald(session: &Session) -> bool {
     let line = &session.line;
     let compiles_only = line.mode <= Mode::Compile;
     let is_strange = |path: &Path| !is_binary_name(path) && !Language::of_file(path).is_source();
-    let has_strange_input = line.with_role(Role::Input(Language::None)).any(|arg| is_strange(Path::new(&arg.value)));
-    let may_be_gccs = |word: &[u8]| matches!(word, [b'-', b'f' | b'W' | b'm' | b'p' | b'g', ..] | b"--coverage");
-    let has_unknown_option = line.with_role(Role::Nvcc(Effect::Unknown)).any(|arg| !may_be_gccs(arg.first_word()));
+    let has_strange_input = line
+        .with_role(Role::Input(Language::None))
+        .any(|arg| is_strange(Path::new(&arg.value)));
+    let may_be_gccs = |word: &[u8]| {
+        matches!(
+            word,
+            [b'-', b'f' | b'W' | b'm' | b'p' | b'g', ..] | b"--coverage"
+        )
+    };
+    let has_unknown_option = line
+        .with_role(Role::Nvcc(Effect::Unknown))
+        .any(|arg| !may_be_gccs(arg.first_word()));
     line.has_nvcc(Effect::WholeLine)
         || line.has_nvcc(Effect::Run)
         || (line.has_language(Language::Device) && !compiles_only)
@@ -105,14 +126,26 @@ fn is_beyond_cudald(session: &Session) -> bool {
 
 /// The compiler would refuse too, but it may never see the two names together.
 fn refuse_to_overwrite_an_input(session: &Session) -> Result<()> {
-    let output = session.line.value(Role::Output).map(Path::new).filter(|output| output.is_file());
+    let output = session
+        .line
+        .value(Role::Output)
+        .map(Path::new)
+        .filter(|output| output.is_file());
     let is_output = |input: &&Path| {
-        output.is_some_and(|output| input.file_name() == output.file_name() && same_file(input, output))
+        output.is_some_and(|output| {
+            input.file_name() == output.file_name() && same_file(input, output)
+        })
     };
     let mut sources = session.line.sources().into_iter().map(|source| source.path);
     let source = sources.find(|source| output.is_some_and(|output| same_file(source, output)));
-    match source.as_deref().or_else(|| session.line.inputs().find(is_output)) {
-        Some(input) => Err(Error::Message(format!("the input {} is also the output", shown(input)))),
+    match source
+        .as_deref()
+        .or_else(|| session.line.inputs().find(is_output))
+    {
+        Some(input) => Err(Error::Message(format!(
+            "the input {} is also the output",
+            shown(input)
+        ))),
         None => Ok(()),
     }
 }

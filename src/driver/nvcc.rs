@@ -24,8 +24,8 @@ pub const NO_DEPRECATION_WARNING: &str = "-Wno-deprecated-gpu-targets";
 
 /// nvcc with the host compiler, and nothing of the line yet.
 pub fn bare_command(session: &Session, nvcc: &Path) -> Result<Command> {
-    if let Some(home) =
-        from_variable("CUDA_HOME").filter(|home| Toolkit::at(home).is_none() && session.settings.toolkit.is_none())
+    if let Some(home) = from_variable("CUDA_HOME")
+        .filter(|home| Toolkit::at(home).is_none() && session.settings.toolkit.is_none())
     {
         session.note(format!(
             "CUDA_HOME is {}, which holds no toolkit; using {}",
@@ -36,13 +36,22 @@ pub fn bare_command(session: &Session, nvcc: &Path) -> Result<Command> {
     let mut command = compiler_command(nvcc);
     let host = session.compiler_for(Language::Cuda)?;
     // CMake links CUDA targets with whichever host compiler nvcc names to its probe.
-    let shim =
-        session.nvcc_in_view().filter(|_| session.is_probe).and_then(|nvcc| workspace::shim_for(&nvcc, &host.program));
-    command.arg("-ccbin").arg(shim.unwrap_or(host.program)).args(host.flags.iter().flat_map(for_host));
+    let shim = session
+        .nvcc_in_view()
+        .filter(|_| session.is_probe)
+        .and_then(|nvcc| workspace::shim_for(&nvcc, &host.program));
+    command
+        .arg("-ccbin")
+        .arg(shim.unwrap_or(host.program))
+        .args(host.flags.iter().flat_map(for_host));
     command.environment.extend(
-        NVCC_FLAG_VARIABLES.into_iter().filter(|name| std::env::var_os(name).is_some()).map(|name| (name, None)),
+        NVCC_FLAG_VARIABLES
+            .into_iter()
+            .filter(|name| std::env::var_os(name).is_some())
+            .map(|name| (name, None)),
     );
-    // A stopped nvcc leaves its temporary files. But a cache's server would keep the folder's name after it is gone.
+    // A stopped nvcc leaves its temporary files. But a cache's server would keep the folder's name
+    // after it is gone.
     if session.launcher().is_empty() {
         command.env("TMPDIR", session.scratch.folder()?);
     }
@@ -54,13 +63,24 @@ pub fn command(session: &Session, nvcc: &Path, step: Step) -> Result<Command> {
     let line = &session.line;
     let mut command = bare_command(session, nvcc)?;
     let translation = Translation::of(line, step, session.settings.retired.0);
-    command.args(translation.words).reasons.extend(translation.reasons);
-    translation.notes.into_iter().for_each(|note| session.note(note));
+    command
+        .args(translation.words)
+        .reasons
+        .extend(translation.reasons);
+    translation
+        .notes
+        .into_iter()
+        .for_each(|note| session.note(note));
     for header in translation.pre_includes {
         let is_safe = is_safe_for_nvcc(&header);
-        command.arg("-include").arg(if is_safe { header.into() } else { stand_in(session, Path::new(&header), "h")? });
+        command.arg("-include").arg(if is_safe {
+            header.into()
+        } else {
+            stand_in(session, Path::new(&header), "h")?
+        });
     }
-    if line.has_nvcc(Effect::Unknown) && !line.has_nvcc(Effect::ForwardUnknown) && !session.is_probe {
+    if line.has_nvcc(Effect::Unknown) && !line.has_nvcc(Effect::ForwardUnknown) && !session.is_probe
+    {
         command
             .arg("-forward-unknown-to-host-compiler")
             .because("options that nvcc does not know go to the host compiler");
@@ -70,50 +90,100 @@ pub fn command(session: &Session, nvcc: &Path, step: Step) -> Result<Command> {
         command.args(for_host("-idirafter")).args(for_host(folder));
     }
     if step != Step::Compile {
-        command.args(toolkit.library_dirs.iter().map(|folder| joined("-L", folder)));
+        command.args(
+            toolkit
+                .library_dirs
+                .iter()
+                .map(|folder| joined("-L", folder)),
+        );
     }
     Ok(command)
 }
 
 /// A safely named file that includes `path`. A symlink would not do, since nvcc resolves it.
 pub fn stand_in(session: &Session, path: &Path, extension: &str) -> Result<PathBuf> {
-    let whole = if path.exists() { std::path::absolute(path).cannot("find", path)? } else { path.to_owned() };
+    let whole = if path.exists() {
+        std::path::absolute(path).cannot("find", path)?
+    } else {
+        path.to_owned()
+    };
     let name = whole.as_os_str().as_bytes();
-    let (open, close) = if name.contains(&b'"') { ("<", ">") } else { ("\"", "\"") };
+    let (open, close) = if name.contains(&b'"') {
+        ("<", ">")
+    } else {
+        ("\"", "\"")
+    };
     if contains(name, close) || name.contains(&b'\n') || name.contains(&b'\r') {
         return Err(Error::Message(format!(
-            "nvcc cannot be given {}: its path holds a line break, or both `\"` and `>`\n  help: rename it",
+            "nvcc cannot be given {}: its path holds a line break, or both `\"` and `>`\n  help: \
+             rename it",
             shown(&whole)
         )));
     }
-    session.scratch.write(path, extension, &[b"#include ", open.as_bytes(), name, close.as_bytes(), b"\n"].concat())
+    session.scratch.write(
+        path,
+        extension,
+        &[b"#include ", open.as_bytes(), name, close.as_bytes(), b"\n"].concat(),
+    )
 }
 
 /// The line's architecture options with retired ones replaced, or else the setting's.
 pub fn architecture_options(session: &Session) -> Result<Vec<OsString>> {
-    let written: Vec<_> =
-        session.line.options().filter(|arg| is_architecture_option(arg)).flat_map(|arg| arg.words.clone()).collect();
-    let options = if written.is_empty() { default_architectures(session) } else { written };
+    let written: Vec<_> = session
+        .line
+        .options()
+        .filter(|arg| is_architecture_option(arg))
+        .flat_map(|arg| arg.words.clone())
+        .collect();
+    let options = if written.is_empty() {
+        default_architectures(session)
+    } else {
+        written
+    };
     if options.is_empty() {
         // nvcc 12 warns about its own default.
-        return Ok(if session.line.dialect == Dialect::Gcc { words([NO_DEPRECATION_WARNING]) } else { options });
+        return Ok(if session.line.dialect == Dialect::Gcc {
+            words([NO_DEPRECATION_WARNING])
+        } else {
+            options
+        });
     }
-    let requested = targets_of(&options).filter(|_| session.settings.retired.0).unwrap_or_default();
-    let oldest = if requested.is_empty() { None } else { session.toolkit()?.architectures().first().copied() };
-    let Some(replacement) = oldest.and_then(|oldest| without_retired(&requested, oldest)) else { return Ok(options) };
+    let requested = targets_of(&options)
+        .filter(|_| session.settings.retired.0)
+        .unwrap_or_default();
+    let oldest = if requested.is_empty() {
+        None
+    } else {
+        session.toolkit()?.architectures().first().copied()
+    };
+    let Some(replacement) = oldest.and_then(|oldest| without_retired(&requested, oldest)) else {
+        return Ok(options);
+    };
     session.note(replacement.note);
     Ok([replacement.options, words([NO_DEPRECATION_WARNING])].concat())
 }
 
 fn default_architectures(session: &Session) -> Vec<OsString> {
     let (line, settings) = (&session.line, &session.settings);
-    settings.unread_variable.iter().for_each(|why| session.note(format!("{why}; it is ignored")));
-    let compiles_for_lto = line.has_nvcc(Effect::LinkTimeOptimization) && !line.sources().is_empty();
-    let takes_only_one = compiles_for_lto || (line.mode == Mode::DeviceOutput && !line.has(&["-fatbin", "--fatbin"]));
-    let targets = targets_of(&settings.arch).filter(|_| takes_only_one).unwrap_or_default();
-    let Some(first) = targets.first().map(|target| target.through) else { return settings.arch.clone() };
+    settings
+        .unread_variable
+        .iter()
+        .for_each(|why| session.note(format!("{why}; it is ignored")));
+    let compiles_for_lto =
+        line.has_nvcc(Effect::LinkTimeOptimization) && !line.sources().is_empty();
+    let takes_only_one = compiles_for_lto
+        || (line.mode == Mode::DeviceOutput && !line.has(&["-fatbin", "--fatbin"]));
+    let targets = targets_of(&settings.arch)
+        .filter(|_| takes_only_one)
+        .unwrap_or_default();
+    let Some(first) = targets.first().map(|target| target.through) else {
+        return settings.arch.clone();
+    };
     if targets.iter().any(|target| target.through != first) {
-        session.note(format!("this line can take only one of the default architectures; using {}", first.sm()));
+        session.note(format!(
+            "this line can take only one of the default architectures; using {}",
+            first.sm()
+        ));
     }
     vec![format!("-arch={}", first.sm()).into()]
 }
@@ -147,9 +217,17 @@ pub fn check(session: &Session, outcome: &Outcome) -> Result<()> {
 /// For questions, and for a cudald that an outer one has started.
 pub fn hand_over_unchanged(session: &Session) -> Result<()> {
     let mut command = compiler_command(
-        session.nvcc_in_view().map_or_else(|| session.toolkit().map(|toolkit| toolkit.nvcc.clone()), Ok)?,
+        session
+            .nvcc_in_view()
+            .map_or_else(|| session.toolkit().map(|toolkit| toolkit.nvcc.clone()), Ok)?,
     );
-    command.args(session.line.raw.iter().filter(|word| !session.line.own.contains(word)));
+    command.args(
+        session
+            .line
+            .raw
+            .iter()
+            .filter(|word| !session.line.own.contains(word)),
+    );
     session.become_command(command)
 }
 
@@ -161,17 +239,22 @@ pub fn hand_over(session: &Session) -> Result<()> {
         in_view => in_view.unwrap_or_else(|| toolkit.nvcc.clone()),
     };
     let mut command = command(session, &nvcc, Step::WholeLine)?;
-    // Neither what `-dryrun` prints nor the program of `--run` may use a folder that is about to go.
+    // Neither what `-dryrun` prints nor the program of `--run` may use a folder that is about to
+    // go.
+    command.environment.retain(|(name, _)| {
+        *name != "TMPDIR" || !(line.has_nvcc(Effect::WholeLine) || line.has_nvcc(Effect::Run))
+    });
     command
-        .environment
-        .retain(|(name, _)| *name != "TMPDIR" || !(line.has_nvcc(Effect::WholeLine) || line.has_nvcc(Effect::Run)));
-    command.because("cudald does not take this line apart; nvcc does all of it").args(architecture_options(session)?);
+        .because("cudald does not take this line apart; nvcc does all of it")
+        .args(architecture_options(session)?);
     command.args(Dependencies::of(line).options());
     for arg in line.args.iter().filter(|arg| arg.is_for_nvcc()) {
         match arg.role {
             Role::Output => command.arg("-o").arg(&arg.value),
             Role::Language => command.arg("-x").arg(&arg.value),
-            Role::Input(_) | Role::Mode(_) | Role::Nvcc(Effect::Relocatable) => command.args(&arg.words),
+            Role::Input(_) | Role::Mode(_) | Role::Nvcc(Effect::Relocatable) => {
+                command.args(&arg.words)
+            }
             _ => continue,
         };
     }
@@ -187,7 +270,8 @@ pub fn hand_over(session: &Session) -> Result<()> {
     session.become_command(command)
 }
 
-/// Runs nvcc on the line's inputs, compiling any sources first. `finish` adds the options of the step.
+/// Runs nvcc on the line's inputs, compiling any sources first. `finish` adds the options of the
+/// step.
 pub fn run_on_objects(
     session: &Session,
     output: &Path,
@@ -205,15 +289,23 @@ pub fn run_on_objects(
     let mut command = finish(&inputs)?;
     for input in &inputs {
         let is_accepted = is_safe_for_nvcc(input)
-            && ["o", "a", "so"].iter().any(|known| input.extension().is_some_and(|its| its == *known));
+            && ["o", "a", "so"]
+                .iter()
+                .any(|known| input.extension().is_some_and(|its| its == *known));
         match crate::binary::load(input) {
-            Ok(bytes) if !is_accepted => {
-                command.arg(session.scratch.write(input, if bytes.starts_with(b"!<") { "a" } else { "o" }, bytes)?)
-            }
+            Ok(bytes) if !is_accepted => command.arg(session.scratch.write(
+                input,
+                if bytes.starts_with(b"!<") { "a" } else { "o" },
+                bytes,
+            )?),
             _ => command.arg(input),
         };
     }
-    let written = if is_safe_for_nvcc(output) { output.to_owned() } else { session.scratch.path(output, "out")? };
+    let written = if is_safe_for_nvcc(output) {
+        output.to_owned()
+    } else {
+        session.scratch.path(output, "out")?
+    };
     let guard = OutputGuard::new(output);
     let outcome = session.capture(command.arg("-o").arg(&written))?;
     outcome.replay();

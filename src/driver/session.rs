@@ -1,4 +1,5 @@
-//! What all steps of one line share: its settings, its compilers, the toolkit, and the way commands are run.
+//! What all steps of one line share: its settings, its compilers, the toolkit, and the way commands
+//! are run.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::{OsStr, OsString};
@@ -18,7 +19,8 @@ use crate::paths::{FileId, folder_of, from_variable, list_from_variable};
 use crate::text::{joined, os, pasteable, shown};
 use crate::toolkit::{REAL_NVCC_IN_VIEW, Toolkit, discover};
 
-/// Well below what Linux allows, and below its limit for one word, since wrappers pass lines on through `sh -c`.
+/// Well below what Linux allows, and below its limit for one word, since wrappers pass lines on
+/// through `sh -c`.
 const LONGEST_LINE: usize = 100_000;
 pub const NVCC_FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
@@ -37,15 +39,25 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(persona: Persona, named_launcher: Vec<OsString>, words: Vec<OsString>) -> Result<Self> {
-        let dialect = if matches!(persona, Persona::Nvcc(_)) { Dialect::Nvcc } else { Dialect::Gcc };
+    pub fn new(
+        persona: Persona,
+        named_launcher: Vec<OsString>,
+        words: Vec<OsString>,
+    ) -> Result<Self> {
+        let dialect = if matches!(persona, Persona::Nvcc(_)) {
+            Dialect::Nvcc
+        } else {
+            Dialect::Gcc
+        };
         let mut line = Invocation::parse(words, dialect)?;
         let settings = if crate::host::depth() == 0 || !matches!(persona, Persona::Host(_)) {
             Settings::load(&line.own)?
         } else {
             Settings::default()
         };
-        if dialect == Dialect::Gcc && line.has_prefix(&["--cuda-", "--offload-", "-fgpu-rdc", "-nocuda"]) {
+        if dialect == Dialect::Gcc
+            && line.has_prefix(&["--cuda-", "--offload-", "-fgpu-rdc", "-nocuda"])
+        {
             line.leave_cuda_to_the_host();
         }
         Ok(Session {
@@ -61,7 +73,8 @@ impl Session {
         })
     }
 
-    /// They become part of the line, so that they are repaired like the rest and a compiler cache sees them.
+    /// They become part of the line, so that they are repaired like the rest and a compiler cache
+    /// sees them.
     pub fn take_nvcc_options_from_environment(&mut self) -> Result<()> {
         for name in NVCC_FLAG_VARIABLES {
             if let Some(flags) = std::env::var_os(name) {
@@ -88,7 +101,10 @@ impl Session {
     }
 
     pub fn toolkit(&self) -> Result<&Toolkit> {
-        self.find_toolkit().as_ref().map(|(toolkit, _)| toolkit).map_err(Error::message)
+        self.find_toolkit()
+            .as_ref()
+            .map(|(toolkit, _)| toolkit)
+            .map_err(Error::message)
     }
 
     /// The real nvcc as it appears in the view that the toolkit was reached through, if it was.
@@ -103,37 +119,58 @@ impl Session {
 
     pub fn compiler_for(&self, language: Language) -> Result<Compiler> {
         let cxx = || Compiler::from_setting(&self.settings.cxx, ["g++", "c++"]);
-        let from_variable = || from_variable("NVCC_CCBIN").filter(|_| self.line.dialect == Dialect::Nvcc);
-        let bindir = self.line.nvcc_value(Effect::HostCompiler).map(PathBuf::from).or_else(from_variable);
+        let from_variable =
+            || from_variable("NVCC_CCBIN").filter(|_| self.line.dialect == Dialect::Nvcc);
+        let bindir = self
+            .line
+            .nvcc_value(Effect::HostCompiler)
+            .map(PathBuf::from)
+            .or_else(from_variable);
         let compiler = match (&self.persona, bindir) {
-            (Persona::Host(name), bindir) if bindir.is_none() || language != Language::Cuda => Compiler::named(name)?,
+            (Persona::Host(name), bindir) if bindir.is_none() || language != Language::Cuda => {
+                Compiler::named(name)?
+            }
             (Persona::Itself, _) if language == Language::C => {
                 Compiler::from_setting(&self.settings.cc, ["gcc", "cc"])?
             }
-            (_, Some(folder)) if folder.is_dir() => {
-                Compiler::named(folder.join("g++")).or_else(|_| Compiler::named(folder.join("gcc")))?
+            (_, Some(folder)) if folder.is_dir() => Compiler::named(folder.join("g++"))
+                .or_else(|_| Compiler::named(folder.join("gcc")))?,
+            (_, Some(program)) if !crate::text::file_name(&program).starts_with(b"cudald") => {
+                Compiler::named(program)?
             }
-            (_, Some(program)) if !crate::text::file_name(&program).starts_with(b"cudald") => Compiler::named(program)?,
             (Persona::Itself, _)
-                if self.settings.cxx.is_empty() || !matches!(language, Language::Cxx | Language::Cuda) =>
+                if self.settings.cxx.is_empty()
+                    || !matches!(language, Language::Cxx | Language::Cuda) =>
             {
                 Compiler::from_setting(&self.settings.cc, ["gcc", "cc"])?
             }
             _ => cxx()?,
         };
-        if language == Language::Cuda && compiler.family == Family::Fortran { cxx() } else { Ok(compiler) }
+        if language == Language::Cuda && compiler.family == Family::Fortran {
+            cxx()
+        } else {
+            Ok(compiler)
+        }
     }
 
     /// The compiler that takes the whole line, or links it.
     pub fn compiler_for_line(&self) -> Result<Compiler> {
         let has = |language| self.line.has_language(language);
         let is_cxx = has(Language::Cuda) || (has(Language::Cxx) && !has(Language::C));
-        self.compiler_for(if is_cxx { Language::Cxx } else { Language::None })
+        self.compiler_for(if is_cxx {
+            Language::Cxx
+        } else {
+            Language::None
+        })
     }
 
     pub fn launcher(&self) -> Vec<OsString> {
         let in_setting = |words: &[OsString]| {
-            words.iter().take_while(|word| crate::host::is_cache(Path::new(word))).cloned().collect()
+            words
+                .iter()
+                .take_while(|word| crate::host::is_cache(Path::new(word)))
+                .cloned()
+                .collect()
         };
         let choices = [
             self.named_launcher.clone(),
@@ -141,7 +178,10 @@ impl Session {
             in_setting(&self.settings.cc),
             in_setting(&self.settings.cxx),
         ];
-        choices.into_iter().find(|words: &Vec<_>| !words.is_empty()).unwrap_or_default()
+        choices
+            .into_iter()
+            .find(|words: &Vec<_>| !words.is_empty())
+            .unwrap_or_default()
     }
 
     /// Lets the line's C and C++ sources find CUDA's headers, after all others.
@@ -153,7 +193,11 @@ impl Session {
         if !has_source || !self.settings.headers.0 || self.line.has(&["-nostdinc"]) {
             return;
         }
-        for folder in self.not_on_the_line(self.toolkit().map(Toolkit::host_include_dirs).unwrap_or_default()) {
+        for folder in self.not_on_the_line(
+            self.toolkit()
+                .map(Toolkit::host_include_dirs)
+                .unwrap_or_default(),
+        ) {
             command
                 .arg("-idirafter")
                 .arg(folder)
@@ -161,18 +205,29 @@ impl Session {
         }
     }
 
-    /// gcc drops a `-I` that is also a system folder, so naming one of the user's again would send it to the back.
+    /// gcc drops a `-I` that is also a system folder, so naming one of the user's again would send
+    /// it to the back.
     pub fn not_on_the_line(&self, mut folders: Vec<PathBuf>) -> Vec<PathBuf> {
-        let written = self
-            .line
-            .args
+        let written =
+            self.line.args.iter().filter(|arg| {
+                arg.role == Role::IncludeDir || arg.first_word().starts_with(b"-iquote")
+            });
+        let in_settings = self
+            .settings
+            .cc
             .iter()
-            .filter(|arg| arg.role == Role::IncludeDir || arg.first_word().starts_with(b"-iquote"));
-        let in_settings =
-            self.settings.cc.iter().chain(&self.settings.cxx).filter_map(|word| word.as_bytes().strip_prefix(b"-I"));
-        let named = written.map(|arg| PathBuf::from(&arg.value)).chain(in_settings.map(|folder| os(folder).into()));
-        let named: Vec<_> = named.chain(list_from_variable("CPATH")).filter_map(|folder| FileId::of(&folder)).collect();
-        folders.retain(|folder| named.is_empty() || FileId::of(folder).is_none_or(|id| !named.contains(&id)));
+            .chain(&self.settings.cxx)
+            .filter_map(|word| word.as_bytes().strip_prefix(b"-I"));
+        let named = written
+            .map(|arg| PathBuf::from(&arg.value))
+            .chain(in_settings.map(|folder| os(folder).into()));
+        let named: Vec<_> = named
+            .chain(list_from_variable("CPATH"))
+            .filter_map(|folder| FileId::of(&folder))
+            .collect();
+        folders.retain(|folder| {
+            named.is_empty() || FileId::of(folder).is_none_or(|id| !named.contains(&id))
+        });
         folders
     }
 
@@ -188,7 +243,8 @@ impl Session {
         !self.is_probe && !self.settings.dry_run && self.settings.verify != Verify::Off
     }
 
-    /// Prints findings about a step that succeeded, at the user's level. Fails if any is then an error.
+    /// Prints findings about a step that succeeded, at the user's level. Fails if any is then an
+    /// error.
     pub fn judge(&self, findings: Vec<Finding>) -> Result<()> {
         let at_level = |finding: Finding| match self.settings.verify {
             Verify::Strict => finding.severity(Severity::Error),
@@ -196,7 +252,11 @@ impl Session {
             Verify::Error | Verify::Off => finding,
         };
         let printed = self.explain(findings.into_iter().map(at_level).collect());
-        if printed.iter().any(Finding::is_error) { Err(Error::Exit(1)) } else { Ok(()) }
+        if printed.iter().any(Finding::is_error) {
+            Err(Error::Exit(1))
+        } else {
+            Ok(())
+        }
     }
 
     /// Prints the findings that the user has not allowed, and returns them.
@@ -208,13 +268,17 @@ impl Session {
             let folder = format!("{}/", shown(scratch));
             let rename = |text: &mut String| {
                 if text.contains(&folder) {
-                    *text = names
-                        .iter()
-                        .fold(text.clone(), |text, (file, source)| text.replace(&shown(file), &shown(source)));
+                    *text = names.iter().fold(text.clone(), |text, (file, source)| {
+                        text.replace(&shown(file), &shown(source))
+                    });
                 }
             };
             for finding in &mut findings {
-                finding.evidence.iter_mut().chain([&mut finding.message, &mut finding.help]).for_each(rename);
+                finding
+                    .evidence
+                    .iter_mut()
+                    .chain([&mut finding.message, &mut finding.help])
+                    .for_each(rename);
             }
         }
         diagnostic::print_findings(&findings);
@@ -224,7 +288,11 @@ impl Session {
     /// Prints a step for `--cudald-dry-run` or `--cudald-verbose`.
     pub fn show(&self, step: impl FnOnce() -> String) -> Result<()> {
         if self.settings.dry_run {
-            if let Some(scratch) = self.scratch.folder_if_made().filter(|_| !self.has_shown_scratch.replace(true)) {
+            if let Some(scratch) = self
+                .scratch
+                .folder_if_made()
+                .filter(|_| !self.has_shown_scratch.replace(true))
+            {
                 diagnostic::answer(format!(
                     "# a private folder, which is removed at the end\nmkdir -m 700 {}\n",
                     pasteable(scratch)
@@ -251,10 +319,18 @@ impl Session {
         self.show(|| command.to_string())?;
         let mut ready = command.clone();
         if let Overflow::ResponseFile(first) = command.overflow
-            && command.words.iter().map(|word| word.len() + 1).sum::<usize>() > LONGEST_LINE
+            && command
+                .words
+                .iter()
+                .map(|word| word.len() + 1)
+                .sum::<usize>()
+                > LONGEST_LINE
         {
-            let file =
-                self.scratch.write(OsStr::new("arguments"), "rsp", &response::join(&ready.words.split_off(first)))?;
+            let file = self.scratch.write(
+                OsStr::new("arguments"),
+                "rsp",
+                &response::join(&ready.words.split_off(first)),
+            )?;
             ready.arg(joined("@", file));
         }
         Ok((!self.settings.dry_run).then_some(ready))
@@ -262,7 +338,8 @@ impl Session {
 
     /// In a dry run, every command succeeds and prints nothing.
     pub fn capture(&self, command: &Command) -> Result<Outcome> {
-        self.prepare(command)?.map_or_else(|| Ok(Outcome::default()), |ready| ready.capture())
+        self.prepare(command)?
+            .map_or_else(|| Ok(Outcome::default()), |ready| ready.capture())
     }
 
     /// Ends as the command does.

@@ -66,20 +66,36 @@ impl Unit {
     ) -> Result<Self> {
         let compiler = session.compiler_for(source.language)?;
         let mut command = compiler.command();
-        command.args(host_compile::options_for(&session.line, source)).args(dependencies.options());
+        command
+            .args(host_compile::options_for(&session.line, source))
+            .args(dependencies.options());
         command.args(compiler.is_clang().then_some("-Qunused-arguments"));
         if recipe.position_independent {
-            command.arg("-fPIC").because("-fPIC is added: the code is bound for a shared library");
+            command
+                .arg("-fPIC")
+                .because("-fPIC is added: the code is bound for a shared library");
         }
         if source.language.may_include_cuda_headers() {
             session.add_toolkit_headers(&mut command);
         }
-        match session.line.with_role(Role::Mode(recipe.mode)).rfind(|arg| arg.is_for_host()) {
+        match session
+            .line
+            .with_role(Role::Mode(recipe.mode))
+            .rfind(|arg| arg.is_for_host())
+        {
             Some(mode) => command.args(&mode.words),
             None => command.arg("-c"),
         };
-        command.arg(&source.path).args(output.iter().flat_map(|output| [Path::new("-o"), output]));
-        Ok(Unit { command, by_nvcc: false, detour: None, stand_in: None, dependency_file: None })
+        command
+            .arg(&source.path)
+            .args(output.iter().flat_map(|output| [Path::new("-o"), output]));
+        Ok(Unit {
+            command,
+            by_nvcc: false,
+            detour: None,
+            stand_in: None,
+            dependency_file: None,
+        })
     }
 
     fn for_nvcc(
@@ -91,9 +107,13 @@ impl Unit {
     ) -> Result<Self> {
         let line = &session.line;
         let mut command = nvcc::command(session, &session.toolkit()?.nvcc, Step::Compile)?;
-        command.args(&recipe.architectures).args(recipe.relocatable.then_some("-rdc=true"));
+        command
+            .args(&recipe.architectures)
+            .args(recipe.relocatable.then_some("-rdc=true"));
         if recipe.position_independent {
-            command.args(for_host("-fPIC")).because("-fPIC is added: the code is bound for a shared library");
+            command
+                .args(for_host("-fPIC"))
+                .because("-fPIC is added: the code is bound for a shared library");
         }
         command.args(mode_words(session, recipe.mode));
         // nvcc copies standard input to a temporary file, whose includes would start from there.
@@ -110,56 +130,97 @@ impl Unit {
             _ => None,
         };
         let stand_in = match language {
-            Some((_, extension)) if !is_plain => {
-                Some((nvcc::stand_in(session, &source.path, extension)?, source.path.clone()))
-            }
+            Some((_, extension)) if !is_plain => Some((
+                nvcc::stand_in(session, &source.path, extension)?,
+                source.path.clone(),
+            )),
             _ => None,
         };
-        if let Some((name, _)) = language.filter(|_| Language::of_file(&source.path) != source.language) {
+        if let Some((name, _)) =
+            language.filter(|_| Language::of_file(&source.path) != source.language)
+        {
             command.args(["-x", name]);
         }
         let detour = match output {
-            Some(output) if !is_safe_for_nvcc(output) => Some((session.scratch.path(output, "o")?, output.to_owned())),
+            Some(output) if !is_safe_for_nvcc(output) => {
+                Some((session.scratch.path(output, "o")?, output.to_owned()))
+            }
             _ => None,
         };
 
-        // In its default mode ccache sees only nvcc's device pass, and would miss a change to a header of the host pass.
+        // In its default mode ccache sees only nvcc's device pass, and would miss a change to a
+        // header of the host pass.
         if recipe.mode == Mode::Compile
-            && session.launcher().first().is_some_and(|cache| file_name(Path::new(cache)) == b"ccache")
+            && session
+                .launcher()
+                .first()
+                .is_some_and(|cache| file_name(Path::new(cache)) == b"ccache")
         {
-            command.env("CCACHE_DEPEND", "1").because("CCACHE_DEPEND makes ccache watch the headers of every pass");
+            command
+                .env("CCACHE_DEPEND", "1")
+                .because("CCACHE_DEPEND makes ccache watch the headers of every pass");
             if dependencies.write.is_none() {
                 let file = Some(session.scratch.path(&source.path, "d")?.into());
-                dependencies =
-                    Dependencies { write: Some("-MD"), file, targets: words(["object"]), phony_targets: false };
+                dependencies = Dependencies {
+                    write: Some("-MD"),
+                    file,
+                    targets: words(["object"]),
+                    phony_targets: false,
+                };
             } else if dependencies.write.replace("-MD") != Some("-MD") {
-                command.because("-MD replaces -MMD: ccache watches only the headers that the dependency file lists");
+                command.because(
+                    "-MD replaces -MMD: ccache watches only the headers that the \
+                     dependency file lists",
+                );
             }
         }
         let is_listing = recipe.mode == Mode::Dependencies;
         if dependencies.write.is_some() || is_listing {
             let object = Path::new(source.path.file_name().unwrap_or_default()).with_extension("o");
-            let object = output.filter(|_| !is_listing && recipe.mode != Mode::SyntaxOnly).unwrap_or(&object);
+            let object = output
+                .filter(|_| !is_listing && recipe.mode != Mode::SyntaxOnly)
+                .unwrap_or(&object);
             // nvcc would not escape the target, or would name the stand-in.
-            if dependencies.targets.is_empty() && (line.dialect == Dialect::Gcc || stand_in.is_some() || !is_listing) {
+            if dependencies.targets.is_empty()
+                && (line.dialect == Dialect::Gcc || stand_in.is_some() || !is_listing)
+            {
                 dependencies.targets.push(for_make(object.as_os_str()));
             }
             if !is_listing {
-                dependencies.file.get_or_insert_with(|| object.with_extension("d").into());
+                dependencies
+                    .file
+                    .get_or_insert_with(|| object.with_extension("d").into());
             }
             command.args(dependencies.options());
         }
 
-        command.arg(stand_in.as_ref().map_or(&source.path, |(stand_in, _)| stand_in));
-        if let Some(output) = detour.as_ref().map(|(detour, _)| detour.as_path()).or(output) {
+        command.arg(
+            stand_in
+                .as_ref()
+                .map_or(&source.path, |(stand_in, _)| stand_in),
+        );
+        if let Some(output) = detour
+            .as_ref()
+            .map(|(detour, _)| detour.as_path())
+            .or(output)
+        {
             command.arg("-o").arg(output);
         }
         if stand_in.is_some() || detour.is_some() {
-            command.because("a temporary file stands in for a name that nvcc's shell would misread");
+            command
+                .because("a temporary file stands in for a name that nvcc's shell would misread");
         }
-        let dependency_file =
-            dependencies.file.map(PathBuf::from).or(output.filter(|_| is_listing).map(Path::to_owned));
-        Ok(Unit { command, by_nvcc: true, detour, stand_in, dependency_file })
+        let dependency_file = dependencies
+            .file
+            .map(PathBuf::from)
+            .or(output.filter(|_| is_listing).map(Path::to_owned));
+        Ok(Unit {
+            command,
+            by_nvcc: true,
+            detour,
+            stand_in,
+            dependency_file,
+        })
     }
 
     /// Gives the results their real names. `stdout` is what the command printed.
@@ -167,12 +228,17 @@ impl Unit {
         if let Some((detour, output)) = &self.detour {
             fs::copy(detour, output).cannot("write", output)?;
         }
-        let Some((stand_in, source)) = &self.stand_in else { return Ok(()) };
+        let Some((stand_in, source)) = &self.stand_in else {
+            return Ok(());
+        };
         *stdout = replaced(stdout, stand_in.as_os_str(), &for_make(source.as_os_str()));
         if let Some(file) = self.dependency_file.as_ref().filter(|file| file.is_file()) {
             let text = fs::read(file).cannot("read", file)?;
-            fs::write(file, replaced(&text, stand_in.as_os_str(), &for_make(source.as_os_str())))
-                .cannot("write", file)?;
+            fs::write(
+                file,
+                replaced(&text, stand_in.as_os_str(), &for_make(source.as_os_str())),
+            )
+            .cannot("write", file)?;
         }
         Ok(())
     }
@@ -181,7 +247,11 @@ impl Unit {
 fn mode_words(session: &Session, mode: Mode) -> Vec<OsString> {
     let written = || session.line.with_role(Role::Mode(mode));
     match mode {
-        Mode::Dependencies if written().any(|arg| arg.is("-MM") || arg.is("--user-dependencies")) => words(["-MM"]),
+        Mode::Dependencies
+            if written().any(|arg| arg.is("-MM") || arg.is("--user-dependencies")) =>
+        {
+            words(["-MM"])
+        }
         Mode::Dependencies => words(["-M"]),
         Mode::Preprocess => words(["-E"]),
         Mode::DeviceOutput => written().flat_map(|arg| arg.words.clone()).collect(),

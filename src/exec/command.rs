@@ -1,4 +1,5 @@
-//! A command that is yet to run, with the reasons for the ways in which it differs from the user's line.
+//! A command that is yet to run, with the reasons for the ways in which it differs from the user's
+//! line.
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
@@ -39,7 +40,8 @@ impl Command {
     }
 
     pub fn args(&mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
-        self.words.extend(words.into_iter().map(|word| word.as_ref().into()));
+        self.words
+            .extend(words.into_iter().map(|word| word.as_ref().into()));
         self
     }
 
@@ -68,16 +70,22 @@ impl Command {
     pub fn line(&self) -> String {
         let is_shown = |name: &str| ![super::DEPTH_VARIABLE, "TMPDIR"].contains(&name);
         let settings = self.environment.iter().filter(|(name, _)| is_shown(name));
-        let settings =
-            settings.map(|(name, value)| format!("{name}={}", pasteable(value.as_deref().unwrap_or_default())));
-        settings.chain(self.words.iter().map(pasteable)).collect::<Vec<_>>().join(" ")
+        let settings = settings.map(|(name, value)| {
+            format!("{name}={}", pasteable(value.as_deref().unwrap_or_default()))
+        });
+        settings
+            .chain(self.words.iter().map(pasteable))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
 /// As lines of a shell script.
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.reasons.iter().try_for_each(|reason| writeln!(f, "# {reason}"))?;
+        self.reasons
+            .iter()
+            .try_for_each(|reason| writeln!(f, "# {reason}"))?;
         writeln!(f, "{}", self.line())
     }
 }

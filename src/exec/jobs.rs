@@ -13,7 +13,8 @@ use crate::error::{IoContext, Result};
 pub struct Slots {
     /// The most cores to keep busy. With a jobserver, all but one of them also need a token.
     limit: usize,
-    /// The limit is only the machine's, so the last job need not wait for a core and then run alone.
+    /// The limit is only the machine's, so the last job need not wait for a core and then run
+    /// alone.
     may_overlap: bool,
     jobserver: Option<Client>,
 }
@@ -37,7 +38,8 @@ fn is_in_parallel_build() -> bool {
         .split(' ')
         .take_while(|flag| *flag != "--")
         .any(|flag| flag.starts_with("-j") || flag.starts_with("--jobserver"));
-    is_parallel_make || super::ancestors().any(|name| ["ninja", "ninja-build", "samu"].contains(&name.as_str()))
+    is_parallel_make
+        || super::ancestors().any(|name| ["ninja", "ninja-build", "samu"].contains(&name.as_str()))
 }
 
 impl Slots {
@@ -51,17 +53,31 @@ impl Slots {
             (0, None) if is_in_parallel_build() => (1, false),
             (0, None) => (thread::available_parallelism().map_or(1, usize::from), true),
         };
-        Slots { limit, may_overlap, jobserver }
+        Slots {
+            limit,
+            may_overlap,
+            jobserver,
+        }
     }
 
     /// Up to `wanted` slots that are idle now, beyond those for `jobs`.
     pub fn spare(&self, jobs: usize, wanted: usize) -> Spare {
         let wanted = wanted.min(self.limit.saturating_sub(jobs));
-        let Some(jobserver) = &self.jobserver else { return Spare { count: wanted, _tokens: Vec::new() } };
+        let Some(jobserver) = &self.jobserver else {
+            return Spare {
+                count: wanted,
+                _tokens: Vec::new(),
+            };
+        };
         // Tokens that several jobs might need are not idle.
         let wanted = if jobs == 1 { wanted } else { 0 };
-        let tokens: Vec<_> = std::iter::from_fn(|| jobserver.try_acquire().ok().flatten()).take(wanted).collect();
-        Spare { count: tokens.len(), _tokens: tokens }
+        let tokens: Vec<_> = std::iter::from_fn(|| jobserver.try_acquire().ok().flatten())
+            .take(wanted)
+            .collect();
+        Spare {
+            count: tokens.len(),
+            _tokens: tokens,
+        }
     }
 
     /// Runs every command and returns the outcomes in the same order.
@@ -69,8 +85,9 @@ impl Slots {
         let (sender, events) = mpsc::channel();
         let for_tokens = sender.clone();
         let jobserver = self.jobserver.clone().filter(|_| commands.len() > 1);
-        let helper =
-            jobserver.map(|client| client.into_helper_thread(move |token| drop(for_tokens.send(Event::Token(token)))));
+        let helper = jobserver.map(|client| {
+            client.into_helper_thread(move |token| drop(for_tokens.send(Event::Token(token))))
+        });
         let helper = helper.transpose().cannot("use", "make's jobserver")?;
         if let Some(helper) = &helper {
             (1..commands.len().min(self.limit)).for_each(|_| helper.request_token());
@@ -80,11 +97,21 @@ impl Slots {
         let (mut tokens, mut started, mut done) = (Vec::new(), 0, Vec::new());
         thread::scope(|scope| {
             loop {
-                let cores = if helper.is_some() { 1 + tokens.len() } else { self.limit };
-                let room = |next: usize| cores + usize::from(self.may_overlap && next + 1 == commands.len());
-                while started < commands.len() && started - done.len() < room(started) && signals::check().is_ok() {
+                let cores = if helper.is_some() {
+                    1 + tokens.len()
+                } else {
+                    self.limit
+                };
+                let room = |next: usize| {
+                    cores + usize::from(self.may_overlap && next + 1 == commands.len())
+                };
+                while started < commands.len()
+                    && started - done.len() < room(started)
+                    && signals::check().is_ok()
+                {
                     let (index, sender) = (started, sender.clone());
-                    let job = move || drop(sender.send(Event::Done(index, commands[index].capture())));
+                    let job =
+                        move || drop(sender.send(Event::Done(index, commands[index].capture())));
                     thread::Builder::new()
                         .spawn_scoped(scope, job)
                         .cannot("start a thread for", &commands[index].words[0])?;

@@ -28,7 +28,8 @@ impl Outcome {
     }
 
     pub fn says(&self, text: impl AsRef<[u8]>) -> bool {
-        crate::text::contains(&self.stderr, text.as_ref()) || crate::text::contains(&self.stdout, text)
+        crate::text::contains(&self.stderr, text.as_ref())
+            || crate::text::contains(&self.stdout, text)
     }
 
     /// Prints what was captured. A reader that has gone away does not fail the build.
@@ -47,9 +48,18 @@ impl Outcome {
             (Some(code), _) => Err(Error::Exit(code as u8)),
             (None, Some(libc::SIGPIPE)) => Err(Error::Signal(libc::SIGPIPE)),
             (None, signal) => {
-                let name = signal.and_then(signal_hook::low_level::signal_name).unwrap_or("a signal");
-                let hint = if signal == Some(libc::SIGKILL) { "; the machine may have run out of memory" } else { "" };
-                Err(Error::Message(format!("{} was killed by {name}{hint}", self.program)))
+                let name = signal
+                    .and_then(signal_hook::low_level::signal_name)
+                    .unwrap_or("a signal");
+                let hint = if signal == Some(libc::SIGKILL) {
+                    "; the machine may have run out of memory"
+                } else {
+                    ""
+                };
+                Err(Error::Message(format!(
+                    "{} was killed by {name}{hint}",
+                    self.program
+                )))
             }
         }
     }
@@ -75,7 +85,10 @@ impl Command {
 
     /// The same, with another `argv[0]`.
     pub fn exec_as(&self, name: &std::ffi::OsStr) -> Error {
-        Error::Io { action: format!("run {}", shown(&self.words[0])), source: self.process().arg0(name).exec() }
+        Error::Io {
+            action: format!("run {}", shown(&self.words[0])),
+            source: self.process().arg0(name).exec(),
+        }
     }
 
     /// Runs it on cudald's own standard streams.
@@ -85,21 +98,26 @@ impl Command {
 
     /// Runs it and keeps what it prints.
     pub fn capture(&self) -> Result<Outcome> {
-        let memory = rustix::fs::memfd_create("stdout", rustix::fs::MemfdFlags::CLOEXEC).map(File::from);
-        let streams =
-            memory.map_err(io::Error::from).and_then(|stdout| Ok((stdout.try_clone()?, stdout, error_channel()?)));
-        let (for_child, mut stdout, (reader, writer)) = streams.cannot("capture the output of", &self.words[0])?;
+        let memory =
+            rustix::fs::memfd_create("stdout", rustix::fs::MemfdFlags::CLOEXEC).map(File::from);
+        let streams = memory
+            .map_err(io::Error::from)
+            .and_then(|stdout| Ok((stdout.try_clone()?, stdout, error_channel()?)));
+        let (for_child, mut stdout, (reader, writer)) =
+            streams.cannot("capture the output of", &self.words[0])?;
         let mut process = self.process();
         process.stdout(for_child).stderr(Stdio::from(writer));
         let mut outcome = self.wait(process, Some(reader))?;
-        let read = io::Seek::rewind(&mut stdout).and_then(|()| stdout.read_to_end(&mut outcome.stdout));
+        let read =
+            io::Seek::rewind(&mut stdout).and_then(|()| stdout.read_to_end(&mut outcome.stdout));
         read.cannot("read the output of", &self.words[0])?;
         Ok(outcome)
     }
 
     fn wait(&self, mut process: std::process::Command, errors: Option<File>) -> Result<Outcome> {
         signals::check()?;
-        // A group of its own lets a signal reach the programs that it starts, but would cut it off from the keyboard.
+        // A group of its own lets a signal reach the programs that it starts, but would cut it off
+        // from the keyboard.
         let may_read = errors.is_none() || self.words.iter().any(|word| word == "-");
         if !(may_read && io::stdin().is_terminal()) {
             process.process_group(0);
@@ -107,20 +125,34 @@ impl Command {
         let mut child = process.spawn().cannot("run", &self.words[0])?;
         drop(process);
         let registration = signals::register(child.id());
-        let stderr = errors.map(|errors| read_until_exit(errors, &mut child)).unwrap_or_default();
+        let stderr = errors
+            .map(|errors| read_until_exit(errors, &mut child))
+            .unwrap_or_default();
         let status = child.wait().cannot("wait for", &self.words[0])?;
         registration.finish(status.signal().is_some());
         signals::check()?;
-        Ok(Outcome { status, stdout: Vec::new(), stderr, program: shown(&self.words[0]) })
+        Ok(Outcome {
+            status,
+            stdout: Vec::new(),
+            stderr,
+            program: shown(&self.words[0]),
+        })
     }
 }
 
-/// The end of the stream is not enough to wait for: a daemon that the child starts may keep it open.
+/// The end of the stream is not enough to wait for: a daemon that the child starts may keep it
+/// open.
 fn read_until_exit(mut errors: File, child: &mut std::process::Child) -> Vec<u8> {
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
     let (mut text, mut buffer) = (Vec::new(), [0; 8192]);
     loop {
-        match poll(&mut [PollFd::new(&errors, PollFlags::IN)], Some(&Timespec { tv_sec: 0, tv_nsec: 200_000_000 })) {
+        match poll(
+            &mut [PollFd::new(&errors, PollFlags::IN)],
+            Some(&Timespec {
+                tv_sec: 0,
+                tv_nsec: 200_000_000,
+            }),
+        ) {
             Ok(0) if matches!(child.try_wait(), Ok(None)) => {}
             Err(rustix::io::Errno::INTR) => {}
             Ok(1..) => match errors.read(&mut buffer) {

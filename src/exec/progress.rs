@@ -14,13 +14,26 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(total: usize, is_wanted: bool) -> Self {
-        let can_redraw = io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        Progress { total, start: (is_wanted && total > 1 && can_redraw).then(Instant::now), is_drawn: false }
+        let can_redraw = io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        Progress {
+            total,
+            start: (is_wanted && total > 1 && can_redraw).then(Instant::now),
+            is_drawn: false,
+        }
     }
 
     pub fn draw(&mut self, done: usize) {
-        if let Some(elapsed) = self.start.map(|start| start.elapsed()).filter(|&elapsed| elapsed > QUIET_TIME) {
-            let line = format!("\r\x1b[Kcudald: compiled {done} of {} sources, {} s", self.total, elapsed.as_secs());
+        if let Some(elapsed) = self
+            .start
+            .map(|start| start.elapsed())
+            .filter(|&elapsed| elapsed > QUIET_TIME)
+        {
+            let line = format!(
+                "\r\x1b[Kcudald: compiled {done} of {} sources, {} s",
+                self.total,
+                elapsed.as_secs()
+            );
             self.is_drawn = io::stderr().write_all(line.as_bytes()).is_ok();
         }
     }

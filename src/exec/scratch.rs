@@ -20,10 +20,9 @@ pub struct Scratch {
 
 /// nvcc pastes paths into shell commands and into comma-separated lists, with too little quoting.
 pub fn is_safe_for_nvcc(path: impl AsRef<OsStr>) -> bool {
-    path.as_ref()
-        .as_bytes()
-        .iter()
-        .all(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"/._-+@%~: ".contains(byte))
+    path.as_ref().as_bytes().iter().all(|byte| {
+        byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"/._-+@%~: ".contains(byte)
+    })
 }
 
 impl Scratch {
@@ -31,8 +30,11 @@ impl Scratch {
         if let Some(folder) = self.folder.get() {
             return Ok(folder.path());
         }
-        let wanted = crate::paths::from_variable("TMPDIR").map(|folder| crate::paths::resolved(&folder));
-        let parent = wanted.filter(|folder| is_safe_for_nvcc(folder) && !folder.as_os_str().as_bytes().contains(&b' '));
+        let wanted =
+            crate::paths::from_variable("TMPDIR").map(|folder| crate::paths::resolved(&folder));
+        let parent = wanted.filter(|folder| {
+            is_safe_for_nvcc(folder) && !folder.as_os_str().as_bytes().contains(&b' ')
+        });
         let parent = parent.unwrap_or_else(|| "/tmp".into());
         super::signals::watch();
         let folder = tempfile::Builder::new()
@@ -49,13 +51,29 @@ impl Scratch {
         self.folder.get().map(TempDir::path)
     }
 
-    /// A new path whose name is safe for nvcc and resembles `name`, so that tools' messages can be followed.
+    /// A new path whose name is safe for nvcc and resembles `name`, so that tools' messages can be
+    /// followed.
     pub fn path(&self, name: impl AsRef<OsStr>, extension: &str) -> Result<PathBuf> {
-        let stem = Path::new(name.as_ref()).file_stem().unwrap_or_default().as_bytes();
-        let stem: String =
-            stem.iter().take(100).map(|&byte| if byte.is_ascii_alphanumeric() { byte.into() } else { '_' }).collect();
+        let stem = Path::new(name.as_ref())
+            .file_stem()
+            .unwrap_or_default()
+            .as_bytes();
+        let stem: String = stem
+            .iter()
+            .take(100)
+            .map(|&byte| {
+                if byte.is_ascii_alphanumeric() {
+                    byte.into()
+                } else {
+                    '_'
+                }
+            })
+            .collect();
         let mut files = self.files.borrow_mut();
-        let path = self.folder()?.join(format!("{}-{stem}", files.len())).with_extension(extension);
+        let path = self
+            .folder()?
+            .join(format!("{}-{stem}", files.len()))
+            .with_extension(extension);
         files.push((path.clone(), name.as_ref().into()));
         Ok(path)
     }
@@ -64,7 +82,12 @@ impl Scratch {
         self.files.borrow().clone()
     }
 
-    pub fn write(&self, name: impl AsRef<OsStr>, extension: &str, contents: &[u8]) -> Result<PathBuf> {
+    pub fn write(
+        &self,
+        name: impl AsRef<OsStr>,
+        extension: &str,
+        contents: &[u8],
+    ) -> Result<PathBuf> {
         let path = self.path(name, extension)?;
         fs::write(&path, contents).cannot("write", &path)?;
         Ok(path)

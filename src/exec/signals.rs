@@ -1,4 +1,5 @@
-//! A signal stops the children first. cudald then unwinds as after an error, which cleans up, and dies of the same signal.
+//! A signal stops the children first. cudald then unwinds as after an error, which cleans up, and
+//! dies of the same signal.
 
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
@@ -27,7 +28,10 @@ fn send_to_group(child: i32, signal: i32) -> bool {
 }
 
 fn send_to_all(signal: i32) {
-    for &child in children().iter().filter(|&&child| !send_to_group(child, signal)) {
+    for &child in children()
+        .iter()
+        .filter(|&&child| !send_to_group(child, signal))
+    {
         // SAFETY: as above. This child shares cudald's group.
         unsafe { libc::kill(child, signal) };
     }
@@ -38,7 +42,8 @@ fn is_ignored(signal: i32) -> bool {
     // SAFETY: with no new action, sigaction only fills in the old one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }
 
@@ -51,8 +56,11 @@ pub fn watch() {
             .into_iter()
             .filter(|&signal| !is_ignored(signal));
         let (sender, receiver) = std::sync::mpsc::channel::<Signals>();
-        let forwarder = thread::Builder::new()
-            .spawn(move || receiver.iter().for_each(|mut signals| signals.forever().for_each(pass_on)));
+        let forwarder = thread::Builder::new().spawn(move || {
+            receiver
+                .iter()
+                .for_each(|mut signals| signals.forever().for_each(pass_on))
+        });
         // Without the thread, the signals are better left to their default actions.
         if let Ok(signals) = forwarder.and_then(|_| Signals::new(wanted)) {
             let _ = sender.send(signals);

@@ -39,7 +39,11 @@ pub struct Input {
 
 impl Input {
     pub fn shared(&self) -> Option<&Rc<Linked<'static>>> {
-        if let Content::Shared(library) = &self.content { Some(library) } else { None }
+        if let Content::Shared(library) = &self.content {
+            Some(library)
+        } else {
+            None
+        }
     }
 
     /// Whether it is a library with `name` in its export list.
@@ -66,7 +70,9 @@ impl Input {
         match &self.content {
             Content::Object(object) => Some(object.machine()),
             Content::Shared(library) => Some(library.machine()),
-            Content::Archive(archive) => Some(archive.members().next()?.object(&self.path)?.machine()),
+            Content::Archive(archive) => {
+                Some(archive.members().next()?.object(&self.path)?.machine())
+            }
             Content::Opaque => None,
         }
     }
@@ -115,7 +121,8 @@ impl<'a> Finder<'a> {
 
     /// The file for `-lNAME`.
     pub fn find(&self, name: &OsStr, is_static: bool) -> Option<PathBuf> {
-        self.in_line_dirs(name, is_static).or_else(|| self.in_compiler_dirs(name, is_static))
+        self.in_line_dirs(name, is_static)
+            .or_else(|| self.in_compiler_dirs(name, is_static))
     }
 
     pub fn search(&self, folders: &[PathBuf], name: &OsStr, is_static: bool) -> Option<PathBuf> {
@@ -125,14 +132,21 @@ impl<'a> Finder<'a> {
             _ if is_static => vec![file(".a")],
             _ => vec![file(".so"), file(".a")],
         };
-        let mut candidates = folders.iter().flat_map(|folder| files.iter().map(|file| folder.join(os(file))));
+        let mut candidates = folders
+            .iter()
+            .flat_map(|folder| files.iter().map(|file| folder.join(os(file))));
         candidates.find(|path| path.is_file() && self.suits(path))
     }
 
     /// The linker passes over a library for another machine.
     pub fn suits(&self, path: &Path) -> bool {
-        let machine = self.open(path, State::default(), None).first().and_then(Input::machine);
-        machine.zip(self.machine.get()).is_none_or(|(its, ours)| its == ours)
+        let machine = self
+            .open(path, State::default(), None)
+            .first()
+            .and_then(Input::machine);
+        machine
+            .zip(self.machine.get())
+            .is_none_or(|(its, ours)| its == ours)
     }
 
     /// One input, or the several that a script names.
@@ -140,48 +154,87 @@ impl<'a> Finder<'a> {
         self.open_nested(path, state, request, 0)
     }
 
-    fn open_nested(&self, path: &Path, state: State, request: Option<usize>, depth: usize) -> Vec<Input> {
-        let input = |content| vec![Input { path: path.to_owned(), content, state, request, is_from_script: depth > 0 }];
+    fn open_nested(
+        &self,
+        path: &Path,
+        state: State,
+        request: Option<usize>,
+        depth: usize,
+    ) -> Vec<Input> {
+        let input = |content| {
+            vec![Input {
+                path: path.to_owned(),
+                content,
+                state,
+                request,
+                is_from_script: depth > 0,
+            }]
+        };
         if let Some(known) = self.libraries.borrow().get(path) {
             return input(known.clone());
         }
-        let Ok(bytes) = binary::load(path) else { return input(Content::Opaque) };
+        let Ok(bytes) = binary::load(path) else {
+            return input(Content::Opaque);
+        };
         let library = match Binary::parse(bytes) {
             Ok(Binary::Object(object)) => {
-                self.machine.set(self.machine.get().or(Some(object.machine())));
+                self.machine
+                    .set(self.machine.get().or(Some(object.machine())));
                 return input(Content::Object(Rc::new(object)));
             }
             Ok(Binary::Archive(archive)) => Content::Archive(Rc::new(archive)),
             Ok(Binary::Linked(library)) => Content::Shared(Rc::new(library)),
             Err(_) => {
-                let is_within_limits =
-                    depth < MOST_SCRIPT_DEPTH && self.scripts.replace(self.scripts.get() + 1) < MOST_SCRIPTS;
+                let is_within_limits = depth < MOST_SCRIPT_DEPTH
+                    && self.scripts.replace(self.scripts.get() + 1) < MOST_SCRIPTS;
                 let Some(entries) = script::inputs(bytes).filter(|_| is_within_limits) else {
                     return input(Content::Opaque);
                 };
                 let open_entry = |entry: script::Entry| {
-                    let state = State { as_needed: entry.as_needed.then_some(true).or(state.as_needed), ..state };
-                    self.open_nested(&self.named_in_script(entry.name, path, state), state, request, depth + 1)
+                    let state = State {
+                        as_needed: entry.as_needed.then_some(true).or(state.as_needed),
+                        ..state
+                    };
+                    self.open_nested(
+                        &self.named_in_script(entry.name, path, state),
+                        state,
+                        request,
+                        depth + 1,
+                    )
                 };
                 return entries.into_iter().flat_map(open_entry).collect();
             }
         };
-        self.libraries.borrow_mut().insert(path.to_owned(), library.clone());
+        self.libraries
+            .borrow_mut()
+            .insert(path.to_owned(), library.clone());
         input(library)
     }
 
     fn named_in_script(&self, name: &[u8], script: &Path, state: State) -> PathBuf {
         let files = match name.strip_prefix(b"-l") {
             Some(library) if state.is_static => vec![[b"lib", library, b".a"].concat()],
-            Some(library) => [".so", ".a"].map(|extension| [b"lib", library, extension.as_bytes()].concat()).into(),
+            Some(library) => [".so", ".a"]
+                .map(|extension| [b"lib", library, extension.as_bytes()].concat())
+                .into(),
             None => vec![name.to_vec()],
         };
-        let within = |folder: &Path| files.iter().map(|file| folder.join(os(file))).find(|path| path.is_file());
-        let near =
-            [folder_of(script), Path::new("")].into_iter().chain(self.line.library_dirs.iter().map(PathBuf::as_path));
+        let within = |folder: &Path| {
+            files
+                .iter()
+                .map(|file| folder.join(os(file)))
+                .find(|path| path.is_file())
+        };
+        let near = [folder_of(script), Path::new("")]
+            .into_iter()
+            .chain(self.line.library_dirs.iter().map(PathBuf::as_path));
         near.filter_map(within)
             .next()
-            .or_else(|| self.compiler_dirs().iter().find_map(|folder| within(folder)))
+            .or_else(|| {
+                self.compiler_dirs()
+                    .iter()
+                    .find_map(|folder| within(folder))
+            })
             .unwrap_or_default()
     }
 }
@@ -197,8 +250,12 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// `substitute` gets the name and state of each library that the line's own folders lack, and may supply a file.
-    pub fn load(finder: &Finder, mut substitute: impl FnMut(&OsStr, State) -> Option<PathBuf>) -> Self {
+    /// `substitute` gets the name and state of each library that the line's own folders lack, and
+    /// may supply a file.
+    pub fn load(
+        finder: &Finder,
+        mut substitute: impl FnMut(&OsStr, State) -> Option<PathBuf>,
+    ) -> Self {
         let requests = finder.line.requests.iter().enumerate();
         // Files first: they tell which machine the libraries must be for.
         let opened: Vec<_> = (requests.clone())
@@ -210,12 +267,25 @@ impl Inputs {
         let mut inputs = Inputs::default();
         for ((index, request), opened) in requests.zip(opened) {
             inputs.files.extend(opened);
-            let Name::Library(name) = &request.name else { continue };
+            let Name::Library(name) = &request.name else {
+                continue;
+            };
             let own = finder.in_line_dirs(name, request.state.is_static);
-            let supplied = if own.is_none() { substitute(name, request.state) } else { None };
-            inputs.substituted.extend(supplied.clone().map(|path| (index, path)));
-            match own.or(supplied).or_else(|| finder.in_compiler_dirs(name, request.state.is_static)) {
-                Some(path) => inputs.files.extend(finder.open(&path, request.state, Some(index))),
+            let supplied = if own.is_none() {
+                substitute(name, request.state)
+            } else {
+                None
+            };
+            inputs
+                .substituted
+                .extend(supplied.clone().map(|path| (index, path)));
+            match own
+                .or(supplied)
+                .or_else(|| finder.in_compiler_dirs(name, request.state.is_static))
+            {
+                Some(path) => inputs
+                    .files
+                    .extend(finder.open(&path, request.state, Some(index))),
                 None => inputs.not_found.push(index),
             }
         }
@@ -231,18 +301,29 @@ pub struct Implicit<'a> {
 
 impl<'a> Implicit<'a> {
     pub fn new(finder: &'a Finder<'a>, names: &[&'static str]) -> Self {
-        Implicit { finder, libraries: names.iter().map(|&name| (name, OnceCell::new())).collect() }
+        Implicit {
+            finder,
+            libraries: names.iter().map(|&name| (name, OnceCell::new())).collect(),
+        }
     }
 
     /// The first that defines `symbol`, as a name for `-l`.
     pub fn provider(&self, symbol: &[u8]) -> Option<&'static str> {
         let open = |name: &str| {
-            let path = self.finder.find(OsStr::new(name), self.finder.line.is_static);
-            path.map(|path| self.finder.open(&path, State::default(), None)).unwrap_or_default()
+            let path = self
+                .finder
+                .find(OsStr::new(name), self.finder.line.is_static);
+            path.map(|path| self.finder.open(&path, State::default(), None))
+                .unwrap_or_default()
         };
         let mut libraries = self.libraries.iter();
         libraries
-            .find(|(name, files)| files.get_or_init(|| open(name)).iter().any(|file| file.defines(symbol)))
+            .find(|(name, files)| {
+                files
+                    .get_or_init(|| open(name))
+                    .iter()
+                    .any(|file| file.defines(symbol))
+            })
             .map(|(name, _)| *name)
     }
 }

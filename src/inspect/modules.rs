@@ -19,9 +19,10 @@ pub struct Selected {
 
 impl Selected {
     pub fn label(&self, resolution: &Resolution) -> String {
-        self.used
-            .as_ref()
-            .map_or_else(|| crate::text::shown(&resolution.inputs[self.input].path), |used| resolution.label(used))
+        self.used.as_ref().map_or_else(
+            || crate::text::shown(&resolution.inputs[self.input].path),
+            |used| resolution.label(used),
+        )
     }
 }
 
@@ -29,7 +30,9 @@ fn uncovered(resolution: &Resolution, includes_libraries: bool) -> Vec<Selected>
     let mut selected = Vec::new();
     let mut seen = FxHashSet::default();
     for (name, referrer) in resolution.undefined() {
-        let Some(id) = name.strip_prefix(REGISTER_PREFIX) else { continue };
+        let Some(id) = name.strip_prefix(REGISTER_PREFIX) else {
+            continue;
+        };
         let (input, used, device) = match referrer {
             Referrer::Object(index) => {
                 let used = &resolution.objects[index as usize];
@@ -38,54 +41,98 @@ fn uncovered(resolution: &Resolution, includes_libraries: bool) -> Vec<Selected>
             Referrer::Library(index) if includes_libraries => (
                 index as usize,
                 None,
-                resolution.inputs[index as usize].shared().map(|library| library.device()).unwrap_or_default(),
+                resolution.inputs[index as usize]
+                    .shared()
+                    .map(|library| library.device())
+                    .unwrap_or_default(),
             ),
             _ => continue,
         };
-        let module =
-            device.modules().into_iter().find(|module| module.id == id && !module.is_cudadevrt() && seen.insert(id));
-        selected.extend(module.map(|module| Selected { module, input, used }));
+        let module = device
+            .modules()
+            .into_iter()
+            .find(|module| module.id == id && !module.is_cudadevrt() && seen.insert(id));
+        selected.extend(module.map(|module| Selected {
+            module,
+            input,
+            used,
+        }));
     }
     selected
 }
 
-/// The wrappers of the archive members that nvcc would device-link, and so link, though nothing uses them.
+/// The wrappers of the archive members that nvcc would device-link, and so link, though nothing
+/// uses them.
 pub fn unused_wrappers(resolution: &Resolution) -> Vec<&'static [u8]> {
-    let is_covered = |id: &[u8]| resolution.inputs.iter().any(|input| input.defines(&[REGISTER_PREFIX, id].concat()));
-    let modules =
-        left_out(resolution, |input| !input.is_toolkit_library()).into_iter().filter(|module| !is_covered(module.id));
-    modules.map(|module| lasting([WRAPPER_PREFIX, module.id].concat())).collect()
+    let is_covered = |id: &[u8]| {
+        resolution
+            .inputs
+            .iter()
+            .any(|input| input.defines(&[REGISTER_PREFIX, id].concat()))
+    };
+    let modules = left_out(resolution, |input| !input.is_toolkit_library())
+        .into_iter()
+        .filter(|module| !is_covered(module.id));
+    modules
+        .map(|module| lasting([WRAPPER_PREFIX, module.id].concat()))
+        .collect()
 }
 
 /// The modules of archive members that the link leaves out.
 fn left_out(resolution: &Resolution, is_wanted: impl Fn(&Input) -> bool) -> Vec<Module<'static>> {
     let mut seen = FxHashSet::default();
     let mut modules = Vec::new();
-    for (index, input) in resolution.inputs.iter().enumerate().filter(|(_, input)| is_wanted(input)) {
-        let Content::Archive(archive) = &input.content else { continue };
-        let with_modules =
-            archive.symbols().filter(|(name, _)| name.starts_with(WRAPPER_PREFIX)).map(|(_, offset)| offset);
-        let unused = with_modules
-            .filter(|&offset| !resolution.is_pulled(index, offset) && seen.insert((Rc::as_ptr(archive), offset)));
+    for (index, input) in resolution
+        .inputs
+        .iter()
+        .enumerate()
+        .filter(|(_, input)| is_wanted(input))
+    {
+        let Content::Archive(archive) = &input.content else {
+            continue;
+        };
+        let with_modules = archive
+            .symbols()
+            .filter(|(name, _)| name.starts_with(WRAPPER_PREFIX))
+            .map(|(_, offset)| offset);
+        let unused = with_modules.filter(|&offset| {
+            !resolution.is_pulled(index, offset) && seen.insert((Rc::as_ptr(archive), offset))
+        });
         let objects = unused.filter_map(|offset| archive.member_at(offset)?.object(&input.path));
-        modules.extend(objects.flat_map(|object| object.device.modules()).filter(|module| !module.is_cudadevrt()));
+        modules.extend(
+            objects
+                .flat_map(|object| object.device.modules())
+                .filter(|module| !module.is_cudadevrt()),
+        );
     }
     modules
 }
 
-/// Those of `candidates` that the device code of `selected` leads to. The host linker cannot see these references.
+/// Those of `candidates` that the device code of `selected` leads to. The host linker cannot see
+/// these references.
 fn needed_by_device_code<'a>(selected: &[Selected], candidates: &[Module<'a>]) -> Vec<&'a [u8]> {
     let all = || candidates.iter().map(|module| module.id).collect();
     // LTO code cannot be read, so anything might be needed.
-    let Some(own) = selected.iter().map(|one| DeviceSymbols::of(&one.module.fatbin)).collect::<Option<Vec<_>>>() else {
+    let Some(own) = selected
+        .iter()
+        .map(|one| DeviceSymbols::of(&one.module.fatbin))
+        .collect::<Option<Vec<_>>>()
+    else {
         return all();
     };
-    let mut defined: FxHashSet<&[u8]> = own.iter().flat_map(|symbols| &symbols.defined).map(Vec::as_slice).collect();
+    let mut defined: FxHashSet<&[u8]> = own
+        .iter()
+        .flat_map(|symbols| &symbols.defined)
+        .map(Vec::as_slice)
+        .collect();
     let mut wanted: Vec<&[u8]> = own.iter().flat_map(DeviceSymbols::references).collect();
     if wanted.iter().all(|name| defined.contains(name)) {
         return Vec::new();
     }
-    let Some(others) = candidates.iter().map(|module| DeviceSymbols::of(&module.fatbin)).collect::<Option<Vec<_>>>()
+    let Some(others) = candidates
+        .iter()
+        .map(|module| DeviceSymbols::of(&module.fatbin))
+        .collect::<Option<Vec<_>>>()
     else {
         return all();
     };
@@ -94,7 +141,12 @@ fn needed_by_device_code<'a>(selected: &[Selected], candidates: &[Module<'a>]) -
         .iter()
         .enumerate()
         .rev()
-        .flat_map(|(index, symbols)| symbols.defined.iter().map(move |name| (name.as_slice(), index)));
+        .flat_map(|(index, symbols)| {
+            symbols
+                .defined
+                .iter()
+                .map(move |name| (name.as_slice(), index))
+        });
     let definers: FxHashMap<&[u8], usize> = definers.collect();
     let mut needed = Vec::new();
     while let Some(name) = wanted.pop() {
@@ -107,8 +159,8 @@ fn needed_by_device_code<'a>(selected: &[Selected], candidates: &[Module<'a>]) -
     needed
 }
 
-/// `resolve` links with some extra references. Members that only device code needs are pulled in by their wrappers,
-/// as the device-link object will do, and may need more in turn.
+/// `resolve` links with some extra references. Members that only device code needs are pulled in by
+/// their wrappers, as the device-link object will do, and may need more in turn.
 pub fn select_modules(
     resolve: impl Fn(&[&'static [u8]]) -> Resolution,
     is_program: bool,
@@ -117,8 +169,16 @@ pub fn select_modules(
     loop {
         let resolution = resolve(&wrappers);
         let selected = uncovered(&resolution, is_program);
-        let candidates = if selected.is_empty() { Vec::new() } else { left_out(&resolution, |_| true) };
-        let needed = if candidates.is_empty() { Vec::new() } else { needed_by_device_code(&selected, &candidates) };
+        let candidates = if selected.is_empty() {
+            Vec::new()
+        } else {
+            left_out(&resolution, |_| true)
+        };
+        let needed = if candidates.is_empty() {
+            Vec::new()
+        } else {
+            needed_by_device_code(&selected, &candidates)
+        };
         let new: Vec<_> = needed
             .iter()
             .map(|id| lasting([WRAPPER_PREFIX, id].concat()))

@@ -1,4 +1,5 @@
-//! Follows the linker through its inputs: which archive members and libraries are used, and what stays undefined.
+//! Follows the linker through its inputs: which archive members and libraries are used, and what
+//! stays undefined.
 
 use std::collections::hash_map::Entry;
 use std::os::unix::ffi::OsStrExt;
@@ -47,7 +48,8 @@ pub struct Resolution {
     /// Libraries that stand before a reference which only they satisfy.
     pub late: Vec<usize>,
     pub late_symbols: Vec<Name>,
-    /// The compiler's own libraries that must come before copies of the late ones, or lose a symbol to them.
+    /// The compiler's own libraries that must come before copies of the late ones, or lose a symbol
+    /// to them.
     pub guards: Vec<&'static str>,
     /// Some input hides what it needs until it is linked.
     pub is_uncertain: bool,
@@ -69,26 +71,61 @@ pub(super) fn lasting(name: Vec<u8>) -> Name {
 
 impl Resolution {
     /// Links `inputs` as they stand. `wanted` are references from before the first of them.
-    pub fn new(line: &LinkLine, inputs: Vec<Input>, wanted: &[Name], keeps_unused_libraries: bool) -> Self {
-        let mut this = Resolution { inputs, ..Resolution::default() };
-        this.wrapped = line.wrapped.iter().map(|name| name.as_bytes().to_vec()).collect();
+    pub fn new(
+        line: &LinkLine,
+        inputs: Vec<Input>,
+        wanted: &[Name],
+        keeps_unused_libraries: bool,
+    ) -> Self {
+        let mut this = Resolution {
+            inputs,
+            ..Resolution::default()
+        };
+        this.wrapped = line
+            .wrapped
+            .iter()
+            .map(|name| name.as_bytes().to_vec())
+            .collect();
         for name in &line.assigned {
-            this.symbols.insert(lasting(name.as_bytes().to_vec()), Slot::Defined { is_referenced: true });
+            this.symbols.insert(
+                lasting(name.as_bytes().to_vec()),
+                Slot::Defined {
+                    is_referenced: true,
+                },
+            );
         }
         let main = (!line.is_shared && line.has_default_libraries).then_some(&b"main"[..]);
-        let required = line.required.iter().map(|name| lasting(name.as_bytes().to_vec()));
-        required.chain(wanted.iter().copied()).chain(main).for_each(|name| this.refer(name, Referrer::Line));
+        let required = line
+            .required
+            .iter()
+            .map(|name| lasting(name.as_bytes().to_vec()));
+        required
+            .chain(wanted.iter().copied())
+            .chain(main)
+            .for_each(|name| this.refer(name, Referrer::Line));
 
         let mut start = 0;
         while start < this.inputs.len() {
             // The files of a script are searched like a group.
-            let unit = |input: &Input| (input.state.group, input.request.filter(|_| input.state.group.is_none()));
-            let together = this.inputs[start..].iter().take_while(|input| unit(input) == unit(&this.inputs[start]));
+            let unit = |input: &Input| {
+                (
+                    input.state.group,
+                    input.request.filter(|_| input.state.group.is_none()),
+                )
+            };
+            let together = this.inputs[start..]
+                .iter()
+                .take_while(|input| unit(input) == unit(&this.inputs[start]));
             let end = start + together.count();
             for index in start..end {
                 this.take(index, line.looks_back, keeps_unused_libraries);
             }
-            while end - start > 1 && (start..end).filter(|&index| this.search(index, &mut |_, _| true)).count() > 0 {}
+            while end - start > 1
+                && (start..end)
+                    .filter(|&index| this.search(index, &mut |_, _| true))
+                    .count()
+                    > 0
+            {}
             start = end;
         }
         this.settle();
@@ -103,32 +140,51 @@ impl Resolution {
     }
 
     /// Searches every library of the line again for what is still undefined.
-    pub fn look_back(&mut self, implicit: &Implicit, library_really_needs: &dyn Fn(&Input, &[u8]) -> bool) {
+    pub fn look_back(
+        &mut self,
+        implicit: &Implicit,
+        library_really_needs: &dyn Fn(&Input, &[u8]) -> bool,
+    ) {
         // Naming a script twice would link its objects twice.
-        let with_objects =
-            self.objects.iter().filter(|used| used.member.is_none()).map(|used| &self.inputs[used.input]);
-        let unrepeatable: Vec<_> =
-            with_objects.filter(|input| input.is_from_script).map(|input| input.request).collect();
-        let mut libraries: Vec<_> =
-            (0..self.inputs.len()).filter(|&index| !matches!(self.inputs[index].content, Content::Object(_))).collect();
+        let with_objects = self
+            .objects
+            .iter()
+            .filter(|used| used.member.is_none())
+            .map(|used| &self.inputs[used.input]);
+        let unrepeatable: Vec<_> = with_objects
+            .filter(|input| input.is_from_script)
+            .map(|input| input.request)
+            .collect();
+        let mut libraries: Vec<_> = (0..self.inputs.len())
+            .filter(|&index| !matches!(self.inputs[index].content, Content::Object(_)))
+            .collect();
         libraries.retain(|&index| {
-            self.inputs[index].request.is_some() && !unrepeatable.contains(&self.inputs[index].request)
+            self.inputs[index].request.is_some()
+                && !unrepeatable.contains(&self.inputs[index].request)
         });
-        let (inputs, mut found, mut left_to_the_compiler) = (self.inputs.clone(), Vec::new(), Vec::new());
+        let (inputs, mut found, mut left_to_the_compiler) =
+            (self.inputs.clone(), Vec::new(), Vec::new());
         let mut is_wanted = |name, referrer| match (implicit.provider(name), referrer) {
             (Some(provider), _) => {
                 left_to_the_compiler.push((provider, name));
                 false
             }
-            (None, Referrer::Library(index)) if !library_really_needs(&inputs[index as usize], name) => false,
+            (None, Referrer::Library(index))
+                if !library_really_needs(&inputs[index as usize], name) =>
+            {
+                false
+            }
             (None, _) => {
                 found.push(name);
                 true
             }
         };
         loop {
-            let useful: Vec<_> =
-                libraries.iter().copied().filter(|&index| self.search(index, &mut is_wanted)).collect();
+            let useful: Vec<_> = libraries
+                .iter()
+                .copied()
+                .filter(|&index| self.search(index, &mut is_wanted))
+                .collect();
             if useful.is_empty() {
                 break;
             }
@@ -138,7 +194,12 @@ impl Resolution {
         self.late.dedup();
         self.late_symbols = found;
         for (provider, name) in left_to_the_compiler {
-            if self.late.iter().any(|&index| self.inputs[index].defines(name)) && !self.guards.contains(&provider) {
+            if self
+                .late
+                .iter()
+                .any(|&index| self.inputs[index].defines(name))
+                && !self.guards.contains(&provider)
+            {
                 self.guards.push(provider);
             }
         }
@@ -147,10 +208,14 @@ impl Resolution {
     fn take(&mut self, index: usize, looks_back: bool, keeps_unused_libraries: bool) {
         let input = &self.inputs[index];
         match input.content.clone() {
-            Content::Object(object) => self.add_object(Used { input: index, member: None, object }),
-            Content::Archive(archive) if input.state.whole_archive => {
-                archive.members().for_each(|member| self.pull(index, member))
-            }
+            Content::Object(object) => self.add_object(Used {
+                input: index,
+                member: None,
+                object,
+            }),
+            Content::Archive(archive) if input.state.whole_archive => archive
+                .members()
+                .for_each(|member| self.pull(index, member)),
             Content::Archive(_) => {
                 self.search(index, &mut |_, _| true);
                 self.open.extend(looks_back.then_some(index));
@@ -191,9 +256,13 @@ impl Resolution {
     }
 
     fn define(&mut self, name: Name) {
-        let slot = self.symbols.entry(name).or_insert(Slot::Defined { is_referenced: false });
+        let slot = self.symbols.entry(name).or_insert(Slot::Defined {
+            is_referenced: false,
+        });
         if matches!(slot, Slot::Undefined(_)) {
-            *slot = Slot::Defined { is_referenced: true };
+            *slot = Slot::Defined {
+                is_referenced: true,
+            };
         }
     }
 
@@ -206,26 +275,39 @@ impl Resolution {
             Entry::Occupied(mut entry) => match (entry.get_mut(), referrer) {
                 (Slot::Defined { is_referenced }, _) => *is_referenced = true,
                 // An object is the better witness, and its need is certain.
-                (Slot::Undefined(first @ (Referrer::Library(_) | Referrer::Line)), Referrer::Object(_)) => {
-                    *first = referrer
-                }
+                (
+                    Slot::Undefined(first @ (Referrer::Library(_) | Referrer::Line)),
+                    Referrer::Object(_),
+                ) => *first = referrer,
                 _ => {}
             },
         }
     }
 
     fn pull(&mut self, input: usize, member: Member<'static>) {
-        let Content::Archive(archive) = &self.inputs[input].content else { return };
-        if self.pulled.insert((Rc::as_ptr(archive).cast(), member.offset)) {
+        let Content::Archive(archive) = &self.inputs[input].content else {
+            return;
+        };
+        if self
+            .pulled
+            .insert((Rc::as_ptr(archive).cast(), member.offset))
+        {
             match member.object(&self.inputs[input].path) {
-                Some(object) => self.add_object(Used { input, member: Some(member), object: Rc::new(object) }),
+                Some(object) => self.add_object(Used {
+                    input,
+                    member: Some(member),
+                    object: Rc::new(object),
+                }),
                 None => self.is_uncertain = true,
             }
         }
     }
 
     fn use_library(&mut self, index: usize) {
-        let Some(library) = self.inputs[index].shared().cloned().filter(|_| !self.used_libraries.contains(&index))
+        let Some(library) = self.inputs[index]
+            .shared()
+            .cloned()
+            .filter(|_| !self.used_libraries.contains(&index))
         else {
             return;
         };
@@ -238,20 +320,32 @@ impl Resolution {
     }
 
     /// Lets one library satisfy one name.
-    fn offer(&mut self, index: usize, name: Name, is_wanted: &mut dyn FnMut(Name, Referrer) -> bool) -> bool {
+    fn offer(
+        &mut self,
+        index: usize,
+        name: Name,
+        is_wanted: &mut dyn FnMut(Name, Referrer) -> bool,
+    ) -> bool {
         if !self.inputs[index].defines(name) {
             return false;
         }
-        let Some(&Slot::Undefined(referrer)) = self.symbols.get(name) else { return false };
+        let Some(&Slot::Undefined(referrer)) = self.symbols.get(name) else {
+            return false;
+        };
         match self.inputs[index].content.clone() {
             Content::Archive(archive) if is_wanted(name, referrer) => {
-                match archive.definer(name).and_then(|offset| archive.member_at(offset)) {
+                match archive
+                    .definer(name)
+                    .and_then(|offset| archive.member_at(offset))
+                {
                     Some(member) => self.pull(index, member),
                     None => self.is_uncertain = true,
                 }
             }
             // Another library's device link does nothing for this file's copy of a module.
-            Content::Shared(_) if !name.starts_with(REGISTER_PREFIX) && is_wanted(name, referrer) => {
+            Content::Shared(_)
+                if !name.starts_with(REGISTER_PREFIX) && is_wanted(name, referrer) =>
+            {
                 self.use_library(index)
             }
             _ => return false,
@@ -262,7 +356,10 @@ impl Resolution {
 
     /// Lets a library satisfy all that it can, including what its own members then need.
     fn search(&mut self, index: usize, is_wanted: &mut dyn FnMut(Name, Referrer) -> bool) -> bool {
-        if matches!(self.inputs[index].content, Content::Object(_) | Content::Opaque) {
+        if matches!(
+            self.inputs[index].content,
+            Content::Object(_) | Content::Opaque
+        ) {
             return false;
         }
         self.settle();
@@ -274,30 +371,41 @@ impl Resolution {
         is_useful
     }
 
-    /// Offers new references to the libraries that are still open, and forgets those that are now defined.
+    /// Offers new references to the libraries that are still open, and forgets those that are now
+    /// defined.
     fn settle(&mut self) {
         while let Some(&name) = self.pending.get(self.offered) {
             self.offered += 1;
             (0..self.open.len()).any(|at| self.offer(self.open[at], name, &mut |_, _| true));
         }
         let symbols = &self.symbols;
-        self.pending.retain(|name| matches!(symbols.get(name), Some(Slot::Undefined(_))));
+        self.pending
+            .retain(|name| matches!(symbols.get(name), Some(Slot::Undefined(_))));
         self.offered = self.pending.len();
     }
 
     /// Strong references that the line's own inputs do not satisfy. The compiler's libraries may.
     pub fn undefined(&self) -> impl Iterator<Item = (Name, Referrer)> {
-        self.pending.iter().filter_map(|&name| Some((name, self.referrer(name)?)))
+        self.pending
+            .iter()
+            .filter_map(|&name| Some((name, self.referrer(name)?)))
     }
 
     /// Who needs `name`, if it is undefined.
     pub fn referrer(&self, name: &[u8]) -> Option<Referrer> {
-        if let Some(&Slot::Undefined(referrer)) = self.symbols.get(name) { Some(referrer) } else { None }
+        if let Some(&Slot::Undefined(referrer)) = self.symbols.get(name) {
+            Some(referrer)
+        } else {
+            None
+        }
     }
 
     /// Whether some file other than the one that defines `name` uses it.
     pub fn is_referenced(&self, name: &[u8]) -> bool {
-        self.symbols.get(name) == Some(&Slot::Defined { is_referenced: true })
+        self.symbols.get(name)
+            == Some(&Slot::Defined {
+                is_referenced: true,
+            })
     }
 
     pub fn is_pulled(&self, input: usize, offset: usize) -> bool {
@@ -308,17 +416,33 @@ impl Resolution {
     pub fn has_cuda(&self) -> bool {
         let is_cuda_library = |input: &Input| {
             let uses_cuda = |library: &Rc<crate::binary::Linked>| {
-                library.needs.libraries.iter().any(|name| names::is_cuda_library(name)) || library.device().is_present()
+                library
+                    .needs
+                    .libraries
+                    .iter()
+                    .any(|name| names::is_cuda_library(name))
+                    || library.device().is_present()
             };
-            input.is_toolkit_library() || input.is_driver_library() || input.shared().is_some_and(uses_cuda)
+            input.is_toolkit_library()
+                || input.is_driver_library()
+                || input.shared().is_some_and(uses_cuda)
         };
-        let mut libraries = self.inputs.iter().filter(|input| !matches!(input.content, Content::Object(_)));
-        self.objects.iter().any(|used| used.object.device.is_present()) || libraries.any(is_cuda_library)
+        let mut libraries = self
+            .inputs
+            .iter()
+            .filter(|input| !matches!(input.content, Content::Object(_)));
+        self.objects
+            .iter()
+            .any(|used| used.object.device.is_present())
+            || libraries.any(is_cuda_library)
     }
 
     /// Such as `main.o` or `libx.a(part.o)`.
     pub fn label(&self, used: &Used) -> String {
         let file = shown(&self.inputs[used.input].path);
-        used.member.map_or_else(|| file.clone(), |member| format!("{file}({})", shown(os(member.name))))
+        used.member.map_or_else(
+            || file.clone(),
+            |member| format!("{file}({})", shown(os(member.name))),
+        )
     }
 }

@@ -20,17 +20,28 @@ impl<'a> Cache<'a> {
     pub fn parse(file: &'a [u8]) -> Self {
         // Before glibc 2.32 a table in an older format came first.
         let bytes = memchr::memmem::find(file, MAGIC).map_or(&[][..], |start| &file[start..]);
-        let size = bytes.pread::<u32>(MAGIC.len()).map_or(0, |count| count as usize * ENTRY_SIZE);
-        Cache { bytes, entries: bytes.get(HEADER_SIZE..HEADER_SIZE + size).unwrap_or_default() }
+        let size = bytes
+            .pread::<u32>(MAGIC.len())
+            .map_or(0, |count| count as usize * ENTRY_SIZE);
+        Cache {
+            bytes,
+            entries: bytes
+                .get(HEADER_SIZE..HEADER_SIZE + size)
+                .unwrap_or_default(),
+        }
     }
 
     /// The paths listed under `name`, for all machines.
     pub fn paths(self, name: &[u8]) -> impl Iterator<Item = &'a [u8]> {
         let offset = |entry: &[u8], at| entry.pread::<u32>(at).ok().map(|offset| offset as usize);
-        self.entries.chunks_exact(ENTRY_SIZE).filter_map(move |entry| {
-            let after_name = self.bytes.get(offset(entry, 4)?..)?.strip_prefix(name)?;
-            after_name.starts_with(b"\0").then(|| c_string(self.bytes, offset(entry, 8)?))?
-        })
+        self.entries
+            .chunks_exact(ENTRY_SIZE)
+            .filter_map(move |entry| {
+                let after_name = self.bytes.get(offset(entry, 4)?..)?.strip_prefix(name)?;
+                after_name
+                    .starts_with(b"\0")
+                    .then(|| c_string(self.bytes, offset(entry, 8)?))?
+            })
     }
 }
 
@@ -41,13 +52,25 @@ mod tests {
     #[test]
     fn agrees_with_ldconfig() {
         let file = std::fs::read("/etc/ld.so.cache").unwrap();
-        let listing = std::process::Command::new("/sbin/ldconfig").arg("-p").output().unwrap().stdout;
+        let listing = std::process::Command::new("/sbin/ldconfig")
+            .arg("-p")
+            .output()
+            .unwrap()
+            .stdout;
         let listing = String::from_utf8(listing).unwrap();
-        let entries: Vec<_> = listing.lines().filter_map(|line| line.split_once(" => ")).collect();
+        let entries: Vec<_> = listing
+            .lines()
+            .filter_map(|line| line.split_once(" => "))
+            .collect();
         assert!(!entries.is_empty());
         for (description, path) in entries {
             let name = description.split_whitespace().next().unwrap();
-            assert!(Cache::parse(&file).paths(name.as_bytes()).any(|found| found == path.as_bytes()), "{name}");
+            assert!(
+                Cache::parse(&file)
+                    .paths(name.as_bytes())
+                    .any(|found| found == path.as_bytes()),
+                "{name}"
+            );
         }
         assert_eq!(Cache::parse(&file).paths(b"libc.so").count(), 0);
         assert_eq!(Cache::parse(&file[..100]).paths(b"libc.so.6").count(), 0);

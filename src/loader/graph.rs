@@ -84,7 +84,8 @@ pub struct Node {
     /// `None` for an output that is only planned.
     pub file: Option<Rc<Linked<'static>>>,
     pub id: Option<FileId>,
-    /// The node that first needed it, and how it was found. `None` for the file that was asked about.
+    /// The node that first needed it, and how it was found. `None` for the file that was asked
+    /// about.
     pub found: Option<(usize, Via)>,
 }
 
@@ -110,33 +111,60 @@ pub struct Graph {
 
 impl Graph {
     pub fn files(&self) -> impl Iterator<Item = (usize, &Rc<Linked<'static>>)> {
-        self.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node.file.as_ref()?)))
+        self.nodes
+            .iter()
+            .enumerate()
+            .filter_map(|(index, node)| Some((index, node.file.as_ref()?)))
     }
 
     /// Entries that lead nowhere, once for each name.
     pub fn missing(&self) -> impl Iterator<Item = &Edge> {
         let mut seen = rustc_hash::FxHashSet::default();
-        self.edges.iter().filter(move |edge| edge.to.is_none() && seen.insert(edge.name))
+        self.edges
+            .iter()
+            .filter(move |edge| edge.to.is_none() && seen.insert(edge.name))
     }
 
     /// The node that needed or opened `index`, then the one that needed that, up to the program.
     pub fn loaders_of(&self, index: usize) -> impl Iterator<Item = usize> {
-        let loader = |&index: &usize| self.nodes[index].found.map(|(by, _)| by).or((index > 0).then_some(0));
+        let loader = |&index: &usize| {
+            self.nodes[index]
+                .found
+                .map(|(by, _)| by)
+                .or((index > 0).then_some(0))
+        };
         std::iter::successors(Some(index), loader).skip(1)
     }
 
     /// The node that `name` led to.
     pub fn node_named(&self, name: &[u8]) -> Option<usize> {
-        self.edges.iter().filter(|edge| edge.name == name).find_map(|edge| edge.to)
+        self.edges
+            .iter()
+            .filter(|edge| edge.name == name)
+            .find_map(|edge| edge.to)
     }
 
-    /// The imports of `node` that no other file provides. A program's copy of a variable does not provide that variable.
+    /// The imports of `node` that no other file provides. A program's copy of a variable does not
+    /// provide that variable.
     pub fn unbound(&self, node: usize) -> Vec<Import<'static>> {
         let is_provided = |import: &Import| {
-            let named = import.version.and_then(|version| self.nodes[self.node_named(version.library)?].file.as_ref());
-            let others = self.files().filter(|(index, _)| *index != node).map(|(_, file)| file);
-            named.into_iter().chain(others).any(|file| file.provides(import))
+            let named = import
+                .version
+                .and_then(|version| self.nodes[self.node_named(version.library)?].file.as_ref());
+            let others = self
+                .files()
+                .filter(|(index, _)| *index != node)
+                .map(|(_, file)| file);
+            named
+                .into_iter()
+                .chain(others)
+                .any(|file| file.provides(import))
         };
-        self.nodes[node].file.iter().flat_map(|file| file.imports()).filter(|import| !is_provided(import)).collect()
+        self.nodes[node]
+            .file
+            .iter()
+            .flat_map(|file| file.imports())
+            .filter(|import| !is_provided(import))
+            .collect()
     }
 }

@@ -1,4 +1,5 @@
-//! What the loader of a system has built in: its cache, its default folders and its hardware subfolders.
+//! What the loader of a system has built in: its cache, its default folders and its hardware
+//! subfolders.
 
 use std::cell::OnceCell;
 use std::os::unix::ffi::OsStrExt;
@@ -28,11 +29,18 @@ impl System {
         }
     }
 
-    /// A system that exists here only as files: those under `sysroot`, and in the cross compiler's `folders`.
+    /// A system that exists here only as files: those under `sysroot`, and in the cross compiler's
+    /// `folders`.
     pub fn target(machine: Machine, sysroot: &Path, mut folders: Vec<PathBuf>) -> Self {
-        for folder in ["lib64", "usr/lib64", "lib", "usr/lib", "usr/local/lib"].map(|folder| sysroot.join(folder)) {
+        for folder in ["lib64", "usr/lib64", "lib", "usr/lib", "usr/local/lib"]
+            .map(|folder| sysroot.join(folder))
+        {
             let is_multiarch = |path: &PathBuf| contains(crate::text::file_name(path), "-linux-");
-            folders.extend(crate::paths::entries(&folder).into_iter().filter(is_multiarch));
+            folders.extend(
+                crate::paths::entries(&folder)
+                    .into_iter()
+                    .filter(is_multiarch),
+            );
             folders.push(folder);
         }
         System {
@@ -58,14 +66,21 @@ impl System {
 
     /// The cache's entries for `name`, best first.
     pub fn cached(&self, name: &[u8]) -> Vec<PathBuf> {
-        let cache =
-            self.cache.get_or_init(|| Cache::parse(binary::load(Path::new("/etc/ld.so.cache")).unwrap_or_default()));
+        let cache = self.cache.get_or_init(|| {
+            Cache::parse(binary::load(Path::new("/etc/ld.so.cache")).unwrap_or_default())
+        });
         let rank = |path: &Path| match contains(path.as_os_str().as_bytes(), "/glibc-hwcaps/") {
-            true => self.subfolders().iter().position(|subfolder| crate::paths::folder_of(path).ends_with(subfolder)),
+            true => self
+                .subfolders()
+                .iter()
+                .position(|subfolder| crate::paths::folder_of(path).ends_with(subfolder)),
             false => Some(usize::MAX),
         };
-        let mut paths: Vec<_> =
-            cache.paths(name).map(|path| PathBuf::from(os(path))).filter(|path| rank(path).is_some()).collect();
+        let mut paths: Vec<_> = cache
+            .paths(name)
+            .map(|path| PathBuf::from(os(path)))
+            .filter(|path| rank(path).is_some())
+            .collect();
         paths.sort_by_key(|path| rank(path));
         paths
     }
@@ -73,42 +88,80 @@ impl System {
     /// They differ between distributions, so they are read from the loader's own file.
     pub fn default_folders(&self) -> &[PathBuf] {
         self.default_folders.get_or_init(|| {
-            let loaders =
-                ["/lib64/ld-linux-x86-64.so.2", "/lib/ld-linux-aarch64.so.1", "/lib64/ld64.so.2", "/lib/ld-linux.so.2"];
-            let is_ours =
-                |path: &&Path| binary::open_linked(path).is_some_and(|loader| loader.machine() == self.machine);
-            let bytes = loaders.into_iter().map(Path::new).find(is_ours).and_then(|path| binary::load(path).ok());
+            let loaders = [
+                "/lib64/ld-linux-x86-64.so.2",
+                "/lib/ld-linux-aarch64.so.1",
+                "/lib64/ld64.so.2",
+                "/lib/ld-linux.so.2",
+            ];
+            let is_ours = |path: &&Path| {
+                binary::open_linked(path).is_some_and(|loader| loader.machine() == self.machine)
+            };
+            let bytes = loaders
+                .into_iter()
+                .map(Path::new)
+                .find(is_ours)
+                .and_then(|path| binary::load(path).ok());
             let bytes = bytes.unwrap_or_default();
-            let is_folder = |text: &&[u8]| text.starts_with(b"/") && text.ends_with(b"/") && contains(text, "/lib");
-            let first = memchr::memmem::find_iter(bytes, b"\0/")
-                .find(|&at| crate::text::c_string(bytes, at + 1).filter(is_folder).is_some());
-            let list = first.map_or(&[][..], |at| &bytes[at + 1..]).split(|&byte| byte == 0).take_while(is_folder);
-            list.map(|folder| PathBuf::from(os(&folder[..folder.len() - 1]))).collect()
+            let is_folder = |text: &&[u8]| {
+                text.starts_with(b"/") && text.ends_with(b"/") && contains(text, "/lib")
+            };
+            let first = memchr::memmem::find_iter(bytes, b"\0/").find(|&at| {
+                crate::text::c_string(bytes, at + 1)
+                    .filter(is_folder)
+                    .is_some()
+            });
+            let list = first
+                .map_or(&[][..], |at| &bytes[at + 1..])
+                .split(|&byte| byte == 0)
+                .take_while(is_folder);
+            list.map(|folder| PathBuf::from(os(&folder[..folder.len() - 1])))
+                .collect()
         })
     }
 
     /// What `$LIB` stands for.
     pub fn lib_token(&self) -> PathBuf {
-        let first = self.default_folders().first().map_or(Path::new("lib"), PathBuf::as_path);
-        first.iter().skip_while(|part| !part.as_bytes().starts_with(b"lib")).collect()
+        let first = self
+            .default_folders()
+            .first()
+            .map_or(Path::new("lib"), PathBuf::as_path);
+        first
+            .iter()
+            .skip_while(|part| !part.as_bytes().starts_with(b"lib"))
+            .collect()
     }
 
     /// What `$PLATFORM` stands for.
     pub fn platform(&self) -> &'static str {
-        if self.machine.is_64 { processor().platform } else { "i686" }
+        if self.machine.is_64 {
+            processor().platform
+        } else {
+            "i686"
+        }
     }
 
     /// Tried under each folder before the folder itself, in this order.
     pub fn subfolders(&self) -> &[PathBuf] {
         self.subfolders.get_or_init(|| {
             let (processor, glibc) = (processor(), glibc_minor_version());
-            let levels = processor.levels.iter().filter(|_| glibc >= 33 && self.machine.is_64);
-            let mut subfolders: Vec<_> = levels.map(|level| Path::new("glibc-hwcaps").join(level)).collect();
+            let levels = processor
+                .levels
+                .iter()
+                .filter(|_| glibc >= 33 && self.machine.is_64);
+            let mut subfolders: Vec<_> = levels
+                .map(|level| Path::new("glibc-hwcaps").join(level))
+                .collect();
             if glibc < 37 {
                 let names = [vec!["tls", self.platform()], processor.legacy].concat();
                 for choice in (1..1u32 << names.len()).rev() {
                     let is_chosen = |index: &usize| choice >> (names.len() - 1 - index) & 1 == 1;
-                    subfolders.push((0..names.len()).filter(is_chosen).map(|index| names[index]).collect());
+                    subfolders.push(
+                        (0..names.len())
+                            .filter(is_chosen)
+                            .map(|index| names[index])
+                            .collect(),
+                    );
                 }
             }
             subfolders
@@ -121,7 +174,10 @@ fn glibc_minor_version() -> u32 {
     {
         // SAFETY: glibc returns a static C string.
         let version = unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) };
-        version.to_string_lossy().parse::<crate::gpu_arch::Version>().map_or(u32::MAX, |version| version.minor)
+        version
+            .to_string_lossy()
+            .parse::<crate::gpu_arch::Version>()
+            .map_or(u32::MAX, |version| version.minor)
     }
     #[cfg(not(target_env = "gnu"))]
     u32::MAX
@@ -144,15 +200,26 @@ fn processor() -> Processor {
     let is_intel = std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Genu";
     let levels = [(v4, "x86-64-v4"), (v3, "x86-64-v3"), (v2, "x86-64-v2")];
     Processor {
-        levels: levels.into_iter().filter_map(|(has, level)| has.then_some(level)).collect(),
+        levels: levels
+            .into_iter()
+            .filter_map(|(has, level)| has.then_some(level))
+            .collect(),
         platform: if is_intel && v3 { "haswell" } else { "x86_64" },
-        legacy: if is_intel && v4 { vec!["avx512_1", "x86_64"] } else { vec!["x86_64"] },
+        legacy: if is_intel && v4 {
+            vec!["avx512_1", "x86_64"]
+        } else {
+            vec!["x86_64"]
+        },
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 fn processor() -> Processor {
-    Processor { levels: Vec::new(), platform: std::env::consts::ARCH, legacy: Vec::new() }
+    Processor {
+        levels: Vec::new(),
+        platform: std::env::consts::ARCH,
+        legacy: Vec::new(),
+    }
 }
 
 #[cfg(all(test, target_arch = "x86_64"))]
@@ -161,13 +228,20 @@ mod tests {
 
     #[test]
     fn default_folders_are_the_ones_that_the_loader_lists() {
-        let help = std::process::Command::new("/lib64/ld-linux-x86-64.so.2").arg("--help").output().unwrap().stdout;
+        let help = std::process::Command::new("/lib64/ld-linux-x86-64.so.2")
+            .arg("--help")
+            .output()
+            .unwrap()
+            .stdout;
         let help = String::from_utf8(help).unwrap();
         let listed: Vec<_> = help
             .lines()
             .filter_map(|line| line.trim().strip_suffix(" (system search path)"))
             .map(PathBuf::from)
             .collect();
-        assert_eq!(System::this_machine(Machine::THIS).default_folders(), listed);
+        assert_eq!(
+            System::this_machine(Machine::THIS).default_folders(),
+            listed
+        );
     }
 }

@@ -14,11 +14,15 @@ pub struct Replacement {
     pub note: String,
 }
 
-/// Puts the oldest supported architecture, with its PTX, in place of older ones. `None` if there are none.
+/// Puts the oldest supported architecture, with its PTX, in place of older ones. `None` if there
+/// are none.
 pub fn without_retired(requested: &[Target], oldest: Arch) -> Option<Replacement> {
     let is_retired = |arch: Arch| arch.number < oldest.number;
-    let retired: BTreeSet<Arch> =
-        requested.iter().flat_map(|t| [t.through, t.code.arch()]).filter(|&arch| is_retired(arch)).collect();
+    let retired: BTreeSet<Arch> = requested
+        .iter()
+        .flat_map(|t| [t.through, t.code.arch()])
+        .filter(|&arch| is_retired(arch))
+        .collect();
     if retired.is_empty() {
         return None;
     }
@@ -30,16 +34,28 @@ pub fn without_retired(requested: &[Target], oldest: Arch) -> Option<Replacement
             true => vec![Code::Cubin(oldest), Code::Ptx(oldest)],
             false => vec![target.code],
         };
-        for new in codes.into_iter().map(|code| Target { through: target.through.max(oldest), code }) {
+        for new in codes.into_iter().map(|code| Target {
+            through: target.through.max(oldest),
+            code,
+        }) {
             if !targets.contains(&new) {
                 targets.push(new);
             }
         }
     }
-    let option =
-        |target: &Target| format!("-gencode=arch={},code={}", target.through.compute(), target.code.name()).into();
+    let option = |target: &Target| {
+        format!(
+            "-gencode=arch={},code={}",
+            target.through.compute(),
+            target.code.name()
+        )
+        .into()
+    };
     // Unlike two -gencode options, this form also suits -ptx, -cubin and -dlto.
-    let is_plain = targets.iter().map(|target| target.code).eq([Code::Cubin(oldest), Code::Ptx(oldest)]);
+    let is_plain = targets
+        .iter()
+        .map(|target| target.code)
+        .eq([Code::Cubin(oldest), Code::Ptx(oldest)]);
     Some(Replacement {
         options: if is_plain {
             vec![format!("-arch={}", oldest.sm()).into()]
@@ -54,15 +70,28 @@ pub fn without_retired(requested: &[Target], oldest: Arch) -> Option<Replacement
     })
 }
 
-/// The architectures of a device link: the modules' own, and those of `asked` that they can all serve.
-/// For any other, nvlink would make an image without kernels.
+/// The architectures of a device link: the modules' own, and those of `asked` that they can all
+/// serve. For any other, nvlink would make an image without kernels.
 pub fn for_device_link(modules: &[&Fatbin], asked: &[Arch], oldest: Option<Arch>) -> Vec<Arch> {
-    let buildable = |arch: Arch| oldest.filter(|oldest| arch.number < oldest.number).unwrap_or(arch);
-    let own: BTreeSet<Arch> =
-        modules.iter().flat_map(|module| &module.images).map(|image| buildable(image.arch)).collect();
-    let candidates: BTreeSet<Arch> = own.iter().copied().chain(asked.iter().map(|&arch| buildable(arch))).collect();
-    let mut common: Vec<Arch> =
-        candidates.into_iter().filter(|&arch| modules.iter().all(|module| module.serves(arch))).collect();
+    let buildable = |arch: Arch| {
+        oldest
+            .filter(|oldest| arch.number < oldest.number)
+            .unwrap_or(arch)
+    };
+    let own: BTreeSet<Arch> = modules
+        .iter()
+        .flat_map(|module| &module.images)
+        .map(|image| buildable(image.arch))
+        .collect();
+    let candidates: BTreeSet<Arch> = own
+        .iter()
+        .copied()
+        .chain(asked.iter().map(|&arch| buildable(arch)))
+        .collect();
+    let mut common: Vec<Arch> = candidates
+        .into_iter()
+        .filter(|&arch| modules.iter().all(|module| module.serves(arch)))
+        .collect();
     if common.is_empty() {
         common.extend(own);
     }

@@ -19,15 +19,25 @@ pub struct Edits {
 /// Passes words to the linker, in the short form unless a comma forbids it.
 pub fn for_linker(words: &[impl AsRef<OsStr>]) -> Vec<OsString> {
     let words: Vec<&OsStr> = words.iter().map(AsRef::as_ref).collect();
-    match words.iter().any(|word| word.is_empty() || word.as_bytes().contains(&b',')) {
-        true => words.iter().flat_map(|&word| ["-Xlinker".into(), word.into()]).collect(),
+    match words
+        .iter()
+        .any(|word| word.is_empty() || word.as_bytes().contains(&b','))
+    {
+        true => words
+            .iter()
+            .flat_map(|&word| ["-Xlinker".into(), word.into()])
+            .collect(),
         false => vec![joined("-Wl,", words.join(OsStr::new(",")))],
     }
 }
 
 /// Names a file so that an earlier `-x` cannot turn it into a source.
 pub fn link_input(args: &[Arg], path: &Path) -> Vec<OsString> {
-    if args.iter().any(|arg| arg.role == Role::Language) { for_linker(&[path]) } else { vec![path.into()] }
+    if args.iter().any(|arg| arg.role == Role::Language) {
+        for_linker(&[path])
+    } else {
+        vec![path.into()]
+    }
 }
 
 impl Edits {
@@ -42,8 +52,17 @@ impl Edits {
     pub fn apply(&self, args: &[Arg]) -> Vec<OsString> {
         let mut words = Vec::with_capacity(args.len() + self.appended.len());
         for (at, arg) in args.iter().enumerate() {
-            words.extend(self.inserted.iter().filter(|(before, _)| *before == at).flat_map(|(_, new)| new.clone()));
-            let here: Vec<_> = self.replaced.iter().filter(|(place, _)| place.arg() == Some(at)).collect();
+            words.extend(
+                self.inserted
+                    .iter()
+                    .filter(|(before, _)| *before == at)
+                    .flat_map(|(_, new)| new.clone()),
+            );
+            let here: Vec<_> = self
+                .replaced
+                .iter()
+                .filter(|(place, _)| place.arg() == Some(at))
+                .collect();
             match here[..] {
                 [] => words.extend_from_slice(&arg.words),
                 [(Place::Arg(_), new), ..] => words.extend_from_slice(new),
@@ -61,7 +80,12 @@ impl Edits {
                 }
             }
         }
-        words.extend(self.inserted.iter().filter(|(before, _)| *before >= args.len()).flat_map(|(_, new)| new.clone()));
+        words.extend(
+            self.inserted
+                .iter()
+                .filter(|(before, _)| *before >= args.len())
+                .flat_map(|(_, new)| new.clone()),
+        );
         words.extend_from_slice(&self.appended);
         words
     }

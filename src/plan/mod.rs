@@ -1,4 +1,5 @@
-//! From a line and the facts about its inputs to commands, each with its reasons. Nothing here runs or writes anything.
+//! From a line and the facts about its inputs to commands, each with its reasons. Nothing here runs
+//! or writes anything.
 
 pub mod architectures;
 pub mod edit;

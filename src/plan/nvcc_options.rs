@@ -1,4 +1,5 @@
-//! A line's options as nvcc must get them. nvcc cuts values at commas and then hands them to a shell.
+//! A line's options as nvcc must get them. nvcc cuts values at commas and then hands them to a
+//! shell.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -18,7 +19,8 @@ pub enum Step {
     WholeLine,
 }
 
-/// Everything but the inputs, the mode, the output, the architectures, the host compiler and dependency files.
+/// Everything but the inputs, the mode, the output, the architectures, the host compiler and
+/// dependency files.
 #[derive(Default)]
 pub struct Translation {
     pub words: Vec<OsString>,
@@ -31,7 +33,10 @@ pub struct Translation {
 
 /// Passes one word to the host compiler exactly.
 pub fn for_host(word: impl AsRef<OsStr>) -> [OsString; 2] {
-    ["-Xcompiler".into(), nvcc::protect(&shell_quoted(word.as_ref()))]
+    [
+        "-Xcompiler".into(),
+        nvcc::protect(&shell_quoted(word.as_ref())),
+    ]
 }
 
 /// nvcc puts a macro between double quotes, and escapes only double quotes.
@@ -42,22 +47,33 @@ fn macro_option(option: &str, definition: &OsStr) -> OsString {
 /// Why a host option must not reach the code that nvcc generates, if it must not.
 fn reason_to_drop(word: &[u8]) -> Option<&'static str> {
     #[rustfmt::skip]
-    const C_ONLY: &[&str] = &["strict-prototypes", "missing-prototypes", "old-style-definition", "old-style-declaration",
-        "nested-externs", "bad-function-cast", "c++-compat", "declaration-after-statement", "implicit", "implicit-int",
-        "implicit-function-declaration", "pointer-sign", "int-conversion", "incompatible-pointer-types", "jump-misses-init",
-        "discarded-qualifiers", "missing-parameter-type", "override-init", "pointer-to-int-cast", "traditional"];
+    const C_ONLY: &[&str] = &["strict-prototypes", "missing-prototypes", "old-style-definition",
+        "old-style-declaration",
+        "nested-externs", "bad-function-cast", "c++-compat", "declaration-after-statement",
+        "implicit", "implicit-int",
+        "implicit-function-declaration", "pointer-sign", "int-conversion",
+        "incompatible-pointer-types", "jump-misses-init",
+        "discarded-qualifiers", "missing-parameter-type", "override-init", "pointer-to-int-cast",
+        "traditional"];
     let warning = word.strip_prefix(b"-W").map(|name| {
         ["no-", "error=", "error-"]
             .iter()
-            .fold(name, |name, prefix| name.strip_prefix(prefix.as_bytes()).unwrap_or(name))
+            .fold(name, |name, prefix| {
+                name.strip_prefix(prefix.as_bytes()).unwrap_or(name)
+            })
     });
     match (word, warning) {
-        ([b'-', b'f', b'l', b't', b'o', ..] | b"-ffat-lto-objects", _) => Some("host LTO would lose the device code"),
-        (b"-pedantic" | b"-pedantic-errors" | b"--pedantic", _) | (_, Some(b"pedantic" | b"old-style-cast")) => {
+        ([b'-', b'f', b'l', b't', b'o', ..] | b"-ffat-lto-objects", _) => {
+            Some("host LTO would lose the device code")
+        }
+        (b"-pedantic" | b"-pedantic-errors" | b"--pedantic", _)
+        | (_, Some(b"pedantic" | b"old-style-cast")) => {
             Some("the code that nvcc generates would set it off")
         }
         (b"-ansi" | b"-fgnu89-inline", _) => Some("it is for C only"),
-        (_, Some(name)) if C_ONLY.iter().any(|known| known.as_bytes() == name) => Some("it is for C only"),
+        (_, Some(name)) if C_ONLY.iter().any(|known| known.as_bytes() == name) => {
+            Some("it is for C only")
+        }
         _ => None,
     }
 }
@@ -65,30 +81,39 @@ fn reason_to_drop(word: &[u8]) -> Option<&'static str> {
 /// `-Wp,-MD,FILE`, as the option and the file.
 fn dependency_file_for_preprocessor(arg: &Arg) -> Option<(&str, &OsStr)> {
     let list = arg.first_word().strip_prefix(b"-Wp,")?;
-    ["-MD", "-MMD"]
-        .into_iter()
-        .find_map(|option| Some((option, os(list.strip_prefix(option.as_bytes())?.strip_prefix(b",")?))))
+    ["-MD", "-MMD"].into_iter().find_map(|option| {
+        Some((
+            option,
+            os(list.strip_prefix(option.as_bytes())?.strip_prefix(b",")?),
+        ))
+    })
 }
 
 impl Translation {
     pub fn of(line: &Invocation, step: Step, drops_retired: bool) -> Self {
         let mut this = Translation::default();
-        let is_plain =
-            |role| line.with_role(role).all(|arg| arg.audience != Audience::Both || is_safe_for_nvcc(&arg.value));
+        let is_plain = |role| {
+            line.with_role(role)
+                .all(|arg| arg.audience != Audience::Both || is_safe_for_nvcc(&arg.value))
+        };
         let plain_folders = is_plain(Role::IncludeDir) && is_plain(Role::SystemIncludeDir);
-        for arg in line.options().filter(|arg| arg.is_for_nvcc() && !is_architecture_option(arg)) {
+        for arg in line
+            .options()
+            .filter(|arg| arg.is_for_nvcc() && !is_architecture_option(arg))
+        {
             let is_wanted = match arg.role {
                 Role::Dependency(Dependency::MissingHeaders) => {
-                    this.notes.push("nvcc has no -MG, so the headers of a CUDA source must exist".into());
+                    this.notes
+                        .push("nvcc has no -MG, so the headers of a CUDA source must exist".into());
                     false
                 }
                 Role::Output | Role::Mode(_) | Role::Language | Role::Dependency(_) => false,
                 // It names the folder of the rule's target.
                 Role::Nvcc(Effect::OutputDirectory) if line.mode == Mode::Dependencies => true,
                 Role::Nvcc(Effect::HostCompiler | Effect::Relocatable) => false,
-                Role::Nvcc(Effect::OutputDirectory | Effect::Run) | Role::Linker | Role::LinkOnly => {
-                    step == Step::WholeLine
-                }
+                Role::Nvcc(Effect::OutputDirectory | Effect::Run)
+                | Role::Linker
+                | Role::LinkOnly => step == Step::WholeLine,
                 Role::Library | Role::LibraryDir => step != Step::Compile,
                 _ => true,
             };
@@ -103,40 +128,55 @@ impl Translation {
 
     fn add_nvcc_option(&mut self, arg: &Arg, drops_retired: bool) {
         match arg.role {
-            Role::Nvcc(Effect::Retired) if drops_retired => {
-                self.notes.push(format!("{} is no longer an option of nvcc; it is left out", shown(&arg.words[0])))
-            }
+            Role::Nvcc(Effect::Retired) if drops_retired => self.notes.push(format!(
+                "{} is no longer an option of nvcc; it is left out",
+                shown(&arg.words[0])
+            )),
             Role::Nvcc(Effect::CompilerOptions) => {
-                let (lto, rest): (Vec<_>, Vec<_>) =
-                    shell_words_of(&arg.value).into_iter().partition(|w| w.as_bytes().starts_with(b"-flto"));
+                let (lto, rest): (Vec<_>, Vec<_>) = shell_words_of(&arg.value)
+                    .into_iter()
+                    .partition(|w| w.as_bytes().starts_with(b"-flto"));
                 if lto.is_empty() {
                     self.words.extend_from_slice(&arg.words);
                 } else {
                     self.words.extend(rest.iter().flat_map(for_host));
-                    self.notes
-                        .push("-flto is left out of the CUDA compile: host LTO would lose the device code".into());
+                    self.notes.push(
+                        "-flto is left out of the CUDA compile: host LTO would lose the \
+                         device code"
+                            .into(),
+                    );
                 }
             }
-            Role::Nvcc(Effect::Unknown) if arg.first_word().starts_with(b"-flto") => self.add_host_option(arg),
+            Role::Nvcc(Effect::Unknown) if arg.first_word().starts_with(b"-flto") => {
+                self.add_host_option(arg)
+            }
             _ => self.words.extend_from_slice(&arg.words),
         }
     }
 
     fn add_gcc_option(&mut self, arg: &Arg, plain_folders: bool) {
         match arg.role {
-            Role::IncludeDir | Role::SystemIncludeDir | Role::LibraryDir if arg.value.is_empty() => {}
+            Role::IncludeDir | Role::SystemIncludeDir | Role::LibraryDir
+                if arg.value.is_empty() => {}
             Role::Define => self.words.push(macro_option("-D", &arg.value)),
             Role::Undefine => self.words.push(macro_option("-U", &arg.value)),
-            // nvcc puts host options first, so folders keep their order only if all go the same way.
+            // nvcc puts host options first, so folders keep their order only if all go the same
+            // way.
             Role::IncludeDir if plain_folders => self.words.push(joined("-I", &arg.value)),
-            Role::SystemIncludeDir if plain_folders => self.words.extend(["-isystem".into(), arg.value.clone()]),
+            Role::SystemIncludeDir if plain_folders => {
+                self.words.extend(["-isystem".into(), arg.value.clone()])
+            }
             Role::PreInclude => self.pre_includes.push(arg.value.clone()),
             Role::Standard => self.add_standard(&arg.value.to_string_lossy()),
             Role::Library => self.words.push(joined("-l", &arg.value)),
-            Role::LibraryDir if is_safe_for_nvcc(&arg.value) => self.words.push(joined("-L", &arg.value)),
-            Role::Linker => {
-                self.words.extend(arg.linker_words().iter().flat_map(|word| ["-Xlinker".into(), nvcc::protect(word)]))
+            Role::LibraryDir if is_safe_for_nvcc(&arg.value) => {
+                self.words.push(joined("-L", &arg.value))
             }
+            Role::Linker => self.words.extend(
+                arg.linker_words()
+                    .iter()
+                    .flat_map(|word| ["-Xlinker".into(), nvcc::protect(word)]),
+            ),
             Role::Host if ["-v", "-g", "-save-temps"].iter().any(|word| arg.is(word)) => {
                 self.words.extend_from_slice(&arg.words)
             }
@@ -152,14 +192,19 @@ impl Translation {
 
     fn add_host_option(&mut self, arg: &Arg) {
         match reason_to_drop(arg.first_word()) {
-            Some(reason) => self.reasons.push(format!("{} is left out: {reason}", shown(&arg.words[0]))),
+            Some(reason) => self
+                .reasons
+                .push(format!("{} is left out: {reason}", shown(&arg.words[0]))),
             None => self.words.extend(arg.words.iter().flat_map(for_host)),
         }
     }
 
     fn add_standard(&mut self, standard: &str) {
         let Some((flavour, year)) = standard.split_once("++") else {
-            return self.reasons.push(format!("-std={} is left out: it is for C only", shown(standard)));
+            return self.reasons.push(format!(
+                "-std={} is left out: it is for C only",
+                shown(standard)
+            ));
         };
         let known = match year {
             "98" => "03",
@@ -168,18 +213,23 @@ impl Translation {
             "1z" => "17",
             "2a" => "20",
             "23" | "2b" | "26" | "2c" => {
-                self.notes.push(format!("nvcc has no -std={standard}; CUDA sources are compiled as C++20"));
+                self.notes.push(format!(
+                    "nvcc has no -std={standard}; CUDA sources are compiled as C++20"
+                ));
                 "20"
             }
             year => year,
         };
         // nvcc warns when it is given two.
         let earlier = |word: &OsString| {
-            [&b"-std=c++"[..], b"-Xcompiler=-std="].iter().any(|start| word.as_bytes().starts_with(start))
+            [&b"-std=c++"[..], b"-Xcompiler=-std="]
+                .iter()
+                .any(|start| word.as_bytes().starts_with(start))
         };
         self.words.retain(|word| !earlier(word));
         self.words.push(format!("-std=c++{known}").into());
-        self.words.extend((flavour == "gnu").then(|| format!("-Xcompiler=-std=gnu++{known}").into()));
+        self.words
+            .extend((flavour == "gnu").then(|| format!("-Xcompiler=-std=gnu++{known}").into()));
     }
 }
 
@@ -196,16 +246,24 @@ pub struct Dependencies {
 
 /// A file name as a Makefile spells it.
 pub fn for_make(name: &OsStr) -> OsString {
-    let pieces: Vec<_> =
-        name.as_bytes().split(|&byte| byte == b'$').map(|piece| nvcc::escaped(os(piece), b" #")).collect();
+    let pieces: Vec<_> = name
+        .as_bytes()
+        .split(|&byte| byte == b'$')
+        .map(|piece| nvcc::escaped(os(piece), b" #"))
+        .collect();
     pieces.join(OsStr::new("$$"))
 }
 
 impl Dependencies {
     pub fn of(line: &Invocation) -> Self {
         let mut this = Dependencies::default();
-        let style =
-            |option: &[u8]| Some(if option == b"-MD" || option == b"--write-dependencies" { "-MD" } else { "-MMD" });
+        let style = |option: &[u8]| {
+            Some(if option == b"-MD" || option == b"--write-dependencies" {
+                "-MD"
+            } else {
+                "-MMD"
+            })
+        };
         let mut under_compiler_options = false;
         for arg in line.options() {
             // What `-Xcompiler` holds is the host compiler's alone.
@@ -217,7 +275,9 @@ impl Dependencies {
                 Role::Dependency(Dependency::Write) => this.write = style(arg.first_word()),
                 Role::Dependency(Dependency::File) => this.file = Some(arg.value.clone()),
                 Role::Dependency(Dependency::Target) => this.targets.push(arg.value.clone()),
-                Role::Dependency(Dependency::QuotedTarget) => this.targets.push(for_make(&arg.value)),
+                Role::Dependency(Dependency::QuotedTarget) => {
+                    this.targets.push(for_make(&arg.value))
+                }
                 Role::Dependency(Dependency::PhonyTargets) => this.phony_targets = true,
                 _ => {
                     if let Some((option, file)) = dependency_file_for_preprocessor(arg) {
@@ -232,14 +292,22 @@ impl Dependencies {
     /// In a spelling that both gcc and nvcc take.
     pub fn options(&self) -> Vec<OsString> {
         let mut options: Vec<OsString> = self.write.iter().map(OsString::from).collect();
-        options.extend(self.file.iter().flat_map(|file| ["-MF".into(), file.clone()]));
+        options.extend(
+            self.file
+                .iter()
+                .flat_map(|file| ["-MF".into(), file.clone()]),
+        );
         options.extend(
             (!self.targets.is_empty())
                 .then(|| ["-MT".into(), self.targets.join(OsStr::new(" "))])
                 .into_iter()
                 .flatten(),
         );
-        options.extend(if self.phony_targets { words(["-MP"]) } else { Vec::new() });
+        options.extend(if self.phony_targets {
+            words(["-MP"])
+        } else {
+            Vec::new()
+        });
         options
     }
 }

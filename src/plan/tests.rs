@@ -19,9 +19,18 @@ fn for_nvcc(words: &str) -> String {
 #[test]
 fn gcc_options_are_translated_for_nvcc() {
     for (words, wanted) in [
-        ("-Os -Wall -Iinc -lm -Wl,-z,now -shared", "-Xcompiler -Os -Xcompiler -Wall -Iinc"),
-        ("-fsanitize=address,undefined -DA=1,2", r"-Xcompiler -fsanitize=address\,undefined -DA=1\,2"),
-        ("-pedantic -flto=auto -std=c99 -Werror=strict-prototypes -lineinfo", "-lineinfo"),
+        (
+            "-Os -Wall -Iinc -lm -Wl,-z,now -shared",
+            "-Xcompiler -Os -Xcompiler -Wall -Iinc",
+        ),
+        (
+            "-fsanitize=address,undefined -DA=1,2",
+            r"-Xcompiler -fsanitize=address\,undefined -DA=1\,2",
+        ),
+        (
+            "-pedantic -flto=auto -std=c99 -Werror=strict-prototypes -lineinfo",
+            "-lineinfo",
+        ),
         ("-std=gnu++11 -std=c++1z", "-std=c++17"),
         ("-std=gnu++17", "-std=c++17 -Xcompiler=-std=gnu++17"),
         ("-Ia -Ib,c", r"-Xcompiler -Ia -Xcompiler -Ib\,c"),
@@ -34,9 +43,15 @@ fn gcc_options_are_translated_for_nvcc() {
 #[test]
 fn dependency_options_are_translated_for_nvcc() {
     let options = |words| text(&Dependencies::of(&line(words)).options());
-    assert_eq!(options("-MMD -MFx.d -MT a -MQ $b -MP"), "-MMD -MF x.d -MT a $$b -MP");
+    assert_eq!(
+        options("-MMD -MFx.d -MT a -MQ $b -MP"),
+        "-MMD -MF x.d -MT a $$b -MP"
+    );
     assert_eq!(options("-Wp,-MD,x.d"), "-MD -MF x.d");
-    assert_eq!(options("--generate-dependencies-with-compile --dependency-output=y"), "-MD -MF y");
+    assert_eq!(
+        options("--generate-dependencies-with-compile --dependency-output=y"),
+        "-MD -MF y"
+    );
     assert_eq!(options("-Xcompiler -MMD"), "");
 }
 
@@ -44,7 +59,8 @@ fn dependency_options_are_translated_for_nvcc() {
 fn retired_architectures_become_the_oldest_with_its_ptx() {
     let replaced = |words| {
         let targets = args::architectures::requested(&line(words))?;
-        architectures::without_retired(&targets, Arch::portable(75)).map(|replacement| text(&replacement.options))
+        architectures::without_retired(&targets, Arch::portable(75))
+            .map(|replacement| text(&replacement.options))
     };
     for words in [
         "-arch sm_13",
@@ -54,10 +70,19 @@ fn retired_architectures_become_the_oldest_with_its_ptx() {
         assert_eq!(replaced(words).unwrap(), "-arch=sm_75", "{words}");
     }
     assert_eq!(
-        replaced("-gencode arch=compute_35,code=sm_35 -gencode=arch=compute_90a,code=\"sm_90a\"").unwrap(),
-        "-gencode=arch=compute_75,code=sm_75 -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90a,code=sm_90a"
+        replaced("-gencode arch=compute_35,code=sm_35 -gencode=arch=compute_90a,code=\"sm_90a\"")
+            .unwrap(),
+        "-gencode=arch=compute_75,code=sm_75 -gencode=arch=compute_75,code=compute_75 \
+         -gencode=arch=compute_90a,code=sm_90a"
     );
-    assert_eq!([replaced("-arch=sm_80"), replaced("-arch=native"), replaced("-c")], [None, None, None]);
+    assert_eq!(
+        [
+            replaced("-arch=sm_80"),
+            replaced("-arch=native"),
+            replaced("-c")
+        ],
+        [None, None, None]
+    );
 }
 
 #[test]
@@ -73,10 +98,16 @@ fn moved_libraries_take_their_state_along() {
 
 #[test]
 fn standing_in_for_nvcc_links_one_group_in_its_order() {
-    let args =
-        host_compile::link_args(&nvcc_line("-lfoo -Xlinker -Bstatic m.o -Xcompiler -pthread a.o -o x"), &[], true);
+    let args = host_compile::link_args(
+        &nvcc_line("-lfoo -Xlinker -Bstatic m.o -Xcompiler -pthread a.o -o x"),
+        &[],
+        true,
+    );
     let words: Vec<_> = args.into_iter().flat_map(|arg| arg.words).collect();
-    assert_eq!(text(&words), "-pthread -o x -Wl,--start-group m.o a.o -Xlinker -Bstatic -lfoo -Wl,--end-group");
+    assert_eq!(
+        text(&words),
+        "-pthread -o x -Wl,--start-group m.o a.o -Xlinker -Bstatic -lfoo -Wl,--end-group"
+    );
 }
 
 /// What the real nvcc hands to a host compiler that records its arguments.
@@ -84,8 +115,8 @@ fn reaching_the_host(nvcc: &std::path::Path, words: Vec<OsString>) -> Vec<Vec<u8
     let folder = tempfile::tempdir().unwrap();
     let recorder = folder.path().join("gcc");
     // A child of another thread could still hold this process's own handle on the script open.
-    let script =
-        "#!/bin/sh\ncase \"$*\" in *empty.cu*) printf '%s\\0' \"$@\" >recorded ;; *) exec gcc \"$@\" ;; esac\n";
+    let script = "#!/bin/sh\ncase \"$*\" in *empty.cu*) printf '%s\\0' \"$@\" >recorded ;; *) \
+        exec gcc \"$@\" ;; esac\n";
     assert!(
         Command::new("sh")
             .args(["-c", "printf %s \"$1\" >gcc; : >empty.cu", "sh", script])
@@ -95,7 +126,12 @@ fn reaching_the_host(nvcc: &std::path::Path, words: Vec<OsString>) -> Vec<Vec<u8
             .success()
     );
     std::fs::set_permissions(&recorder, std::fs::Permissions::from_mode(0o755)).unwrap();
-    let translated = Translation::of(&Invocation::parse(words, Dialect::Gcc).unwrap(), Step::Compile, true).words;
+    let translated = Translation::of(
+        &Invocation::parse(words, Dialect::Gcc).unwrap(),
+        Step::Compile,
+        true,
+    )
+    .words;
     let output = Command::new(nvcc)
         .arg("-ccbin")
         .arg(recorder)
@@ -104,8 +140,16 @@ fn reaching_the_host(nvcc: &std::path::Path, words: Vec<OsString>) -> Vec<Vec<u8
         .current_dir(&folder)
         .output()
         .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    std::fs::read(folder.path().join("recorded")).unwrap().split(|&byte| byte == 0).map(Vec::from).collect()
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    std::fs::read(folder.path().join("recorded"))
+        .unwrap()
+        .split(|&byte| byte == 0)
+        .map(Vec::from)
+        .collect()
 }
 
 proptest! {

@@ -24,7 +24,11 @@ pub struct Found {
 
 impl Place {
     fn new(path: impl Into<PathBuf>, reason: impl Into<String>) -> Self {
-        Place { path: path.into(), reason: reason.into(), is_binding: false }
+        Place {
+            path: path.into(),
+            reason: reason.into(),
+            is_binding: false,
+        }
     }
 
     fn toolkit(&self) -> Option<Toolkit> {
@@ -50,74 +54,123 @@ pub fn newest_first(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn starting_with(folder: &Path, prefix: &'static str) -> impl Iterator<Item = PathBuf> + use<> {
-    newest_first(folder).into_iter().filter(move |path| file_name(path).starts_with(prefix.as_bytes()))
+    newest_first(folder)
+        .into_iter()
+        .filter(move |path| file_name(path).starts_with(prefix.as_bytes()))
 }
 
 /// The roots of NVIDIA's wheels in a folder of Python packages.
 pub fn wheel_roots(packages: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    starting_with(&packages.join("nvidia"), "cu").filter(|root| file_name(root).get(2).is_some_and(u8::is_ascii_digit))
+    starting_with(&packages.join("nvidia"), "cu")
+        .filter(|root| file_name(root).get(2).is_some_and(u8::is_ascii_digit))
 }
 
 fn wheels_under(prefix: &Path, reason: &'static str) -> Vec<Place> {
     let packages = starting_with(&prefix.join("lib"), "python3")
         .flat_map(|python| ["site-packages", "dist-packages"].map(|name| python.join(name)));
-    packages.flat_map(|packages| wheel_roots(&packages)).map(|root| Place::new(root, reason)).collect()
+    packages
+        .flat_map(|packages| wheel_roots(&packages))
+        .map(|root| Place::new(root, reason))
+        .collect()
 }
 
-/// Python prefixes are looked into only if they are plainly that: listing /usr/lib would slow every compile.
+/// Python prefixes are looked into only if they are plainly that: listing /usr/lib would slow every
+/// compile.
 fn prefix_of_program(program: &Path) -> Option<&Path> {
-    Some(folder_of(folder_of(program))).filter(|prefix| *prefix != Path::new("/usr") && *prefix != Path::new("/"))
+    Some(folder_of(folder_of(program)))
+        .filter(|prefix| *prefix != Path::new("/usr") && *prefix != Path::new("/"))
 }
 
 fn on_path(name: &'static str) -> impl Iterator<Item = PathBuf> {
-    list_from_variable("PATH").into_iter().map(move |folder| folder.join(name)).filter(|path| path.is_file())
+    list_from_variable("PATH")
+        .into_iter()
+        .map(move |folder| folder.join(name))
+        .filter(|path| path.is_file())
 }
 
 /// Lazy, so that a plain compile looks no further than the first toolkit.
 fn places(settings: &Settings) -> impl Iterator<Item = Place> {
     let set = |from_file: bool| {
-        let origin = settings.origin("toolkit").filter(|origin| matches!(origin, Origin::File { .. }) == from_file)?;
-        Some(Place { path: settings.toolkit.clone()?, reason: origin.to_string(), is_binding: true })
+        let origin = settings
+            .origin("toolkit")
+            .filter(|origin| matches!(origin, Origin::File { .. }) == from_file)?;
+        Some(Place {
+            path: settings.toolkit.clone()?,
+            reason: origin.to_string(),
+            is_binding: true,
+        })
     };
-    let variables =
-        ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(|name| Some(Place::new(from_variable(name)?, name)));
+    let variables = ["CUDA_HOME", "CUDA_PATH"]
+        .into_iter()
+        .filter_map(|name| Some(Place::new(from_variable(name)?, name)));
     let searches: [fn() -> Vec<Place>; 9] = [
-        || on_path("nvcc").map(|nvcc| Place::new(nvcc, "nvcc on PATH")).collect(),
         || {
-            from_variable("VIRTUAL_ENV")
-                .map_or(Vec::new(), |prefix| wheels_under(&prefix, "the active virtual environment"))
+            on_path("nvcc")
+                .map(|nvcc| Place::new(nvcc, "nvcc on PATH"))
+                .collect()
+        },
+        || {
+            from_variable("VIRTUAL_ENV").map_or(Vec::new(), |prefix| {
+                wheels_under(&prefix, "the active virtual environment")
+            })
         },
         || {
             const REASON: &str = "the active conda environment";
-            let within =
-                |prefix: PathBuf| once(Place::new(&prefix, REASON)).chain(wheels_under(&prefix, REASON)).collect();
+            let within = |prefix: PathBuf| {
+                once(Place::new(&prefix, REASON))
+                    .chain(wheels_under(&prefix, REASON))
+                    .collect()
+            };
             from_variable("CONDA_PREFIX").map_or(Vec::new(), within)
         },
         || {
             let program = std::env::current_exe().unwrap_or_default();
-            prefix_of_program(&program).map_or(Vec::new(), |prefix| wheels_under(prefix, "installed beside cudald"))
+            prefix_of_program(&program).map_or(Vec::new(), |prefix| {
+                wheels_under(prefix, "installed beside cudald")
+            })
         },
         || {
-            let usual = once("/usr/local/cuda".into()).chain(starting_with(Path::new("/usr/local"), "cuda-"));
-            let usual = usual.chain(["/opt/cuda", "/usr/lib/nvidia-cuda-toolkit"].map(PathBuf::from));
-            usual.map(|root| Place::new(root, "a usual place")).collect()
+            let usual = once("/usr/local/cuda".into())
+                .chain(starting_with(Path::new("/usr/local"), "cuda-"));
+            let usual =
+                usual.chain(["/opt/cuda", "/usr/lib/nvidia-cuda-toolkit"].map(PathBuf::from));
+            usual
+                .map(|root| Place::new(root, "a usual place"))
+                .collect()
         },
         || {
-            let sdk = Path::new("/opt/nvidia/hpc_sdk").join(format!("Linux_{}", std::env::consts::ARCH));
+            let sdk =
+                Path::new("/opt/nvidia/hpc_sdk").join(format!("Linux_{}", std::env::consts::ARCH));
             from_variable("NVHPC_ROOT")
                 .into_iter()
                 .chain(newest_first(&sdk))
                 .map(|root| Place::new(root, "the HPC SDK"))
                 .collect()
         },
-        || install::installed().into_iter().map(|root| Place::new(root, "cudald toolkit install")).collect(),
-        || std::env::home_dir().map_or(Vec::new(), |home| wheels_under(&home.join(".local"), "pip install --user")),
+        || {
+            install::installed()
+                .into_iter()
+                .map(|root| Place::new(root, "cudald toolkit install"))
+                .collect()
+        },
+        || {
+            std::env::home_dir().map_or(Vec::new(), |home| {
+                wheels_under(&home.join(".local"), "pip install --user")
+            })
+        },
         || {
             let python = on_path("python3").next().unwrap_or_default();
-            wheels_under(prefix_of_program(&python).unwrap_or(Path::new("/usr/local")), "the python3 on PATH")
+            wheels_under(
+                prefix_of_program(&python).unwrap_or(Path::new("/usr/local")),
+                "the python3 on PATH",
+            )
         },
     ];
-    set(false).into_iter().chain(variables).chain(set(true)).chain(searches.into_iter().flat_map(|search| search()))
+    set(false)
+        .into_iter()
+        .chain(variables)
+        .chain(set(true))
+        .chain(searches.into_iter().flat_map(|search| search()))
 }
 
 /// The toolkit to use.
@@ -130,13 +183,15 @@ pub fn choose(settings: &Settings) -> Result<Found> {
         let (path, reason) = (shown(&place.path), &place.reason);
         if place.is_binding {
             return Err(Error::Message(format!(
-                "{reason} names {path}, which is not a CUDA toolkit\n  help: name the folder that holds bin/nvcc and the CUDA headers"
+                "{reason} names {path}, which is not a CUDA toolkit\n  help: name the folder that \
+                 holds bin/nvcc and the CUDA headers"
             )));
         }
         tried += &format!("\n  not in {path} ({reason})");
     }
     Err(Error::Message(format!(
-        "no CUDA toolkit found{tried}\n  none on PATH, in an active virtual or conda environment, among pip's packages or in the HPC SDK\n  \
+        "no CUDA toolkit found{tried}\n  none on PATH, in an active virtual or conda environment, \
+         among pip's packages or in the HPC SDK\n  \
          help: run `cudald toolkit install`, or set CUDA_HOME to the folder that holds bin/nvcc"
     )))
 }
@@ -145,7 +200,10 @@ pub fn choose(settings: &Settings) -> Result<Found> {
 pub fn all(settings: &Settings) -> Vec<Found> {
     let mut all: Vec<Found> = Vec::new();
     for place in places(settings) {
-        if let Some(toolkit) = place.toolkit().filter(|new| all.iter().all(|found| found.toolkit.nvcc != new.nvcc)) {
+        if let Some(toolkit) = place
+            .toolkit()
+            .filter(|new| all.iter().all(|found| found.toolkit.nvcc != new.nvcc))
+        {
             all.push(Found { toolkit, place });
         }
     }

@@ -13,14 +13,25 @@ const STUB_ERROR: u32 = 34;
 /// C source that defines every function of the driver's headers.
 pub fn source(toolkit: &Toolkit) -> String {
     let mut functions = BTreeSet::new();
-    for header in ["cuda.h", "cudaGL.h", "cudaEGL.h", "cudaVDPAU.h", "cudaProfiler.h"] {
-        let text =
-            String::from_utf8_lossy(crate::binary::load(&toolkit.include_dirs[0].join(header)).unwrap_or_default());
-        for line in
-            text.lines().map(str::trim_start).filter(|line| line.starts_with("#define") || line.contains("CUDAAPI"))
+    for header in [
+        "cuda.h",
+        "cudaGL.h",
+        "cudaEGL.h",
+        "cudaVDPAU.h",
+        "cudaProfiler.h",
+    ] {
+        let text = String::from_utf8_lossy(
+            crate::binary::load(&toolkit.include_dirs[0].join(header)).unwrap_or_default(),
+        );
+        for line in text
+            .lines()
+            .map(str::trim_start)
+            .filter(|line| line.starts_with("#define") || line.contains("CUDAAPI"))
         {
             let words = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-            for name in words.filter(|word| names::driver_library_for(word.as_bytes()) == Some("cuda")) {
+            for name in
+                words.filter(|word| names::driver_library_for(word.as_bytes()) == Some("cuda"))
+            {
                 functions.insert(name.to_owned());
                 // These macros pick the per-thread form of a function.
                 let suffixes = ["ptds", "ptsz"]
@@ -30,19 +41,30 @@ pub fn source(toolkit: &Toolkit) -> String {
             }
         }
     }
-    let aliases: String =
-        functions.iter().map(|name| format!("int {name}(void) __attribute__((alias(\"stub\")));\n")).collect();
+    let aliases: String = functions
+        .iter()
+        .map(|name| format!("int {name}(void) __attribute__((alias(\"stub\")));\n"))
+        .collect();
     format!("static int stub(void) {{ return {STUB_ERROR}; }}\n{aliases}")
 }
 
 /// Adds to a host compiler's command what builds the stub.
 pub fn build_command(mut compiler: Command, source: &Path, output: &Path) -> Command {
     compiler
-        .args(["-shared", "-fPIC", "-nostdlib", "-w", "-Wl,-soname,libcuda.so.1", "-x", "c"])
+        .args([
+            "-shared",
+            "-fPIC",
+            "-nostdlib",
+            "-w",
+            "-Wl,-soname,libcuda.so.1",
+            "-x",
+            "c",
+        ])
         .arg(source)
         .arg("-o")
         .arg(output);
-    compiler.because("this toolkit has no libcuda to link against, so a stand-in is built from cuda.h");
+    compiler
+        .because("this toolkit has no libcuda to link against, so a stand-in is built from cuda.h");
     compiler
 }
 

@@ -17,7 +17,8 @@ use crate::gpu_arch::{Arch, Version};
 use crate::paths::{entries, folder_of};
 use crate::text::file_name;
 
-/// In a view, a symlink to the real nvcc. It is how a view is known, and how it leads back to its toolkit.
+/// In a view, a symlink to the real nvcc. It is how a view is known, and how it leads back to its
+/// toolkit.
 pub const REAL_NVCC_IN_VIEW: &str = "bin/nvcc.real";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +63,9 @@ fn target_folders() -> &'static [&'static str] {
 }
 
 fn library_dir_in(top: &Path) -> Option<PathBuf> {
-    ["lib64", "lib"].into_iter().find_map(|name| fs::canonicalize(top.join(name)).ok())
+    ["lib64", "lib"]
+        .into_iter()
+        .find_map(|name| fs::canonicalize(top.join(name)).ok())
 }
 
 impl Toolkit {
@@ -77,14 +80,22 @@ impl Toolkit {
 
     pub fn of_nvcc(nvcc: &Path) -> Option<Self> {
         let in_view = folder_of(folder_of(nvcc)).join(REAL_NVCC_IN_VIEW);
-        let nvcc = fs::canonicalize(in_view).or_else(|_| fs::canonicalize(nvcc)).ok()?;
+        let nvcc = fs::canonicalize(in_view)
+            .or_else(|_| fs::canonicalize(nvcc))
+            .ok()?;
         let root = nvcc.parent()?.parent()?;
         Toolkit::debian(root)
             .or_else(|| Toolkit::behind_hpc_wrapper(root))
             .or_else(|| Toolkit::self_contained(root, &nvcc))
     }
 
-    fn new(root: &Path, layout: Layout, nvcc: &Path, include: PathBuf, lib: PathBuf) -> Option<Self> {
+    fn new(
+        root: &Path,
+        layout: Layout,
+        nvcc: &Path,
+        include: PathBuf,
+        lib: PathBuf,
+    ) -> Option<Self> {
         include.join("cuda_runtime.h").is_file().then(|| Toolkit {
             root: root.to_owned(),
             layout,
@@ -98,10 +109,20 @@ impl Toolkit {
     /// /usr/bin/nvcc is a script; headers and libraries are in the system's folders.
     fn debian(root: &Path) -> Option<Self> {
         const PRIVATE: &str = "lib/nvidia-cuda-toolkit";
-        let usr = if root.ends_with(PRIVATE) { root.parent()?.parent()? } else { root };
+        let usr = if root.ends_with(PRIVATE) {
+            root.parent()?.parent()?
+        } else {
+            root
+        };
         let lib = usr.join(format!("lib/{}-linux-gnu", std::env::consts::ARCH));
         let private = Some(usr.join(PRIVATE)).filter(|private| private.is_dir())?;
-        Toolkit::new(&private, Layout::Debian, &private.join("bin/nvcc"), usr.join("include"), lib)
+        Toolkit::new(
+            &private,
+            Layout::Debian,
+            &private.join("bin/nvcc"),
+            usr.join("include"),
+            lib,
+        )
     }
 
     /// The HPC SDK's compilers/bin/nvcc hands over to one of the toolkits beside it.
@@ -123,42 +144,76 @@ impl Toolkit {
         let (layout, extras) = if root.join("conda-meta").is_dir() {
             (Layout::Conda, Vec::new())
         } else if folder_of(root).ends_with("nvidia") && !root.join("lib64").exists() {
-            (Layout::Pip, ["cudnn", "nccl", "cusparselt"].map(sibling).into())
-        } else if let Some(math) =
-            root.file_name().map(|version| sibling("../math_libs").join(version)).filter(|math| math.is_dir())
+            (
+                Layout::Pip,
+                ["cudnn", "nccl", "cusparselt"].map(sibling).into(),
+            )
+        } else if let Some(math) = root
+            .file_name()
+            .map(|version| sibling("../math_libs").join(version))
+            .filter(|math| math.is_dir())
         {
             (Layout::HpcSdk, vec![math])
         } else {
             (Layout::Nvidia, Vec::new())
         };
-        let mut toolkit =
-            Toolkit::new(root, layout, nvcc, top.join("include"), library_dir_in(top)?).filter(|_| nvcc.is_file())?;
-        toolkit.include_dirs.extend(extras.iter().filter_map(|extra| fs::canonicalize(extra.join("include")).ok()));
-        toolkit.library_dirs.extend(extras.iter().filter_map(|extra| library_dir_in(extra)));
+        let mut toolkit = Toolkit::new(
+            root,
+            layout,
+            nvcc,
+            top.join("include"),
+            library_dir_in(top)?,
+        )
+        .filter(|_| nvcc.is_file())?;
+        toolkit.include_dirs.extend(
+            extras
+                .iter()
+                .filter_map(|extra| fs::canonicalize(extra.join("include")).ok()),
+        );
+        toolkit
+            .library_dirs
+            .extend(extras.iter().filter_map(|extra| library_dir_in(extra)));
         Some(toolkit)
     }
 
     /// The header folders that a host compiler lacks.
     pub fn host_include_dirs(&self) -> Vec<PathBuf> {
         let cccl = Some(self.include_dirs[0].join("cccl")).filter(|cccl| cccl.is_dir());
-        self.include_dirs.iter().filter(|_| self.layout != Layout::Debian).cloned().chain(cccl).collect()
+        self.include_dirs
+            .iter()
+            .filter(|_| self.layout != Layout::Debian)
+            .cloned()
+            .chain(cccl)
+            .collect()
     }
 
     /// The number after `mark` in one of its headers.
     pub fn number_in_header(&self, header: &str, mark: &str) -> Option<u32> {
         let text = binary::load(&self.include_dirs[0].join(header)).ok()?;
-        let rest = text[memchr::memmem::find(text, mark.as_bytes())? + mark.len()..].trim_ascii_start();
-        str::from_utf8(rest.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
+        let rest =
+            text[memchr::memmem::find(text, mark.as_bytes())? + mark.len()..].trim_ascii_start();
+        str::from_utf8(rest.split(|byte| !byte.is_ascii_digit()).next()?)
+            .ok()?
+            .parse()
+            .ok()
     }
 
     /// The runtime's version.
     pub fn version(&self) -> Option<Version> {
-        self.number_in_header("cuda_runtime_api.h", "#define CUDART_VERSION").map(Version::from_code)
+        self.number_in_header("cuda_runtime_api.h", "#define CUDART_VERSION")
+            .map(Version::from_code)
     }
 
     pub fn title(&self) -> String {
-        let version = self.version().map_or_else(|| "of unknown version".into(), |version| version.to_string());
-        format!("CUDA {version} ({} layout) in {}", self.layout.name(), crate::text::shown(&self.root))
+        let version = self.version().map_or_else(
+            || "of unknown version".into(),
+            |version| version.to_string(),
+        );
+        format!(
+            "CUDA {version} ({} layout) in {}",
+            self.layout.name(),
+            crate::text::shown(&self.root)
+        )
     }
 
     fn ask_nvcc(&self, question: &str) -> String {
@@ -167,37 +222,62 @@ impl Toolkit {
             .env_remove("NVCC_PREPEND_FLAGS")
             .env_remove("NVCC_APPEND_FLAGS")
             .output();
-        output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
+        output
+            .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
+            .unwrap_or_default()
     }
 
     pub fn nvcc_version(&self) -> Option<Version> {
-        self.ask_nvcc("--version").split_once("release ")?.1.split(',').next()?.parse().ok()
+        self.ask_nvcc("--version")
+            .split_once("release ")?
+            .1
+            .split(',')
+            .next()?
+            .parse()
+            .ok()
     }
 
     /// Oldest first. Empty if nvcc is too old to list them.
     pub fn architectures(&self) -> Vec<Arch> {
-        let mut listed: Vec<Arch> =
-            self.ask_nvcc("--list-gpu-code").lines().filter_map(|line| line.parse().ok()).collect();
+        let mut listed: Vec<Arch> = self
+            .ask_nvcc("--list-gpu-code")
+            .lines()
+            .filter_map(|line| line.parse().ok())
+            .collect();
         listed.sort();
         listed
     }
 
     /// The file for `-lNAME`, also where only a versioned name exists.
     pub fn library(&self, name: &str, static_only: bool) -> Option<PathBuf> {
-        let exact =
-            |file: String| self.library_dirs.iter().map(|folder| folder.join(&file)).find(|path| path.is_file());
+        let exact = |file: String| {
+            self.library_dirs
+                .iter()
+                .map(|folder| folder.join(&file))
+                .find(|path| path.is_file())
+        };
         let versioned = || {
             let prefix = format!("lib{name}.so.");
             let all = self.library_dirs.iter().flat_map(|folder| entries(folder));
-            all.filter(|path| file_name(path).starts_with(prefix.as_bytes())).min_by_key(|path| path.as_os_str().len())
+            all.filter(|path| file_name(path).starts_with(prefix.as_bytes()))
+                .min_by_key(|path| path.as_os_str().len())
         };
-        let shared = if static_only { None } else { exact(format!("lib{name}.so")).or_else(versioned) };
-        shared.or_else(|| exact(format!("lib{name}.a"))).or_else(|| exact(format!("lib{name}_static.a")))
+        let shared = if static_only {
+            None
+        } else {
+            exact(format!("lib{name}.so")).or_else(versioned)
+        };
+        shared
+            .or_else(|| exact(format!("lib{name}.a")))
+            .or_else(|| exact(format!("lib{name}_static.a")))
     }
 
     /// The link-time stand-in for a driver library.
     pub fn stub(&self, name: &str) -> Option<PathBuf> {
-        self.library_dirs.iter().map(|folder| folder.join(format!("stubs/lib{name}.so"))).find(|path| path.is_file())
+        self.library_dirs
+            .iter()
+            .map(|folder| folder.join(format!("stubs/lib{name}.so")))
+            .find(|path| path.is_file())
     }
 
     /// The library whose export list has `symbol`, as a name for `-l`.
@@ -210,11 +290,17 @@ impl Toolkit {
             Binary::Archive(archive) => archive.definer(symbol).is_some(),
             Binary::Object(_) => false,
         };
-        let mut named =
-            names::families().zip(self.exporters.get_or_init(|| names::families().map(|_| OnceCell::new()).collect()));
+        let mut named = names::families().zip(
+            self.exporters
+                .get_or_init(|| names::families().map(|_| OnceCell::new()).collect()),
+        );
         let open = |family| binary::open(&self.library(family, false)?).ok();
         named
-            .find(|(family, file)| file.get_or_init(|| open(family)).as_ref().is_some_and(exports))
+            .find(|(family, file)| {
+                file.get_or_init(|| open(family))
+                    .as_ref()
+                    .is_some_and(exports)
+            })
             .map(|(family, _)| family)
     }
 

@@ -5,9 +5,12 @@ use crate::gpu_arch::Version;
 /// In the order in which they are asked for a symbol.
 #[rustfmt::skip]
 const FAMILIES: &[&str] = &[
-    "cudart", "cudadevrt", "cublas", "cublasLt", "curand", "cufft", "cufftw", "cusparse", "cusparseLt", "cusolver",
-    "cusolverMg", "nvrtc", "nvrtc-builtins", "nvJitLink", "nvfatbin", "nvjpeg", "cufile", "cupti", "cudnn", "nccl", "cutensor",
-    "nvToolsExt", "nvvm", "nvblas", "culibos", "nvptxcompiler", "nppc", "nppial", "nppicc", "nppidei", "nppif", "nppig",
+    "cudart", "cudadevrt", "cublas", "cublasLt", "curand", "cufft", "cufftw", "cusparse",
+    "cusparseLt", "cusolver",
+    "cusolverMg", "nvrtc", "nvrtc-builtins", "nvJitLink", "nvfatbin", "nvjpeg", "cufile", "cupti",
+    "cudnn", "nccl", "cutensor",
+    "nvToolsExt", "nvvm", "nvblas", "culibos", "nvptxcompiler", "nppc", "nppial", "nppicc",
+    "nppidei", "nppif", "nppig",
     "nppim", "nppist", "nppisu", "nppitc", "npps",
 ];
 
@@ -38,11 +41,18 @@ pub fn is_cuda_library(file_name: &[u8]) -> bool {
 
 /// 13 for libcudart.so.13.
 pub fn cudart_major(soname: &[u8]) -> Option<u32> {
-    str::from_utf8(soname.strip_prefix(b"libcudart.so.")?).ok()?.parse::<Version>().ok().map(|version| version.major)
+    str::from_utf8(soname.strip_prefix(b"libcudart.so.")?)
+        .ok()?
+        .parse::<Version>()
+        .ok()
+        .map(|version| version.major)
 }
 
 fn has_prefix_then_capital(symbol: &[u8], prefix: &str) -> bool {
-    symbol.strip_prefix(prefix.as_bytes()).and_then(<[u8]>::first).is_some_and(u8::is_ascii_uppercase)
+    symbol
+        .strip_prefix(prefix.as_bytes())
+        .and_then(<[u8]>::first)
+        .is_some_and(u8::is_ascii_uppercase)
 }
 
 /// Emitted by nvcc, never written by a user.

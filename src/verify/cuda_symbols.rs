@@ -13,12 +13,17 @@ use crate::toolkit::{Toolkit, names, removed};
 pub fn explain(missing: &Missing, toolkit: Option<&Toolkit>) -> Option<Finding> {
     let (name, by) = (readable(missing.name), &missing.by);
     if let Some(id) = missing.name.strip_prefix(REGISTER_PREFIX) {
-        let message =
-            format!("{by} holds relocatable device code from {} that no device link covers", source_of_module(id));
+        let message = format!(
+            "{by} holds relocatable device code from {} that no device link covers",
+            source_of_module(id)
+        );
         return Some(
             Finding::error(Kind::MissingDeviceLink, message)
                 .evidence([format!("undefined: {name}")])
-                .help("link it with cudald and without -nodlink, or add the object from `nvcc -dlink`"),
+                .help(
+                    "link it with cudald and without -nodlink, or add the object from `nvcc \
+                     -dlink`",
+                ),
         );
     }
     if let Some(id) = missing.name.strip_prefix(WRAPPER_PREFIX) {
@@ -26,28 +31,41 @@ pub fn explain(missing: &Missing, toolkit: Option<&Toolkit>) -> Option<Finding> 
         let help = match contains(id, "cuda_device_runtime") {
             true => "add -lcudadevrt".to_owned(),
             false => format!(
-                "add the object of {source}; if it is there, it has changed, so leave the device-link object out and cudald makes a new one"
+                "add the object of {source}; if it is there, it has changed, so leave the \
+                 device-link object out and cudald makes a new one"
             ),
         };
-        let message = format!("{by} holds a device link of {source}, whose object is not in the link");
+        let message =
+            format!("{by} holds a device link of {source}, whose object is not in the link");
         return Some(
-            Finding::error(Kind::DeviceLinkWithoutModules, message).evidence([format!("undefined: {name}")]).help(help),
+            Finding::error(Kind::DeviceLinkWithoutModules, message)
+                .evidence([format!("undefined: {name}")])
+                .help(help),
         );
     }
     let exporter = toolkit.and_then(|toolkit| toolkit.exporter(missing.name));
     if let Some(removed) = removed::lookup(missing.name).filter(|_| exporter.is_none()) {
-        let message = format!("{by} needs `{name}`, which was removed in CUDA {}", removed.since);
+        let message = format!(
+            "{by} needs `{name}`, which was removed in CUDA {}",
+            removed.since
+        );
         return Some(Finding::error(Kind::RemovedCudaApi, message).help(removed.advice));
     }
     let help = match (exporter, toolkit) {
         (Some(library), Some(toolkit)) => format!(
-            "link with -l{library}; if the line has that already, it finds an older copy than the one of {}",
+            "link with -l{library}; if the line has that already, it finds an older copy than the \
+             one of {}",
             toolkit.title()
         ),
         _ if !names::is_internal_symbol(missing.name) => return None,
-        (_, Some(toolkit)) => format!("compile {by} again with {}, which does not have this symbol", toolkit.title()),
+        (_, Some(toolkit)) => format!(
+            "compile {by} again with {}, which does not have this symbol",
+            toolkit.title()
+        ),
         (_, None) => {
-            "link with -lcudart; no CUDA toolkit was found here, and `cudald toolkit install` gets one".to_owned()
+            "link with -lcudart; no CUDA toolkit was found here, and `cudald toolkit install` \
+             gets one"
+                .to_owned()
         }
     };
     Some(
@@ -63,12 +81,22 @@ pub fn explain(missing: &Missing, toolkit: Option<&Toolkit>) -> Option<Finding> 
 pub fn module_inside(missing: &Missing, library: &Linked, path: &Path) -> Option<Finding> {
     let id = missing.name.strip_prefix(WRAPPER_PREFIX)?;
     let (by, path, source) = (&missing.by, shown(path), source_of_module(id));
-    library.device().modules().iter().any(|module| module.id == id && !module.is_cudadevrt()).then(|| {
-        let message = format!("{by} holds a device link of {source}, but {path} keeps that module to itself");
-        Finding::error(Kind::DeviceLinkWithoutModules, message)
-            .evidence([format!("undefined: {}", readable(missing.name))])
-            .help(format!("link {path} with -nodlink, so that it leaves its device link to {by}, or leave {by} out"))
-    })
+    library
+        .device()
+        .modules()
+        .iter()
+        .any(|module| module.id == id && !module.is_cudadevrt())
+        .then(|| {
+            let message = format!(
+                "{by} holds a device link of {source}, but {path} keeps that module to itself"
+            );
+            Finding::error(Kind::DeviceLinkWithoutModules, message)
+                .evidence([format!("undefined: {}", readable(missing.name))])
+                .help(format!(
+                    "link {path} with -nodlink, so that it leaves its device link to {by}, \
+                     or leave {by} out"
+                ))
+        })
 }
 
 /// A missing symbol that is probably a mistake, though a host program could provide it.
@@ -84,34 +112,58 @@ pub fn suspect(missing: &Missing, toolkit: Option<&Toolkit>) -> Option<Finding> 
             "no CUDA toolkit was found to look it up in"
         };
         return Some(
-            Finding::warning(Kind::SuspiciousCudaName, format!("{by} needs `{name}`, which nothing provides; {whose}"))
-                .help("link the object or library that defines it, or the CUDA version that it belongs to"),
+            Finding::warning(
+                Kind::SuspiciousCudaName,
+                format!("{by} needs `{name}`, which nothing provides; {whose}"),
+            )
+            .help(
+                "link the object or library that defines it, or the CUDA version that it \
+                 belongs to",
+            ),
         );
     }
     let library = names::driver_library_for(missing.name)?;
-    let header = toolkit?.include_dirs[0].join(if library == "cuda" { "cuda.h" } else { "nvml.h" });
-    let mut words = binary::load(&header).ok()?.split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_');
+    let header = toolkit?.include_dirs[0].join(if library == "cuda" {
+        "cuda.h"
+    } else {
+        "nvml.h"
+    });
+    let mut words = binary::load(&header)
+        .ok()?
+        .split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_');
     // The header makes the per-thread names with macros.
-    let declared = [b"_ptds", b"_ptsz"].iter().find_map(|end| missing.name.strip_suffix(*end)).unwrap_or(missing.name);
+    let declared = [b"_ptds", b"_ptsz"]
+        .iter()
+        .find_map(|end| missing.name.strip_suffix(*end))
+        .unwrap_or(missing.name);
     words.any(|word| word == declared).then(|| {
         Finding::warning(
             Kind::DriverNotLinked,
             format!("{by} needs the driver function `{name}`, but the driver is not linked"),
         )
-        .help(format!("add -l{library}, unless the program that loads this file has the driver loaded already"))
+        .help(format!(
+            "add -l{library}, unless the program that loads this file has the driver loaded already"
+        ))
     })
 }
 
 /// One of the toolkit's C functions, which a C++ source declared by itself.
 fn declared_as_cxx(missing: &Missing, toolkit: &Toolkit) -> Option<Finding> {
     let plain = identifier(missing.name);
-    let is_candidate = names::may_be_toolkit_symbol(plain) && qualified_name(missing.name).as_bytes() == plain;
+    let is_candidate =
+        names::may_be_toolkit_symbol(plain) && qualified_name(missing.name).as_bytes() == plain;
     let library = is_candidate.then(|| toolkit.exporter(plain))??;
-    let message =
-        format!("{} calls `{}` as C++, but lib{library} defines it with C linkage", missing.by, readable(missing.name));
+    let message = format!(
+        "{} calls `{}` as C++, but lib{library} defines it with C linkage",
+        missing.by,
+        readable(missing.name)
+    );
     Some(
         Finding::warning(Kind::CallerMissingExternC, message)
-            .evidence([format!("wanted as:  {}", both_forms(missing.name)), format!("defined as: {}", readable(plain))])
+            .evidence([
+                format!("wanted as:  {}", both_forms(missing.name)),
+                format!("defined as: {}", readable(plain)),
+            ])
             .help("#include the toolkit's header for it, in place of a declaration of your own"),
     )
 }

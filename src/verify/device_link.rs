@@ -12,18 +12,27 @@ use crate::plan::architectures::for_device_link;
 use crate::text::shown;
 use crate::toolkit::Toolkit;
 
-/// The device symbols that `modules` need and that neither they nor `providers` define, each with its module's place.
+/// The device symbols that `modules` need and that neither they nor `providers` define, each with
+/// its module's place.
 pub fn unresolved(modules: &[Module], providers: &[Module]) -> Vec<(usize, Vec<u8>)> {
-    let symbols =
-        modules.iter().chain(providers).map(|module| DeviceSymbols::of(&module.fatbin)).collect::<Option<Vec<_>>>();
+    let symbols = modules
+        .iter()
+        .chain(providers)
+        .map(|module| DeviceSymbols::of(&module.fatbin))
+        .collect::<Option<Vec<_>>>();
     // Code that cannot be read may define anything.
-    let Some(symbols) = symbols else { return Vec::new() };
+    let Some(symbols) = symbols else {
+        return Vec::new();
+    };
     let defined: FxHashSet<_> = symbols.iter().flat_map(|one| &one.defined).collect();
     let wanted = symbols[..modules.len()]
         .iter()
         .enumerate()
         .flat_map(|(index, one)| one.undefined.iter().map(move |name| (index, name)));
-    wanted.filter(|(_, name)| !defined.contains(name)).map(|(index, name)| (index, name.clone())).collect()
+    wanted
+        .filter(|(_, name)| !defined.contains(name))
+        .map(|(index, name)| (index, name.clone()))
+        .collect()
 }
 
 /// `others` are the link's other files, in which nvlink cannot use a definition.
@@ -34,8 +43,13 @@ pub fn after_failure(
     is_library: bool,
 ) -> Vec<Finding> {
     let modules: Vec<_> = labelled.iter().map(|(_, module)| module.clone()).collect();
-    let made_by = labelled.iter().filter_map(|(label, module)| Some((label.clone(), module.fatbin.toolkit()?)));
-    if let Some(finding) = toolkit.nvcc_version().and_then(|nvlink| versions::code_against_nvlink(made_by, nvlink)) {
+    let made_by = labelled
+        .iter()
+        .filter_map(|(label, module)| Some((label.clone(), module.fatbin.toolkit()?)));
+    if let Some(finding) = toolkit
+        .nvcc_version()
+        .and_then(|nvlink| versions::code_against_nvlink(made_by, nvlink))
+    {
         return vec![finding];
     }
     let mut findings: Vec<_> = unresolved(&modules, &[])
@@ -48,55 +62,93 @@ pub fn after_failure(
 
 fn undefined(by: &str, name: &[u8], others: &[PathBuf], is_library: bool) -> Finding {
     let defines = |device: binary::DeviceCode| {
-        let fatbins = device.modules().into_iter().map(|module| module.fatbin).chain(device.complete());
+        let fatbins = device
+            .modules()
+            .into_iter()
+            .map(|module| module.fatbin)
+            .chain(device.complete());
         fatbins
             .filter_map(|fatbin| DeviceSymbols::of(&fatbin))
             .any(|symbols| symbols.defined.iter().any(|defined| defined == name))
     };
-    let is_users = |path: &&PathBuf| !crate::toolkit::names::is_cuda_library(crate::text::file_name(path));
+    let is_users =
+        |path: &&PathBuf| !crate::toolkit::names::is_cuda_library(crate::text::file_name(path));
     let needs = format!("device code in {by} needs `{}`", readable(name));
-    if let Some(library) =
-        others.iter().filter(is_users).find(|path| binary::open_linked(path).is_some_and(|file| defines(file.device())))
+    if let Some(library) = others
+        .iter()
+        .filter(is_users)
+        .find(|path| binary::open_linked(path).is_some_and(|file| defines(file.device())))
     {
         return Finding::error(
             Kind::DeviceSymbolInSharedLibrary,
-            format!("{needs}, which is inside the shared library {}", shown(library)),
+            format!(
+                "{needs}, which is inside the shared library {}",
+                shown(library)
+            ),
         )
         .evidence(["a device link cannot look into a shared library".into()])
-        .help("link its objects directly, or put them in a static library (an archive made with ar)");
+        .help(
+            "link its objects directly, or put them in a static library (an archive made with ar)",
+        );
     }
-    // Whole-program code keeps a host placeholder for each device function, even when the function itself is gone.
+    // Whole-program code keeps a host placeholder for each device function, even when the function
+    // itself is gone.
     let has_placeholder = |object: &binary::Object| {
-        object.local_symbols().chain(object.global_symbols()).any(|s| s.is_defined && s.name == name)
+        object
+            .local_symbols()
+            .chain(object.global_symbols())
+            .any(|s| s.is_defined && s.name == name)
     };
-    let mut objects = others.iter().filter(is_users).flat_map(|path| binary::objects_in(path));
-    if let Some((label, _)) = objects
-        .find(|(_, object)| object.device.is_present() && !object.device.is_relocatable() && has_placeholder(object))
-    {
+    let mut objects = others
+        .iter()
+        .filter(is_users)
+        .flat_map(|path| binary::objects_in(path));
+    if let Some((label, _)) = objects.find(|(_, object)| {
+        object.device.is_present() && !object.device.is_relocatable() && has_placeholder(object)
+    }) {
         return Finding::error(
             Kind::NeedsRdc,
             format!("{needs}, but {label}, which defines it, was compiled without -dc"),
         )
         .help(format!("compile {label} with -dc (-rdc=true) too"));
     }
-    let later = if is_library { "; if the program is to do the device link, pass -nodlink here" } else { "" };
-    Finding::error(Kind::UndefinedDeviceSymbol, format!("{needs}, and no relocatable device code defines it"))
-        .help(format!("add the object that defines it, compiled with -dc{later}"))
+    let later = if is_library {
+        "; if the program is to do the device link, pass -nodlink here"
+    } else {
+        ""
+    };
+    Finding::error(
+        Kind::UndefinedDeviceSymbol,
+        format!("{needs}, and no relocatable device code defines it"),
+    )
+    .help(format!(
+        "add the object that defines it, compiled with -dc{later}"
+    ))
 }
 
 fn no_common_architecture(labelled: &[(String, Module)], toolkit: &Toolkit) -> Option<Finding> {
     let fatbins: Vec<_> = labelled.iter().map(|(_, module)| &module.fatbin).collect();
     let chosen = for_device_link(&fatbins, &[], toolkit.architectures().first().copied());
-    let is_common = chosen.iter().all(|&arch| fatbins.iter().all(|fatbin| fatbin.serves(arch)));
-    let mut kinds: Vec<_> = labelled.iter().map(|(label, module)| (module.fatbin.targets(), label)).collect();
+    let is_common = chosen
+        .iter()
+        .all(|&arch| fatbins.iter().all(|fatbin| fatbin.serves(arch)));
+    let mut kinds: Vec<_> = labelled
+        .iter()
+        .map(|(label, module)| (module.fatbin.targets(), label))
+        .collect();
     kinds.sort();
     kinds.dedup_by(|a, b| a.0 == b.0);
     (!is_common).then(|| {
         Finding::error(
             Kind::DeviceLinkArchitecture,
-            "the relocatable objects have no architecture in common that this toolkit can link for".into(),
+            "the relocatable objects have no architecture in common that this toolkit can link for"
+                .into(),
         )
-        .evidence(kinds.iter().map(|(targets, label)| format!("{label}: {targets}")))
+        .evidence(
+            kinds
+                .iter()
+                .map(|(targets, label)| format!("{label}: {targets}")),
+        )
         .help("compile all of them with the same -arch")
     })
 }

@@ -1,4 +1,5 @@
-//! `cudald check`: everything that can be told about a file that was built by anything. It is never run.
+//! `cudald check`: everything that can be told about a file that was built by anything. It is never
+//! run.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -88,23 +89,40 @@ const ALREADY_LOADED: &str = "already loaded";
 const MOST_FATBINS_FOR_VERSIONS: usize = 200;
 
 pub fn check(path: &Path, options: &Options) -> Result<Report> {
-    let mut report = Report { path: shown(path), ..Report::default() };
+    let mut report = Report {
+        path: shown(path),
+        ..Report::default()
+    };
     match binary::open(path).cannot("check", path)? {
         Binary::Linked(file) => linked(path, Rc::new(file), options, &mut report)?,
         Binary::Archive(archive) if archive.is_cut_short() => {
             Err(std::io::Error::other("it is a damaged archive")).cannot("check", path)?
         }
         unlinked => {
-            report.kind = if matches!(unlinked, Binary::Object(_)) { FileKind::Object } else { FileKind::Archive };
+            report.kind = if matches!(unlinked, Binary::Object(_)) {
+                FileKind::Object
+            } else {
+                FileKind::Archive
+            };
             let objects = binary::objects_in(path);
             let devices: Vec<_> = objects.iter().map(|(_, object)| object.device).collect();
             let covered: BTreeSet<_> = devices.iter().flat_map(DeviceCode::covered).collect();
-            let needs_device_link =
-                devices.iter().flat_map(DeviceCode::modules).any(|module| !covered.contains(module.id));
-            report.findings.extend(
-                objects.iter().filter_map(|(label, object)| objects::emptied_by_host_lto(object, || label.clone())),
+            let needs_device_link = devices
+                .iter()
+                .flat_map(DeviceCode::modules)
+                .any(|module| !covered.contains(module.id));
+            report
+                .findings
+                .extend(objects.iter().filter_map(|(label, object)| {
+                    objects::emptied_by_host_lto(object, || label.clone())
+                }));
+            describe_device_code(
+                &devices,
+                needs_device_link,
+                Vec::new(),
+                options,
+                &mut report,
             );
-            describe_device_code(&devices, needs_device_link, Vec::new(), options, &mut report);
         }
     }
     Ok(report)
@@ -126,11 +144,18 @@ fn describe_device_code(
 ) {
     let code = code_of(devices);
     let of_kind = |kind, prefix: &str| {
-        let all: BTreeSet<_> = code.all().flat_map(|fatbin| fatbin.of_kind(kind)).map(|image| image.arch).collect();
+        let all: BTreeSet<_> = code
+            .all()
+            .flat_map(|fatbin| fatbin.of_kind(kind))
+            .map(|image| image.arch)
+            .collect();
         all.iter().map(|arch| format!("{prefix}_{arch}")).collect()
     };
-    let toolkits: BTreeSet<_> =
-        code.all().take(MOST_FATBINS_FOR_VERSIONS).filter_map(|fatbin| fatbin.toolkit()).collect();
+    let toolkits: BTreeSet<_> = code
+        .all()
+        .take(MOST_FATBINS_FOR_VERSIONS)
+        .filter_map(|fatbin| fatbin.toolkit())
+        .collect();
     report.device_code = code.all().next().map(|_| Summary {
         architectures: of_kind(ImageKind::Cubin, "sm"),
         ptx: of_kind(ImageKind::Ptx, "compute"),
@@ -139,21 +164,50 @@ fn describe_device_code(
         needs_device_link,
     });
     // NVIDIA's libraries keep separate code for each GPU and choose among it themselves.
-    let own =
-        Some((report.path.clone(), code)).filter(|(path, _)| !names::is_toolkit_library(file_name(Path::new(path))));
-    let mut codes: Vec<_> =
-        own.into_iter().chain(libraries.into_iter().map(|(label, device)| (label, code_of(&[device])))).collect();
+    let own = Some((report.path.clone(), code))
+        .filter(|(path, _)| !names::is_toolkit_library(file_name(Path::new(path))));
+    let mut codes: Vec<_> = own
+        .into_iter()
+        .chain(
+            libraries
+                .into_iter()
+                .map(|(label, device)| (label, code_of(&[device]))),
+        )
+        .collect();
     codes.retain(|(_, code)| code.all().next().is_some());
-    for &machine in if codes.is_empty() { &[] } else { (options.machines)() } {
-        let (verdicts, findings): (Vec<_>, Vec<_>) =
-            codes.iter().filter_map(|(label, code)| code.runs_on(machine, label)).unzip();
-        report.gpus.extend(verdicts.into_iter().max().map(|runs| OnGpu { gpu: machine.gpu.sm(), runs }));
+    for &machine in if codes.is_empty() {
+        &[]
+    } else {
+        (options.machines)()
+    } {
+        let (verdicts, findings): (Vec<_>, Vec<_>) = codes
+            .iter()
+            .filter_map(|(label, code)| code.runs_on(machine, label))
+            .unzip();
+        report
+            .gpus
+            .extend(verdicts.into_iter().max().map(|runs| OnGpu {
+                gpu: machine.gpu.sm(),
+                runs,
+            }));
         report.findings.extend(findings.into_iter().flatten());
     }
 }
 
-fn linked(path: &Path, file: Rc<Linked<'static>>, options: &Options, report: &mut Report) -> Result<()> {
-    let module = [b"PyInit_", file_name(path).split(|&byte| byte == b'.').next().unwrap_or_default()].concat();
+fn linked(
+    path: &Path,
+    file: Rc<Linked<'static>>,
+    options: &Options,
+    report: &mut Report,
+) -> Result<()> {
+    let module = [
+        b"PyInit_",
+        file_name(path)
+            .split(|&byte| byte == b'.')
+            .next()
+            .unwrap_or_default(),
+    ]
+    .concat();
     let is_python = file.defines(&module)
         || (file.imports().any(|import| is_pythons(import.name))
             && file.exports().any(|s| s.name.starts_with(b"PyInit_")));
@@ -164,14 +218,18 @@ fn linked(path: &Path, file: Rc<Linked<'static>>, options: &Options, report: &mu
     };
     let system = match options.sysroot {
         Some(sysroot) => Some(System::target(file.machine(), sysroot, Vec::new())),
-        None => file.machine().runs_here().then(|| System::this_machine(file.machine())),
+        None => file
+            .machine()
+            .runs_here()
+            .then(|| System::this_machine(file.machine())),
     };
     let mut libraries = Vec::new();
     if let Some(loader) = system.map(Loader::new) {
         let graph = loading_findings(path, &file, &loader, options, report)?;
         report.dependencies = Some(dependencies(&graph));
-        let is_users =
-            |index: usize| index > graph.root && !names::is_cuda_library(file_name(&graph.nodes[index].path));
+        let is_users = |index: usize| {
+            index > graph.root && !names::is_cuda_library(file_name(&graph.nodes[index].path))
+        };
         libraries.extend(
             graph
                 .files()
@@ -180,18 +238,29 @@ fn linked(path: &Path, file: Rc<Linked<'static>>, options: &Options, report: &mu
         );
     }
     let device = file.device();
-    if let Some((runtime, major)) =
-        file.needs.libraries.iter().find_map(|name| Some((shown(os(name)), names::cudart_major(name)?)))
+    if let Some((runtime, major)) = file
+        .needs
+        .libraries
+        .iter()
+        .find_map(|name| Some((shown(os(name)), names::cudart_major(name)?)))
     {
         let code = code_of(&[device]);
         let made_by = code
             .all()
             .take(MOST_FATBINS_FOR_VERSIONS)
-            .filter_map(|fatbin| Some((format!("device code in {}", shown(path)), fatbin.toolkit()?)));
-        report.findings.extend(versions::code_against_runtime(made_by, &runtime, major));
+            .filter_map(|fatbin| {
+                Some((format!("device code in {}", shown(path)), fatbin.toolkit()?))
+            });
+        report
+            .findings
+            .extend(versions::code_against_runtime(made_by, &runtime, major));
     }
-    report.findings.extend(super::gpu::empty_device_link(&device, &report.path));
-    let needs_device_link = file.imports().any(|import| import.name.starts_with(REGISTER_PREFIX));
+    report
+        .findings
+        .extend(super::gpu::empty_device_link(&device, &report.path));
+    let needs_device_link = file
+        .imports()
+        .any(|import| import.name.starts_with(REGISTER_PREFIX));
     describe_device_code(&[device], needs_device_link, libraries, options, report);
     Ok(())
 }
@@ -213,7 +282,12 @@ fn dependencies(graph: &Graph) -> Vec<Dependency> {
                 .map_or(ALREADY_LOADED, |(_, via)| via.name())
         }),
     };
-    graph.edges.iter().filter(|edge| edge.from >= graph.root).map(describe).collect()
+    graph
+        .edges
+        .iter()
+        .filter(|edge| edge.from >= graph.root)
+        .map(describe)
+        .collect()
 }
 
 /// Returns the graph as it is in the present environment.
@@ -226,108 +300,180 @@ fn loading_findings(
 ) -> Result<Graph> {
     let open_host = |host: &Path| match binary::open(host).cannot("check", host)? {
         Binary::Linked(program) => Ok(Node::root(host, Rc::new(program))),
-        _ => Err(std::io::Error::other("the host must be a program or a shared library")).cannot("check", host),
+        _ => Err(std::io::Error::other(
+            "the host must be a program or a shared library",
+        ))
+        .cannot("check", host),
     };
     let host = options.host.map(open_host).transpose()?;
-    let host_machine = host.as_ref().and_then(|host| Some((shown(&host.path), host.file.as_ref()?.machine())));
+    let host_machine = host
+        .as_ref()
+        .and_then(|host| Some((shown(&host.path), host.file.as_ref()?.machine())));
     let other_machine = host_machine.filter(|(_, machine)| *machine != file.machine());
-    report.findings.extend(other_machine.as_ref().map(|(host, machine)| {
-        let message =
-            format!("{} is built for {}, but {host} for {}", shown(path), file.machine().name(), machine.name());
-        Finding::error(Kind::UnloadableLibrary, message).help("build both for the same machine")
-    }));
+    report
+        .findings
+        .extend(other_machine.as_ref().map(|(host, machine)| {
+            let message = format!(
+                "{} is built for {}, but {host} for {}",
+                shown(path),
+                file.machine().name(),
+                machine.name()
+            );
+            Finding::error(Kind::UnloadableLibrary, message).help("build both for the same machine")
+        }));
     if other_machine.is_some() {
         return Ok(loader.load(Node::root(path, file.clone()), &[]));
     }
     let load = |library_path: &[PathBuf]| match &host {
-        Some(host) => loader.open(loader.load(host.clone(), library_path), Node::root(path, file.clone())),
+        Some(host) => loader.open(
+            loader.load(host.clone(), library_path),
+            Node::root(path, file.clone()),
+        ),
         None => loader.load(Node::root(path, file.clone()), library_path),
     };
-    let check = Check { loader, linked_against: &[], toolkit: options.toolkit, is_thorough: true };
-    let library_path =
-        if loader.system.is_this_machine() { loader::library_path_from_environment() } else { Vec::new() };
+    let check = Check {
+        loader,
+        linked_against: &[],
+        toolkit: options.toolkit,
+        is_thorough: true,
+    };
+    let library_path = if loader.system.is_this_machine() {
+        loader::library_path_from_environment()
+    } else {
+        Vec::new()
+    };
     let graph = load(&library_path);
     let problems = check.problems(&graph);
     if !library_path.is_empty() && !problems.stops_loading() {
         let without = load(&[]);
-        report
-            .findings
-            .extend(check.problems(&without).stops_loading().then(|| loading::needs_library_path(&graph, &without)));
-    }
-    report.findings.extend(problems.findings);
-    if let Some(interpreter) =
-        file.interpreter.filter(|name| file.is_program && !loader.system.locate(os(name).into()).exists())
-    {
-        let message = format!("{} needs the loader {}, which does not exist", shown(path), shown(os(interpreter)));
-        report.findings.push(
-            Finding::error(Kind::LibraryNotFound, message).help("it was built for another system; build it here"),
+        report.findings.extend(
+            check
+                .problems(&without)
+                .stops_loading()
+                .then(|| loading::needs_library_path(&graph, &without)),
         );
     }
-    let missing: Vec<_> = problems.unbound.into_iter().map(|(_, missing)| missing).collect();
+    report.findings.extend(problems.findings);
+    if let Some(interpreter) = file
+        .interpreter
+        .filter(|name| file.is_program && !loader.system.locate(os(name).into()).exists())
+    {
+        let message = format!(
+            "{} needs the loader {}, which does not exist",
+            shown(path),
+            shown(os(interpreter))
+        );
+        report.findings.push(
+            Finding::error(Kind::LibraryNotFound, message)
+                .help("it was built for another system; build it here"),
+        );
+    }
+    let missing: Vec<_> = problems
+        .unbound
+        .into_iter()
+        .map(|(_, missing)| missing)
+        .collect();
     symbol_findings(&graph, loader, missing, options, report);
     Ok(graph)
 }
 
-fn symbol_findings(graph: &Graph, loader: &Loader, mut missing: Vec<Missing>, options: &Options, report: &mut Report) {
+fn symbol_findings(
+    graph: &Graph,
+    loader: &Loader,
+    mut missing: Vec<Missing>,
+    options: &Options,
+    report: &mut Report,
+) {
     if report.kind == FileKind::PythonExtension && options.host.is_none() {
         // Every Python has these libraries loaded.
-        let usual = ["libm.so.6", "libc.so.6"]
-            .iter()
-            .flat_map(|name| loader.search(graph, graph.root, name.as_bytes()).flatten().next());
+        let usual = ["libm.so.6", "libc.so.6"].iter().flat_map(|name| {
+            loader
+                .search(graph, graph.root, name.as_bytes())
+                .flatten()
+                .next()
+        });
         let usual: Vec<_> = usual.collect();
-        let from_python =
-            |one: &mut Missing| is_pythons(one.name) || usual.iter().any(|library| library.file.defines(one.name));
-        report.host_symbols.extend(missing.extract_if(.., from_python).map(|one| readable(one.name)));
+        let from_python = |one: &mut Missing| {
+            is_pythons(one.name) || usual.iter().any(|library| library.file.defines(one.name))
+        };
+        report.host_symbols.extend(
+            missing
+                .extract_if(.., from_python)
+                .map(|one| readable(one.name)),
+        );
     }
     if missing.is_empty() {
         return;
     }
     let mut twins = Twins::new(&missing);
-    for (index, file) in
-        graph.files().filter(|(index, _)| graph.nodes[*index].found.is_none_or(|(_, via)| !via.is_system()))
-    {
+    for (index, file) in graph.files().filter(|(index, _)| {
+        graph.nodes[*index]
+            .found
+            .is_none_or(|(_, via)| !via.is_system())
+    }) {
         if !names::is_cuda_library(file_name(&graph.nodes[index].path)) {
             twins.add_linked(file, &graph.nodes[index].path);
         }
     }
     let root = &graph.nodes[graph.root].path;
     let neighbours = std::cell::LazyCell::new(|| {
-        Neighbours::in_folders([folder_of(root)].into_iter(), graph.nodes.iter().map(|node| node.path.as_path()))
+        Neighbours::in_folders(
+            [folder_of(root)].into_iter(),
+            graph.nodes.iter().map(|node| node.path.as_path()),
+        )
     });
     // With no host in sight, a library's undefined symbols may be the host's to provide.
     let is_whole = report.kind != FileKind::Library || options.host.is_some();
-    let severity = if is_whole { Severity::Error } else { Severity::Warning };
+    let severity = if is_whole {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
     // Without a host, a namesake inside the library itself says nothing.
     let is_overload = |name: &[u8]| {
         graph.files().any(|(index, file)| {
-            (!is_whole && index == graph.root && file.defines(name)) || file.imports().any(|import| import.name == name)
+            (!is_whole && index == graph.root && file.defines(name))
+                || file.imports().any(|import| import.name == name)
         })
     };
     let explain = |one: &Missing| {
         let unknown = || {
             let help = match options.host {
                 Some(host) => format!(
-                    "define it in {0} and link that with -rdynamic; an object that nothing in {0} uses is left out of an archive",
+                    "define it in {0} and link that with -rdynamic; an object that nothing in {0} \
+                     uses is left out of an archive",
                     shown(host)
                 ),
                 None => format!("link {} with the object or library that defines it", one.by),
             };
             Finding::error(
                 Kind::UndefinedSymbol,
-                format!("{} needs `{}`, and nothing that is loaded defines it", one.by, readable(one.name)),
+                format!(
+                    "{} needs `{}`, and nothing that is loaded defines it",
+                    one.by,
+                    readable(one.name)
+                ),
             )
             .help(help)
         };
         let likely = || {
             let twin = twins.explain(one, &is_overload);
-            let plain = || cuda_symbols::suspect(one, options.toolkit).or_else(|| is_whole.then(unknown));
+            let plain =
+                || cuda_symbols::suspect(one, options.toolkit).or_else(|| is_whole.then(unknown));
             twin.or_else(|| {
-                plain().map(|finding| neighbours.explain(one).filter(|_| options.host.is_none()).unwrap_or(finding))
+                plain().map(|finding| {
+                    neighbours
+                        .explain(one)
+                        .filter(|_| options.host.is_none())
+                        .unwrap_or(finding)
+                })
             })
         };
-        let finding =
-            cuda_symbols::explain(one, options.toolkit).or_else(|| likely().map(|finding| finding.severity(severity)));
-        report.host_symbols.extend(finding.is_none().then(|| readable(one.name)));
+        let finding = cuda_symbols::explain(one, options.toolkit)
+            .or_else(|| likely().map(|finding| finding.severity(severity)));
+        report
+            .host_symbols
+            .extend(finding.is_none().then(|| readable(one.name)));
         finding
     };
     report.findings.extend(explain_each(&missing, explain));

@@ -37,7 +37,10 @@ fn kernels(fatbin: &Fatbin) -> Option<Vec<Vec<u8>>> {
 
 /// nvcc gives every program an image with nothing in it, for its default architecture.
 fn is_empty_image(fatbin: &Fatbin) -> bool {
-    let is_small_cubin = fatbin.images.iter().all(|image| image.kind == ImageKind::Cubin && image.size < 4096);
+    let is_small_cubin = fatbin
+        .images
+        .iter()
+        .all(|image| image.kind == ImageKind::Cubin && image.size < 4096);
     let is_empty = |symbols: DeviceSymbols| {
         symbols.kernels.is_empty() && symbols.defined.iter().all(|name| name.starts_with(b"."))
     };
@@ -46,9 +49,19 @@ fn is_empty_image(fatbin: &Fatbin) -> bool {
 
 impl<'a> Code<'a> {
     pub fn add(&mut self, device: &DeviceCode<'a>) {
-        self.complete.extend(device.complete().into_iter().filter(|fatbin| !is_empty_image(fatbin)));
-        self.relocatable
-            .extend(device.modules().into_iter().filter(|module| !module.is_cudadevrt()).map(|module| module.fatbin));
+        self.complete.extend(
+            device
+                .complete()
+                .into_iter()
+                .filter(|fatbin| !is_empty_image(fatbin)),
+        );
+        self.relocatable.extend(
+            device
+                .modules()
+                .into_iter()
+                .filter(|module| !module.is_cudadevrt())
+                .map(|module| module.fatbin),
+        );
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Fatbin<'a>> {
@@ -57,22 +70,45 @@ impl<'a> Code<'a> {
 
     /// The verdict for the file, with the fatbin that decides it. `None` if it has no kernels.
     fn worst(&self, machine: Machine) -> Option<(Verdict, &Fatbin<'a>)> {
-        let of_modules: Vec<_> = self.relocatable.iter().filter_map(kernels).flatten().collect();
+        let of_modules: Vec<_> = self
+            .relocatable
+            .iter()
+            .filter_map(kernels)
+            .flatten()
+            .collect();
         let is_device_link = |fatbin: &&Fatbin| {
-            let can_be =
-                !self.relocatable.is_empty() && fatbin.images.iter().all(|image| image.kind == ImageKind::Cubin);
+            let can_be = !self.relocatable.is_empty()
+                && fatbin
+                    .images
+                    .iter()
+                    .all(|image| image.kind == ImageKind::Cubin);
             // LTO modules do not show their kernels.
             can_be
-                && kernels(fatbin)
-                    .is_some_and(|names| names.iter().any(|name| of_modules.is_empty() || of_modules.contains(name)))
+                && kernels(fatbin).is_some_and(|names| {
+                    names
+                        .iter()
+                        .any(|name| of_modules.is_empty() || of_modules.contains(name))
+                })
         };
         let (linked, whole): (Vec<_>, Vec<_>) = self.complete.iter().partition(is_device_link);
         // Where no linked image fits, the driver links the modules' own code.
-        let is_linked_natively =
-            !linked.is_empty() && linked.iter().all(|fatbin| verdict(fatbin, machine) == Verdict::Native);
-        let rest = if is_linked_natively { linked } else { self.relocatable.iter().collect() };
-        let mut verdicts: Vec<_> = whole.into_iter().map(|fatbin| (verdict(fatbin, machine), fatbin, false)).collect();
-        verdicts.extend(rest.into_iter().map(|fatbin| (verdict(fatbin, machine), fatbin, !of_modules.is_empty())));
+        let is_linked_natively = !linked.is_empty()
+            && linked
+                .iter()
+                .all(|fatbin| verdict(fatbin, machine) == Verdict::Native);
+        let rest = if is_linked_natively {
+            linked
+        } else {
+            self.relocatable.iter().collect()
+        };
+        let mut verdicts: Vec<_> = whole
+            .into_iter()
+            .map(|fatbin| (verdict(fatbin, machine), fatbin, false))
+            .collect();
+        verdicts.extend(
+            rest.into_iter()
+                .map(|fatbin| (verdict(fatbin, machine), fatbin, !of_modules.is_empty())),
+        );
         verdicts.sort_by_key(|(verdict, ..)| std::cmp::Reverse(*verdict));
         let matters = |(_, fatbin, has_kernels): &(_, &Fatbin, bool)| {
             *has_kernels || kernels(fatbin).is_none_or(|names| !names.is_empty())
@@ -91,32 +127,65 @@ impl<'a> Code<'a> {
         let has = format!("it has code for: {}", fatbin.targets());
         let too_new = |(made_by, driver): &(Version, Version)| made_by.major > driver.major;
         if let Some((made_by, driver)) = fatbin.toolkit().zip(machine.driver).filter(too_new) {
-            let message =
-                format!("{label} was built with CUDA {made_by}, but the driver supports CUDA {driver} at most");
-            let help = format!("update the driver, or build with a CUDA {} toolkit", driver.major);
-            return Some((Verdict::No, Some(Finding::error(Kind::DriverTooOld, message).help(help))));
+            let message = format!(
+                "{label} was built with CUDA {made_by}, but the driver supports CUDA {driver} at \
+                 most"
+            );
+            let help = format!(
+                "update the driver, or build with a CUDA {} toolkit",
+                driver.major
+            );
+            return Some((
+                Verdict::No,
+                Some(Finding::error(Kind::DriverTooOld, message).help(help)),
+            ));
         }
         let finding = match machine.driver {
             _ if verdict != Verdict::No => return Some((verdict, None)),
-            Some(driver) if self::verdict(fatbin, Machine { driver: None, ..machine }) == Verdict::Jit => {
+            Some(driver)
+                if self::verdict(
+                    fatbin,
+                    Machine {
+                        driver: None,
+                        ..machine
+                    },
+                ) == Verdict::Jit =>
+            {
                 Finding::error(
                     Kind::DriverTooOld,
-                    format!("{label} can run on {gpu} only from its PTX, which is too new for a CUDA {driver} driver"),
+                    format!(
+                        "{label} can run on {gpu} only from its PTX, which is too new for a \
+                         CUDA {driver} driver"
+                    ),
                 )
                 .help(format!("update the driver, or build with -arch={gpu}"))
             }
-            _ => Finding::error(Kind::NoCodeForGpu, format!("the kernels in {label} cannot run on {gpu}"))
-                .help(format!("build it with -arch={gpu}")),
+            _ => Finding::error(
+                Kind::NoCodeForGpu,
+                format!("the kernels in {label} cannot run on {gpu}"),
+            )
+            .help(format!("build it with -arch={gpu}")),
         };
         Some((verdict, Some(finding.evidence([has]))))
     }
 }
 
 fn verdict(fatbin: &Fatbin, machine: Machine) -> Verdict {
-    let driver_reads = |isa| machine.driver.zip(Version::of_ptx(isa)).is_none_or(|(driver, needed)| needed <= driver);
-    if fatbin.of_kind(ImageKind::Cubin).any(|cubin| cubin.serves(machine.gpu)) {
+    let driver_reads = |isa| {
+        machine
+            .driver
+            .zip(Version::of_ptx(isa))
+            .is_none_or(|(driver, needed)| needed <= driver)
+    };
+    if fatbin
+        .of_kind(ImageKind::Cubin)
+        .any(|cubin| cubin.serves(machine.gpu))
+    {
         Verdict::Native
-    } else if fatbin.of_kind(ImageKind::Ptx).any(|ptx| ptx.serves(machine.gpu) && driver_reads(ptx.version)) {
+    } else if fatbin
+        .of_kind(ImageKind::Ptx)
+        .any(|ptx| ptx.serves(machine.gpu) && driver_reads(ptx.version))
+    {
         Verdict::Jit
     } else {
         Verdict::No
@@ -125,34 +194,63 @@ fn verdict(fatbin: &Fatbin, machine: Machine) -> Verdict {
 
 /// The option with which a device link suits this relocatable code.
 pub(super) fn arch_option(fatbin: &Fatbin) -> String {
-    fatbin.images.first().map_or("the -arch of the compiles".into(), |image| format!("-arch={}", image.arch.sm()))
+    fatbin
+        .images
+        .first()
+        .map_or("the -arch of the compiles".into(), |image| {
+            format!("-arch={}", image.arch.sm())
+        })
 }
 
-/// In a linked file: relocatable kernels that were device-linked, but are in none of the linked images.
+/// In a linked file: relocatable kernels that were device-linked, but are in none of the linked
+/// images.
 pub fn empty_device_link(device: &DeviceCode, label: &str) -> Option<Finding> {
     let covered: Vec<_> = device.covered().collect();
-    let modules: Vec<_> =
-        device.modules().into_iter().filter(|module| covered.contains(&module.id) && !module.is_cudadevrt()).collect();
-    let wanted: Vec<_> = modules.iter().filter_map(|module| kernels(&module.fatbin)).flatten().collect();
+    let modules: Vec<_> = device
+        .modules()
+        .into_iter()
+        .filter(|module| covered.contains(&module.id) && !module.is_cudadevrt())
+        .collect();
+    let wanted: Vec<_> = modules
+        .iter()
+        .filter_map(|module| kernels(&module.fatbin))
+        .flatten()
+        .collect();
     let has_one = |fatbin: &Fatbin| {
-        !fatbin.is_understood || kernels(fatbin).is_some_and(|names| names.iter().any(|name| wanted.contains(name)))
+        !fatbin.is_understood
+            || kernels(fatbin).is_some_and(|names| names.iter().any(|name| wanted.contains(name)))
     };
     // nvlink also drops kernels that nothing launches, so the architectures must be at odds too.
     let fits = |fatbin: &Fatbin| {
-        fatbin.images.iter().any(|image| modules.iter().all(|module| module.fatbin.serves(image.arch)))
+        fatbin.images.iter().any(|image| {
+            modules
+                .iter()
+                .all(|module| module.fatbin.serves(image.arch))
+        })
     };
     let is_device_link = |fatbin: &&Fatbin| is_empty_image(fatbin);
-    let complete = if wanted.is_empty() { return None } else { device.complete() };
-    (!complete.iter().any(has_one) && !complete.iter().filter(is_device_link).any(fits)).then(|| {
-        Finding::warning(
-            Kind::DeviceLinkArchitecture,
-            format!("the device link of {label} was for another architecture than its objects, so its image is empty"),
-        )
-        .evidence([format!("the objects: {}", modules[0].fatbin.targets())])
-        .evidence(["the driver then has to link the objects' code each time the program starts".into()])
-        .help(format!(
-            "give nvcc's link or -dlink step {}, or let cudald do the device link",
-            arch_option(&modules[0].fatbin)
-        ))
-    })
+    let complete = if wanted.is_empty() {
+        return None;
+    } else {
+        device.complete()
+    };
+    (!complete.iter().any(has_one) && !complete.iter().filter(is_device_link).any(fits)).then(
+        || {
+            Finding::warning(
+                Kind::DeviceLinkArchitecture,
+                format!(
+                    "the device link of {label} was for another architecture than its objects, so \
+                     its image is empty"
+                ),
+            )
+            .evidence([format!("the objects: {}", modules[0].fatbin.targets())])
+            .evidence([
+                "the driver then has to link the objects' code each time the program starts".into(),
+            ])
+            .help(format!(
+                "give nvcc's link or -dlink step {}, or let cudald do the device link",
+                arch_option(&modules[0].fatbin)
+            ))
+        },
+    )
 }

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use super::loading::{self, Check};
 use super::nearby::{self, Neighbours};
 use super::twins::{Twins, is_fortran_object};
-use super::{Missing, cuda_symbols, device_link_objects, explain_each, mangling, objects, versions};
+use super::{
+    Missing, cuda_symbols, device_link_objects, explain_each, mangling, objects, versions,
+};
 use crate::args::linker::{LinkLine, Name, State};
 use crate::binary::{REGISTER_PREFIX, WRAPPER_PREFIX};
 use crate::diagnostic::{Finding, Kind, Severity};
@@ -34,17 +36,30 @@ pub struct Facts<'a> {
 }
 
 fn as_warnings(findings: Vec<Finding>) -> Vec<Finding> {
-    findings.into_iter().map(|finding| finding.severity(Severity::Warning)).collect()
+    findings
+        .into_iter()
+        .map(|finding| finding.severity(Severity::Warning))
+        .collect()
 }
 
 /// `graph` is the output loaded without LD_LIBRARY_PATH.
 pub fn after_success(facts: &Facts, graph: &Graph) -> Vec<Finding> {
     let libraries = facts.resolution.inputs.iter().filter_map(|input| {
-        Some((input.shared()?.soname.unwrap_or_else(|| file_name(&input.path).to_vec().leak()), input.path.clone()))
+        Some((
+            input
+                .shared()?
+                .soname
+                .unwrap_or_else(|| file_name(&input.path).to_vec().leak()),
+            input.path.clone(),
+        ))
     });
     let linked_against: Vec<_> = libraries.collect();
-    let check =
-        Check { loader: facts.loader, linked_against: &linked_against, toolkit: facts.toolkit, is_thorough: false };
+    let check = Check {
+        loader: facts.loader,
+        linked_against: &linked_against,
+        toolkit: facts.toolkit,
+        is_thorough: false,
+    };
     let mut problems = check.problems(graph);
 
     let library_path = loader::library_path_from_environment();
@@ -53,19 +68,30 @@ pub fn after_success(facts: &Facts, graph: &Graph) -> Vec<Finding> {
         let with_problems = check.problems(&with);
         if problems.stops_loading() && !with_problems.stops_loading() {
             problems = with_problems;
-            problems.findings.push(loading::needs_library_path(&with, graph));
+            problems
+                .findings
+                .push(loading::needs_library_path(&with, graph));
         } else if !problems.stops_loading() {
-            let is_new = |finding: &Finding| problems.findings.iter().all(|known| known.kind != finding.kind);
+            let is_new = |finding: &Finding| {
+                problems
+                    .findings
+                    .iter()
+                    .all(|known| known.kind != finding.kind)
+            };
             let worse = as_warnings(with_problems.findings.into_iter().filter(is_new).collect());
             problems.findings.extend(worse);
         }
     }
     // libtool's outputs find each other, and their own dependencies, only once they are installed.
     if folder_of(facts.output).ends_with(".libs") && !facts.is_cuda {
-        problems.findings.retain(|finding| finding.kind != Kind::LibraryNotFound);
+        problems
+            .findings
+            .retain(|finding| finding.kind != Kind::LibraryNotFound);
     }
     if !facts.is_cuda {
-        problems.findings.retain(|finding| ![Kind::DriverStub, Kind::MixedCudart].contains(&finding.kind));
+        problems
+            .findings
+            .retain(|finding| ![Kind::DriverStub, Kind::MixedCudart].contains(&finding.kind));
         return as_warnings(problems.findings);
     }
     let left_for_later = |name: &[u8]| {
@@ -78,25 +104,47 @@ pub fn after_success(facts: &Facts, graph: &Graph) -> Vec<Finding> {
         .into_iter()
         .filter(|(_, missing)| !facts.line.leaves_undefined && !left_for_later(missing.name));
     let missing: Vec<_> = unbound
-        .map(|(node, missing)| if node == 0 { facts.missing(missing.name).unwrap_or(missing) } else { missing })
+        .map(|(node, missing)| {
+            if node == 0 {
+                facts.missing(missing.name).unwrap_or(missing)
+            } else {
+                missing
+            }
+        })
         .collect();
-    [problems.findings, facts.in_library(&missing), facts.about_device_code()].concat()
+    [
+        problems.findings,
+        facts.in_library(&missing),
+        facts.about_device_code(),
+    ]
+    .concat()
 }
 
-/// The linker's text serves only to confirm: a cause is named if the linker has named its symbol or file too.
+/// The linker's text serves only to confirm: a cause is named if the linker has named its symbol or
+/// file too.
 pub fn after_failure(facts: &Facts, outcome: &Outcome) -> Vec<Finding> {
     if !facts.inputs.not_found.is_empty() {
         let folders = [&facts.line.library_dirs[..], facts.finder.compiler_dirs()].concat();
-        let names = facts.inputs.not_found.iter().map(|&index| &facts.line.requests[index].name);
+        let names = facts
+            .inputs
+            .not_found
+            .iter()
+            .map(|&index| &facts.line.requests[index].name);
         let explain = |name: &Name| {
-            let Name::Library(name) = name else { return None };
-            nearby::misnamed_library(name, &folders).or_else(|| nearby::not_in_toolkit(name, facts.toolkit?))
+            let Name::Library(name) = name else {
+                return None;
+            };
+            nearby::misnamed_library(name, &folders)
+                .or_else(|| nearby::not_in_toolkit(name, facts.toolkit?))
         };
         return names.filter_map(explain).collect();
     }
     let resolution = facts.resolution;
     let is_reported = |name: &[u8]| outcome.says(mangling::identifier(name));
-    let undefined = resolution.undefined().map(|(name, _)| name).filter(|name| facts.implicit.provider(name).is_none());
+    let undefined = resolution
+        .undefined()
+        .map(|(name, _)| name)
+        .filter(|name| facts.implicit.provider(name).is_none());
     let missing: Vec<_> = undefined
         .take(10 * MOST_SYMBOLS)
         .filter(|name| is_reported(name))
@@ -116,17 +164,36 @@ pub fn after_failure(facts: &Facts, outcome: &Outcome) -> Vec<Finding> {
                 .iter()
                 .map(|&index| &resolution.inputs[index])
                 .find(|input| input.defines(name) && !input.is_toolkit_library())?;
-            Some(nearby::too_early(&Missing { name, by: String::new(), by_fortran: false }, &library.path))
+            Some(nearby::too_early(
+                &Missing {
+                    name,
+                    by: String::new(),
+                    by_fortran: false,
+                },
+                &library.path,
+            ))
         });
     findings.extend(early);
-    for used in
-        resolution.objects.iter().filter(|_| ["R_X86_64_", "R_AARCH64_", "-fPI"].iter().any(|text| outcome.says(text)))
-    {
-        let name = used.member.map_or(file_name(&resolution.inputs[used.input].path), |member| member.name);
+    for used in resolution.objects.iter().filter(|_| {
+        ["R_X86_64_", "R_AARCH64_", "-fPI"]
+            .iter()
+            .any(|text| outcome.says(text))
+    }) {
+        let name = used
+            .member
+            .map_or(file_name(&resolution.inputs[used.input].path), |member| {
+                member.name
+            });
         findings.extend(
             outcome
                 .says(name)
-                .then(|| objects::not_position_independent(&used.object, &resolution.label(used), facts.line.is_shared))
+                .then(|| {
+                    objects::not_position_independent(
+                        &used.object,
+                        &resolution.label(used),
+                        facts.line.is_shared,
+                    )
+                })
                 .flatten(),
         );
     }
@@ -145,13 +212,20 @@ impl Facts<'_> {
             Referrer::Library(index) => (shown(&resolution.inputs[index as usize].path), false),
             Referrer::Line => (shown(self.output), false),
         };
-        Some(Missing { name, by, by_fortran })
+        Some(Missing {
+            name,
+            by,
+            by_fortran,
+        })
     }
 
     fn twins(&self, missing: &[Missing], thorough: bool) -> Twins {
         let resolution = self.resolution;
         let mut twins = Twins::new(missing);
-        resolution.objects.iter().for_each(|used| twins.add_object(&used.object, || resolution.label(used)));
+        resolution
+            .objects
+            .iter()
+            .for_each(|used| twins.add_object(&used.object, || resolution.label(used)));
         for (index, input) in resolution
             .inputs
             .iter()
@@ -160,7 +234,9 @@ impl Facts<'_> {
         {
             match &input.content {
                 Content::Archive(archive) => {
-                    twins.add_archive(archive, &input.path, thorough, |offset| !resolution.is_pulled(index, offset))
+                    twins.add_archive(archive, &input.path, thorough, |offset| {
+                        !resolution.is_pulled(index, offset)
+                    })
                 }
                 Content::Shared(library) => twins.add_linked(library, &input.path),
                 Content::Object(_) | Content::Opaque => {}
@@ -171,31 +247,48 @@ impl Facts<'_> {
 
     fn neighbours(&self) -> Neighbours {
         let is_own = |folder: &&Path| {
-            !self.loader.system.default_folders().iter().any(|system| crate::paths::same_file(system, folder))
+            !self
+                .loader
+                .system
+                .default_folders()
+                .iter()
+                .any(|system| crate::paths::same_file(system, folder))
         };
-        let named_by_path = self
-            .line
-            .requests
-            .iter()
-            .filter_map(|request| if let Name::Path(path) = &request.name { Some(folder_of(path)) } else { None });
+        let named_by_path = self.line.requests.iter().filter_map(|request| {
+            if let Name::Path(path) = &request.name {
+                Some(folder_of(path))
+            } else {
+                None
+            }
+        });
         let mut folders: Vec<_> = [Path::new(".")]
             .into_iter()
             .chain(self.line.library_dirs.iter().map(PathBuf::as_path))
             .chain(named_by_path)
             .collect();
         folders.dedup();
-        let used = self.resolution.inputs.iter().map(|input| input.path.as_path()).chain([self.output]);
+        let used = self
+            .resolution
+            .inputs
+            .iter()
+            .map(|input| input.path.as_path())
+            .chain([self.output]);
         Neighbours::in_folders(folders.into_iter().filter(is_own), used)
     }
 
     fn cuda_symbol(&self, missing: &Missing) -> Option<Finding> {
-        let mut libraries = self.resolution.inputs.iter().filter_map(|input| Some((input.shared()?, &input.path)));
+        let mut libraries = self
+            .resolution
+            .inputs
+            .iter()
+            .filter_map(|input| Some((input.shared()?, &input.path)));
         libraries
             .find_map(|(library, path)| cuda_symbols::module_inside(missing, library, path))
             .or_else(|| cuda_symbols::explain(missing, self.toolkit))
     }
 
-    /// For an output that linked. A plugin may leave symbols to its host, so only CUDA's own are errors.
+    /// For an output that linked. A plugin may leave symbols to its host, so only CUDA's own are
+    /// errors.
     fn in_library(&self, missing: &[Missing]) -> Vec<Finding> {
         let twins = std::cell::LazyCell::new(|| self.twins(missing, false));
         let neighbours = std::cell::LazyCell::new(|| self.neighbours());
@@ -207,7 +300,8 @@ impl Facts<'_> {
                         .map(|suspicion| neighbours.explain(one).unwrap_or(suspicion))
                 })
             };
-            self.cuda_symbol(one).or_else(|| likely().map(|finding| finding.severity(Severity::Warning)))
+            self.cuda_symbol(one)
+                .or_else(|| likely().map(|finding| finding.severity(Severity::Warning)))
         };
         explain_each(missing, explain)
     }
@@ -215,7 +309,10 @@ impl Facts<'_> {
     fn in_failed_link(&self, missing: &[Missing]) -> Vec<Finding> {
         let twins = std::cell::LazyCell::new(|| self.twins(missing, true));
         let neighbours = std::cell::LazyCell::new(|| self.neighbours());
-        let usual = ["m", "stdc++", "gomp", "gfortran", "pthread", "dl", "rt", "z"].map(|name| {
+        let usual = [
+            "m", "stdc++", "gomp", "gfortran", "pthread", "dl", "rt", "z",
+        ]
+        .map(|name| {
             let open = move || {
                 self.finder
                     .find(OsStr::new(name), false)
@@ -225,23 +322,32 @@ impl Facts<'_> {
             (name, std::cell::LazyCell::new(open))
         });
         let explain = |one: &Missing| {
-            let in_usual = || usual.iter().find(|(_, files)| files.iter().any(|file| file.defines(one.name)));
+            let in_usual = || {
+                usual
+                    .iter()
+                    .find(|(_, files)| files.iter().any(|file| file.defines(one.name)))
+            };
             let exact = || {
-                let usual =
-                    in_usual().map(|(name, _)| nearby::forgotten(one, &format!("lib{name}"), &format!("-l{name}")));
+                let usual = in_usual().map(|(name, _)| {
+                    nearby::forgotten(one, &format!("lib{name}"), &format!("-l{name}"))
+                });
                 usual.or_else(|| neighbours.explain(one))
             };
             let likely = || match twins.explain(one, &|name| self.resolution.is_referenced(name)) {
-                // Overloads and static namesakes are common in correct code, so an exact definition says more.
-                Some(twin) if matches!(twin.kind, Kind::SignatureMismatch | Kind::StaticDefinition) => {
+                // Overloads and static namesakes are common in correct code, so an exact definition
+                // says more.
+                Some(twin)
+                    if matches!(twin.kind, Kind::SignatureMismatch | Kind::StaticDefinition) =>
+                {
                     let other_cause = format!("another possible cause: {}", twin.message);
                     Some(exact().map_or(twin, |finding| finding.evidence([other_cause])))
                 }
                 twin => twin.or_else(exact),
             };
-            self.cuda_symbol(one)
-                .or_else(likely)
-                .or_else(|| cuda_symbols::suspect(one, self.toolkit).map(|finding| finding.severity(Severity::Error)))
+            self.cuda_symbol(one).or_else(likely).or_else(|| {
+                cuda_symbols::suspect(one, self.toolkit)
+                    .map(|finding| finding.severity(Severity::Error))
+            })
         };
         explain_each(missing, explain)
     }
@@ -249,14 +355,14 @@ impl Facts<'_> {
     fn about_device_code(&self) -> Vec<Finding> {
         let resolution = self.resolution;
         let mut findings = device_link_objects::findings(resolution);
-        findings.extend(
-            resolution
-                .objects
-                .iter()
-                .filter_map(|used| objects::emptied_by_host_lto(&used.object, || resolution.label(used))),
-        );
-        let runtime = resolution.inputs.iter().find(|input| names::stem(file_name(&input.path)) == b"cudart").and_then(
-            |runtime| {
+        findings.extend(resolution.objects.iter().filter_map(|used| {
+            objects::emptied_by_host_lto(&used.object, || resolution.label(used))
+        }));
+        let runtime = resolution
+            .inputs
+            .iter()
+            .find(|input| names::stem(file_name(&input.path)) == b"cudart")
+            .and_then(|runtime| {
                 let of_toolkit = || {
                     self.toolkit.filter(|toolkit| {
                         toolkit
@@ -270,16 +376,20 @@ impl Facts<'_> {
                     |library| names::cudart_major(library.soname?),
                 )?;
                 Some((shown(&runtime.path), major))
-            },
-        );
+            });
         if let Some((runtime, major)) = runtime {
-            let is_users = |input: &crate::inspect::Input| input.request.is_some() && !input.is_toolkit_library();
-            let objects = resolution
-                .objects
-                .iter()
-                .filter(|used| used.object.device.is_present() && is_users(&resolution.inputs[used.input]));
-            let code =
-                objects.filter_map(|used| Some((resolution.label(used), versions::toolkit_of(&used.object.device)?)));
+            let is_users = |input: &crate::inspect::Input| {
+                input.request.is_some() && !input.is_toolkit_library()
+            };
+            let objects = resolution.objects.iter().filter(|used| {
+                used.object.device.is_present() && is_users(&resolution.inputs[used.input])
+            });
+            let code = objects.filter_map(|used| {
+                Some((
+                    resolution.label(used),
+                    versions::toolkit_of(&used.object.device)?,
+                ))
+            });
             findings.extend(versions::code_against_runtime(code, &runtime, major));
         }
         findings

@@ -1,4 +1,5 @@
-//! What stops a file from loading: libraries that are missing or wrong, and symbols that stay unbound.
+//! What stops a file from loading: libraries that are missing or wrong, and symbols that stay
+//! unbound.
 
 use std::path::{Path, PathBuf};
 
@@ -36,7 +37,9 @@ impl Problems {
 
 fn how(graph: &Graph, via: Via) -> String {
     match via {
-        Via::Rpath(owner) | Via::Runpath(owner) => format!("{} of {}", via.name(), shown(&graph.nodes[owner].path)),
+        Via::Rpath(owner) | Via::Runpath(owner) => {
+            format!("{} of {}", via.name(), shown(&graph.nodes[owner].path))
+        }
         _ => via.name().to_owned(),
     }
 }
@@ -44,7 +47,12 @@ fn how(graph: &Graph, via: Via) -> String {
 fn searched(graph: &Graph, attempts: &[Attempt]) -> Vec<String> {
     let line = |attempt: &Attempt| match attempt.miss {
         Miss::NotListed => "looked in ld.so.cache: not listed".to_owned(),
-        _ => format!("looked for {} ({}): {}", shown(&attempt.path), how(graph, attempt.via), attempt.miss),
+        _ => format!(
+            "looked for {} ({}): {}",
+            shown(&attempt.path),
+            how(graph, attempt.via),
+            attempt.miss
+        ),
     };
     attempts.iter().map(line).collect()
 }
@@ -55,36 +63,54 @@ fn rpath_option(folder: &Path) -> String {
 
 impl Check<'_> {
     fn at_link_time(&self, name: &[u8]) -> Option<&Path> {
-        self.linked_against.iter().find(|(known, _)| *known == name).map(|(_, path)| path.as_path())
+        self.linked_against
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, path)| path.as_path())
     }
 
-    /// A driver may be absent from a build machine, and libtool runs its programs through a wrapper until they are installed.
+    /// A driver may be absent from a build machine, and libtool runs its programs through a wrapper
+    /// until they are installed.
     fn is_excused(&self, edge: &Edge) -> bool {
-        let is_fatal = edge.attempts.last().is_some_and(|attempt| matches!(attempt.miss, Miss::Fatal(_)));
-        let in_libtool = |(name, path): &(&[u8], PathBuf)| *name == edge.name && folder_of(path).ends_with(".libs");
+        let is_fatal = edge
+            .attempts
+            .last()
+            .is_some_and(|attempt| matches!(attempt.miss, Miss::Fatal(_)));
+        let in_libtool = |(name, path): &(&[u8], PathBuf)| {
+            *name == edge.name && folder_of(path).ends_with(".libs")
+        };
         (names::is_driver_library(edge.name) && edge.name.ends_with(b".so.1") && !is_fatal)
             || self.linked_against.iter().any(in_libtool)
     }
 
     pub fn problems(&self, graph: &Graph) -> Problems {
         let mut problems = Problems::default();
+        problems.findings.extend(
+            graph
+                .missing()
+                .filter(|edge| !self.is_excused(edge))
+                .map(|edge| self.not_loaded(graph, edge)),
+        );
         problems
             .findings
-            .extend(graph.missing().filter(|edge| !self.is_excused(edge)).map(|edge| self.not_loaded(graph, edge)));
-        problems.findings.extend(stub(graph).into_iter().chain(versions::two_runtimes(graph)));
+            .extend(stub(graph).into_iter().chain(versions::two_runtimes(graph)));
         let is_trusted = |index: usize| {
             let node = &graph.nodes[index];
             !self.is_thorough
-                && node
-                    .found
-                    .is_some_and(|(_, via)| via.is_system() || names::is_toolkit_library(file_name(&node.path)))
+                && node.found.is_some_and(|(_, via)| {
+                    via.is_system() || names::is_toolkit_library(file_name(&node.path))
+                })
         };
-        for (index, _) in graph.files().filter(|&(index, _)| index >= graph.root && !is_trusted(index)) {
+        for (index, _) in graph
+            .files()
+            .filter(|&(index, _)| index >= graph.root && !is_trusted(index))
+        {
             let lacking = self.missing_versions(graph, index, &mut problems.findings);
-            let unbound = graph
-                .unbound(index)
-                .into_iter()
-                .filter(|import| import.version.is_none_or(|version| !lacking.contains(&version.library)));
+            let unbound = graph.unbound(index).into_iter().filter(|import| {
+                import
+                    .version
+                    .is_none_or(|version| !lacking.contains(&version.library))
+            });
             self.unbound(graph, index, unbound.collect(), &mut problems);
         }
         problems
@@ -92,8 +118,16 @@ impl Check<'_> {
 
     fn not_loaded(&self, graph: &Graph, edge: &Edge) -> Finding {
         let (name, requester) = (shown(os(edge.name)), &graph.nodes[edge.from]);
-        let (needs, looked) = (format!("{} needs {name}", shown(&requester.path)), searched(graph, &edge.attempts));
-        if let Some(Attempt { path, miss: Miss::Fatal(why), .. }) = edge.attempts.last() {
+        let (needs, looked) = (
+            format!("{} needs {name}", shown(&requester.path)),
+            searched(graph, &edge.attempts),
+        );
+        if let Some(Attempt {
+            path,
+            miss: Miss::Fatal(why),
+            ..
+        }) = edge.attempts.last()
+        {
             return Finding::error(
                 Kind::UnloadableLibrary,
                 format!("{needs}, but the loader stops at {}: {why}", shown(path)),
@@ -101,9 +135,18 @@ impl Check<'_> {
             .evidence(looked)
             .help("remove that file, or put the real library in its place");
         }
-        let has_it = |folder: &PathBuf| self.loader.try_file(folder.join(os(edge.name)), Via::Path).is_ok();
+        let has_it = |folder: &PathBuf| {
+            self.loader
+                .try_file(folder.join(os(edge.name)), Via::Path)
+                .is_ok()
+        };
         for ancestor in graph.loaders_of(edge.from).map(|index| &graph.nodes[index]) {
-            if let Some(folder) = self.loader.run_path(ancestor.needs.runpath, ancestor).into_iter().find(has_it) {
+            if let Some(folder) = self
+                .loader
+                .run_path(ancestor.needs.runpath, ancestor)
+                .into_iter()
+                .find(has_it)
+            {
                 let (owner, library) = (shown(&ancestor.path), shown(&requester.path));
                 let other_way = if requester.needs.runpath.is_none() {
                     format!(", or {owner} with -Wl,--disable-new-dtags")
@@ -118,7 +161,10 @@ impl Check<'_> {
                     "it is in {}, but a RUNPATH serves only the file that it is written in",
                     shown(&folder)
                 )])
-                .help(format!("link {library} with {}{other_way}", rpath_option(&folder)));
+                .help(format!(
+                    "link {library} with {}{other_way}",
+                    rpath_option(&folder)
+                ));
             }
         }
         let beside = [requester.origin.clone()].into_iter().find(has_it);
@@ -131,37 +177,58 @@ impl Check<'_> {
                     pasteable(os(file_name(path)))
                 )
             }
-            (_, Some(_)) => format!("it lies beside {}: link that with '-Wl,-rpath,$ORIGIN'", shown(&requester.path)),
+            (_, Some(_)) => format!(
+                "it lies beside {}: link that with '-Wl,-rpath,$ORIGIN'",
+                shown(&requester.path)
+            ),
             (Some(path), None) => {
-                format!("link with {}, or install the library where the loader looks", rpath_option(folder_of(path)))
+                format!(
+                    "link with {}, or install the library where the loader looks",
+                    rpath_option(folder_of(path))
+                )
             }
             _ if edge.name.contains(&b'/') => {
-                "the path starts from the current folder; link the library with -L and -l: instead".to_owned()
+                "the path starts from the current folder; link the library with -L and -l: instead"
+                    .to_owned()
             }
             _ if names::is_toolkit_library(edge.name) => {
-                match self.toolkit.and_then(|toolkit| toolkit.library_dirs.iter().find(|folder| has_it(folder))) {
+                match self
+                    .toolkit
+                    .and_then(|toolkit| toolkit.library_dirs.iter().find(|folder| has_it(folder)))
+                {
                     Some(folder) => format!(
                         "link {} with cudald or with {}; or add {} to LD_LIBRARY_PATH",
                         shown(&requester.path),
                         rpath_option(folder),
                         pasteable(folder)
                     ),
-                    None => "install the version of CUDA that has it, and add its lib folder to LD_LIBRARY_PATH; \
+                    None => "install the version of CUDA that has it, and add its lib folder to \
+                        LD_LIBRARY_PATH; \
                         or build again with the CUDA that is installed"
                         .to_owned(),
                 }
             }
-            _ => format!("install it and run ldconfig, or link {} with -Wl,-rpath,ITS_FOLDER", shown(&requester.path)),
+            _ => format!(
+                "install it and run ldconfig, or link {} with -Wl,-rpath,ITS_FOLDER",
+                shown(&requester.path)
+            ),
         };
         // The folder will be there after `make install`.
         let awaits_install = |attempt: &Attempt| {
             matches!(attempt.via, Via::Rpath(0) | Via::Runpath(0)) && attempt.miss == Miss::NoFolder
         };
         let is_mild = !self.is_thorough && edge.attempts.iter().any(awaits_install);
-        let finding = Finding::error(Kind::LibraryNotFound, format!("{needs}, which the loader will not find"))
-            .evidence(looked)
-            .help(help);
-        if is_mild { finding.severity(Severity::Warning) } else { finding }
+        let finding = Finding::error(
+            Kind::LibraryNotFound,
+            format!("{needs}, which the loader will not find"),
+        )
+        .evidence(looked)
+        .help(help);
+        if is_mild {
+            finding.severity(Severity::Warning)
+        } else {
+            finding
+        }
     }
 
     /// Another file of the name that `edge` asks for, which `is_good`.
@@ -178,8 +245,11 @@ impl Check<'_> {
             .into_iter()
             .chain([graph.nodes[edge.from].origin.join(os(edge.name))]);
         let later = self.loader.search(graph, edge.from, edge.name).flatten();
-        let mut copies = later.chain(known.filter_map(|path| self.loader.try_file(path, Via::Path).ok()));
-        copies.find(|copy| !same_file(&copy.path, &picked.path) && is_good(&copy.file)).map(|copy| copy.path)
+        let mut copies =
+            later.chain(known.filter_map(|path| self.loader.try_file(path, Via::Path).ok()));
+        copies
+            .find(|copy| !same_file(&copy.path, &picked.path) && is_good(&copy.file))
+            .map(|copy| copy.path)
     }
 
     fn wrong_copy(
@@ -194,11 +264,15 @@ impl Check<'_> {
         let (via, stale) = (picked.found?.1, shown(&picked.path));
         let help = match (&good, via) {
             (None, _) => format!(
-                "install the version of {} that the file was built with, or build it again with this one",
+                "install the version of {} that the file was built with, or build it again with \
+                 this one",
                 shown(os(edge.name))
             ),
             (_, Via::LdLibraryPath) => {
-                format!("take {} out of LD_LIBRARY_PATH, or replace the file there", shown(folder_of(&picked.path)))
+                format!(
+                    "take {} out of LD_LIBRARY_PATH, or replace the file there",
+                    shown(folder_of(&picked.path))
+                )
             }
             (Some(good), _) => format!(
                 "replace or remove {stale}, or link with {} before any other run path",
@@ -220,20 +294,37 @@ impl Check<'_> {
     }
 
     /// Returns the names of the libraries that lack a version.
-    fn missing_versions(&self, graph: &Graph, index: usize, findings: &mut Vec<Finding>) -> Vec<&'static [u8]> {
+    fn missing_versions(
+        &self,
+        graph: &Graph,
+        index: usize,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<&'static [u8]> {
         let mut lacking = Vec::new();
-        for version in
-            graph.nodes[index].file.iter().flat_map(|file| &file.needed_versions).filter(|version| !version.is_weak)
+        for version in graph.nodes[index]
+            .file
+            .iter()
+            .flat_map(|file| &file.needed_versions)
+            .filter(|version| !version.is_weak)
         {
-            let edge = graph.edges.iter().find(|edge| edge.from == index && edge.name == version.library);
-            let Some((edge, provider)) = edge.and_then(|edge| Some((edge, graph.nodes[edge.to?].file.as_ref()?)))
+            let edge = graph
+                .edges
+                .iter()
+                .find(|edge| edge.from == index && edge.name == version.library);
+            let Some((edge, provider)) =
+                edge.and_then(|edge| Some((edge, graph.nodes[edge.to?].file.as_ref()?)))
             else {
                 continue;
             };
-            // The loader only warns of a library that names no versions, provided that it has a version table.
+            // The loader only warns of a library that names no versions, provided that it has a
+            // version table.
             let is_exempt = !provider.has_versions() && !provider.needed_versions.is_empty();
-            if !provider.defines_version(version.name) && !is_exempt && !lacking.contains(&version.library) {
-                let good = self.better_copy(graph, edge, &|copy| copy.defines_version(version.name));
+            if !provider.defines_version(version.name)
+                && !is_exempt
+                && !lacking.contains(&version.library)
+            {
+                let good =
+                    self.better_copy(graph, edge, &|copy| copy.defines_version(version.name));
                 findings.extend(self.wrong_copy(
                     Kind::MissingSymbolVersion,
                     graph,
@@ -247,34 +338,57 @@ impl Check<'_> {
         lacking
     }
 
-    fn unbound(&self, graph: &Graph, index: usize, mut imports: Vec<Import<'static>>, problems: &mut Problems) {
+    fn unbound(
+        &self,
+        graph: &Graph,
+        index: usize,
+        mut imports: Vec<Import<'static>>,
+        problems: &mut Problems,
+    ) {
         let absent: Vec<_> = graph.missing().map(|edge| edge.name).collect();
         // A library that was not found may well have them.
         imports.retain(|import| {
             let may_be_in = |library: &&[u8]| match (
                 import.version,
-                self.at_link_time(library).and_then(crate::binary::open_linked),
+                self.at_link_time(library)
+                    .and_then(crate::binary::open_linked),
             ) {
                 (Some(version), _) => version.library == *library,
                 (None, Some(file)) => file.defines(import.name),
-                (None, None) => !names::is_driver_library(library) || names::driver_library_for(import.name).is_some(),
+                (None, None) => {
+                    !names::is_driver_library(library)
+                        || names::driver_library_for(import.name).is_some()
+                }
             };
             !absent.iter().any(may_be_in)
         });
         for edge in graph.edges.iter().filter(|edge| edge.from == index) {
-            let is_from_here = |import: &Import| import.version.is_some_and(|version| version.library == edge.name);
+            let is_from_here = |import: &Import| {
+                import
+                    .version
+                    .is_some_and(|version| version.library == edge.name)
+            };
             let good = if imports.is_empty() {
                 None
             } else {
-                self.better_copy(graph, edge, &|copy| imports.iter().any(|import| copy.provides(import)))
+                self.better_copy(graph, edge, &|copy| {
+                    imports.iter().any(|import| copy.provides(import))
+                })
             };
             let good_file = good.as_deref().and_then(crate::binary::open_linked);
             let lacking: Vec<_> = imports
-                .extract_if(.., |import| good_file.as_ref().map_or(is_from_here(import), |file| file.provides(import)))
+                .extract_if(.., |import| {
+                    good_file
+                        .as_ref()
+                        .map_or(is_from_here(import), |file| file.provides(import))
+                })
                 .collect();
             if let Some(first) = lacking.first() {
-                let more =
-                    if lacking.len() > 1 { format!(" and {} more symbols", lacking.len() - 1) } else { String::new() };
+                let more = if lacking.len() > 1 {
+                    format!(" and {} more symbols", lacking.len() - 1)
+                } else {
+                    String::new()
+                };
                 problems.findings.extend(self.wrong_copy(
                     Kind::StaleLibrary,
                     graph,
@@ -286,9 +400,16 @@ impl Check<'_> {
         }
         let node = &graph.nodes[index];
         let by_fortran = node.file.as_deref().is_some_and(is_fortran_file);
-        problems.unbound.extend(
-            imports.iter().map(|import| (index, Missing { name: import.name, by: shown(&node.path), by_fortran })),
-        );
+        problems.unbound.extend(imports.iter().map(|import| {
+            (
+                index,
+                Missing {
+                    name: import.name,
+                    by: shown(&node.path),
+                    by_fortran,
+                },
+            )
+        }));
     }
 }
 
@@ -296,42 +417,78 @@ fn stub(graph: &Graph) -> Option<Finding> {
     let is_stub = |(index, file): &(usize, &std::rc::Rc<crate::binary::Linked>)| {
         let is_in_stubs = || folder_of(&resolved(&graph.nodes[*index].path)).ends_with("stubs");
         file.soname.is_some_and(|name| {
-            (names::is_driver_library(name) && name.ends_with(b".so.1") && driver_stub::is_stub(file))
+            (names::is_driver_library(name)
+                && name.ends_with(b".so.1")
+                && driver_stub::is_stub(file))
                 || (names::is_toolkit_library(name) && is_in_stubs())
         })
     };
-    let node = &graph.nodes[graph.files().filter(|(index, _)| *index != graph.root).find(is_stub)?.0];
+    let node = &graph.nodes[graph
+        .files()
+        .filter(|(index, _)| *index != graph.root)
+        .find(is_stub)?
+        .0];
     Some(
         Finding::warning(
             Kind::DriverStub,
-            format!("the loader picks {}, which is a stub for linking only", shown(&node.path)),
+            format!(
+                "the loader picks {}, which is a stub for linking only",
+                shown(&node.path)
+            ),
         )
         .evidence([
             format!("found through {}", how(graph, node.found?.1)),
             "its functions only fail (CUDA error 34), even on a machine with a GPU".into(),
         ])
-        .help(format!("keep {} off LD_LIBRARY_PATH and off run paths", shown(folder_of(&node.path)))),
+        .help(format!(
+            "keep {} off LD_LIBRARY_PATH and off run paths",
+            shown(folder_of(&node.path))
+        )),
     )
 }
 
 /// For a file that loads with this LD_LIBRARY_PATH and would not without it.
 pub fn needs_library_path(with: &Graph, without: &Graph) -> Finding {
     let is_different = |edge: &&Edge| {
-        let path_in = |graph: &Graph| graph.node_named(edge.name).map(|index| resolved(&graph.nodes[index].path));
+        let path_in = |graph: &Graph| {
+            graph
+                .node_named(edge.name)
+                .map(|index| resolved(&graph.nodes[index].path))
+        };
         edge.to.is_some_and(
             |index| matches!(with.nodes[index].found, Some((from, Via::LdLibraryPath)) if from == edge.from),
         ) && path_in(with) != path_in(without)
     };
-    let edges: Vec<_> =
-        with.edges.iter().filter(is_different).filter(|edge| !names::is_driver_library(edge.name)).collect();
-    let found = |edge: &Edge| edge.to.map_or(Path::new(""), |index| &with.nodes[index].path);
+    let edges: Vec<_> = with
+        .edges
+        .iter()
+        .filter(is_different)
+        .filter(|edge| !names::is_driver_library(edge.name))
+        .collect();
+    let found = |edge: &Edge| {
+        edge.to
+            .map_or(Path::new(""), |index| &with.nodes[index].path)
+    };
     let fix = edges.first().map(|edge| {
-        format!("link {} with {}", shown(&with.nodes[edge.from].path), rpath_option(folder_of(found(edge))))
+        format!(
+            "link {} with {}",
+            shown(&with.nodes[edge.from].path),
+            rpath_option(folder_of(found(edge)))
+        )
     });
     Finding::warning(
         Kind::NeedsLdLibraryPath,
-        format!("{} loads only with the present LD_LIBRARY_PATH", shown(&with.nodes[with.root].path)),
+        format!(
+            "{} loads only with the present LD_LIBRARY_PATH",
+            shown(&with.nodes[with.root].path)
+        ),
     )
-    .evidence(edges.iter().map(|edge| format!("{} needs {}", shown(&with.nodes[edge.from].path), shown(found(edge)))))
+    .evidence(edges.iter().map(|edge| {
+        format!(
+            "{} needs {}",
+            shown(&with.nodes[edge.from].path),
+            shown(found(edge))
+        )
+    }))
     .help(fix.unwrap_or_else(|| "give it a run path".into()))
 }

@@ -26,19 +26,32 @@ pub fn readable(symbol: &[u8]) -> String {
 
 /// Such as `answer()  (_Z6answerv)`.
 pub fn both_forms(symbol: &[u8]) -> String {
-    if is_mangled(symbol) { format!("{}  ({})", readable(symbol), shown(os(symbol))) } else { readable(symbol) }
+    if is_mangled(symbol) {
+        format!("{}  ({})", readable(symbol), shown(os(symbol)))
+    } else {
+        readable(symbol)
+    }
 }
 
 /// With its namespaces and template arguments, and without its parameters.
 pub fn qualified_name(symbol: &[u8]) -> String {
     let name = demangle(symbol, DemangleOptions::new().no_params().no_return_type());
-    name.map_or_else(|| readable(symbol), |name| without_abi(&name).replace("(anonymousnamespace)::", ""))
+    name.map_or_else(
+        || readable(symbol),
+        |name| without_abi(&name).replace("(anonymousnamespace)::", ""),
+    )
 }
 
 /// A demangled name without what `_GLIBCXX_USE_CXX11_ABI` changes.
 pub fn without_abi(readable: &str) -> String {
-    let plain = readable.replace("__cxx11::", "").replace("[abi:cxx11]", "").replace(' ', "");
-    plain.replace("std::basic_string<char,std::char_traits<char>,std::allocator<char>>", "std::string")
+    let plain = readable
+        .replace("__cxx11::", "")
+        .replace("[abi:cxx11]", "")
+        .replace(' ', "");
+    plain.replace(
+        "std::basic_string<char,std::char_traits<char>,std::allocator<char>>",
+        "std::string",
+    )
 }
 
 /// The last plain name of a symbol: `fill` for `grid::fill(float*)`. Much quicker than demangling.
@@ -47,14 +60,24 @@ pub fn identifier(symbol: &[u8]) -> &[u8] {
         // gfortran calls a module's procedures __module_MOD_name.
         return memchr::memmem::rfind(symbol, b"_MOD_").map_or(symbol, |at| &symbol[at + 5..]);
     };
-    let (is_nested, mut rest) = encoded.strip_prefix(b"N").map_or((false, encoded), |rest| (true, rest));
+    let (is_nested, mut rest) = encoded
+        .strip_prefix(b"N")
+        .map_or((false, encoded), |rest| (true, rest));
     let mut last = symbol;
     loop {
         let is_tag = rest.starts_with(b"B");
-        rest = &rest[rest.iter().take_while(|byte| b"KVROLB".contains(byte)).count()..];
-        let (digits, after) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
-        let length = str::from_utf8(digits).ok().and_then(|digits| digits.parse().ok());
-        let Some((name, after)) = length.and_then(|length| after.split_at_checked(length)) else { return last };
+        rest = &rest[rest
+            .iter()
+            .take_while(|byte| b"KVROLB".contains(byte))
+            .count()..];
+        let (digits, after) =
+            rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let length = str::from_utf8(digits)
+            .ok()
+            .and_then(|digits| digits.parse().ok());
+        let Some((name, after)) = length.and_then(|length| after.split_at_checked(length)) else {
+            return last;
+        };
         (last, rest) = (if is_tag { last } else { name }, after);
         if !is_nested {
             return last;
@@ -65,7 +88,9 @@ pub fn identifier(symbol: &[u8]) -> &[u8] {
 /// The identifier as Fortran sees it: without its case and its trailing underscores.
 pub fn stem(symbol: &[u8]) -> impl Iterator<Item = u8> {
     let name = identifier(symbol);
-    name[..name.len() - name.iter().rev().take_while(|&&byte| byte == b'_').count()].iter().map(u8::to_ascii_lowercase)
+    name[..name.len() - name.iter().rev().take_while(|&&byte| byte == b'_').count()]
+        .iter()
+        .map(u8::to_ascii_lowercase)
 }
 
 /// Equal for all symbols that one could be mistaken for.

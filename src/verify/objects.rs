@@ -3,26 +3,49 @@
 use crate::binary::Object;
 use crate::diagnostic::{Finding, Kind};
 
-pub fn not_position_independent(object: &Object, label: &str, for_library: bool) -> Option<Finding> {
+pub fn not_position_independent(
+    object: &Object,
+    label: &str,
+    for_library: bool,
+) -> Option<Finding> {
     let relocation = object.fixed_position_relocation(for_library)?;
-    let output = if for_library { "a shared library" } else { "a position-independent program" };
-    let option = if object.device.is_present() { "-Xcompiler -fPIC" } else { "-fPIC" };
+    let output = if for_library {
+        "a shared library"
+    } else {
+        "a position-independent program"
+    };
+    let option = if object.device.is_present() {
+        "-Xcompiler -fPIC"
+    } else {
+        "-fPIC"
+    };
     Some(
-        Finding::error(Kind::NotPic, format!("{label} is not position independent, so it cannot go into {output}"))
-            .evidence([format!("it has the relocation R_{relocation}")])
-            .help(format!("build it again with {option}")),
+        Finding::error(
+            Kind::NotPic,
+            format!("{label} is not position independent, so it cannot go into {output}"),
+        )
+        .evidence([format!("it has the relocation R_{relocation}")])
+        .help(format!("build it again with {option}")),
     )
 }
 
 pub fn emptied_by_host_lto(object: &Object, label: impl Fn() -> String) -> Option<Finding> {
-    let registers =
-        || object.global_symbols().any(|symbol| !symbol.is_defined && symbol.name.starts_with(b"__cudaRegister"));
+    let registers = || {
+        object
+            .global_symbols()
+            .any(|symbol| !symbol.is_defined && symbol.name.starts_with(b"__cudaRegister"))
+    };
     (object.is_host_lto() && !object.device.is_present() && registers()).then(|| {
         Finding::warning(
             Kind::HostLto,
-            format!("{} was compiled by nvcc with host LTO, which hides its device code", label()),
+            format!(
+                "{} was compiled by nvcc with host LTO, which hides its device code",
+                label()
+            ),
         )
-        .evidence(["a device link cannot see it, and two such objects clash over `fatbinData`".into()])
+        .evidence([
+            "a device link cannot see it, and two such objects clash over `fatbinData`".into(),
+        ])
         .help("compile .cu files without -flto; -dlto is the form for device code")
     })
 }

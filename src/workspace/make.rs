@@ -1,4 +1,5 @@
-//! The `make` of `cudald run`: it overrides toolkit paths that do not exist, and adds a rule for .cu files.
+//! The `make` of `cudald run`: it overrides toolkit paths that do not exist, and adds a rule for
+//! .cu files.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -20,7 +21,8 @@ pub const PROGRAM_VARIABLE: &str = "CUDALD_MAKE";
 const RULE_FILE: &str = "share/cu-rule.mk";
 const SUFFIX_FILE: &str = "share/cu-suffix.mk";
 
-/// A suffix rule loses to the Makefile's pattern rules, and to the rule for a .c file of the same name.
+/// A suffix rule loses to the Makefile's pattern rules, and to the rule for a .c file of the same
+/// name.
 const RULE: &str = "\
 .cu.o:
 \tcudald $(CPPFLAGS) $(or $(CXXFLAGS),$(CFLAGS)) $(NVCCFLAGS) -fPIC -c -o $@ $<
@@ -62,13 +64,16 @@ impl MakeLine {
                     (b"directory", value) => (b'C', value),
                     (b"file" | b"makefile", value) => (b'f', value),
                     (
-                        b"eval" | b"include-dir" | b"old-file" | b"assume-old" | b"what-if" | b"new-file"
-                        | b"assume-new",
+                        b"eval" | b"include-dir" | b"old-file" | b"assume-old" | b"what-if"
+                        | b"new-file" | b"assume-new",
                         value,
                     ) => (b'E', value),
                     _ => continue,
                 },
-                [b'-', letters @ ..] => match letters.iter().position(|letter| b"CfEIoWjlO".contains(letter)) {
+                [b'-', letters @ ..] => match letters
+                    .iter()
+                    .position(|letter| b"CfEIoWjlO".contains(letter))
+                {
                     Some(at) if !b"jlO".contains(&letters[at]) => (letters[at], &letters[at + 1..]),
                     _ => continue,
                 },
@@ -77,7 +82,11 @@ impl MakeLine {
                     continue;
                 }
             };
-            let value = os(if attached.is_empty() { args.next().unwrap_or_default() } else { attached });
+            let value = os(if attached.is_empty() {
+                args.next().unwrap_or_default()
+            } else {
+                attached
+            });
             match letter {
                 b'C' => line.folder.push(value),
                 b'f' => line.files.push(value.into()),
@@ -89,9 +98,10 @@ impl MakeLine {
 
     fn add_variable_or_goal(&mut self, word: &str) {
         match word.split_once('=') {
-            Some((name, value)) => {
-                drop(self.variables.insert(name.trim_end_matches([':', '?', '+']).into(), value.into()))
-            }
+            Some((name, value)) => drop(
+                self.variables
+                    .insert(name.trim_end_matches([':', '?', '+']).into(), value.into()),
+            ),
             None => self.has_goal |= word.parse::<f32>().is_err(),
         }
     }
@@ -100,7 +110,10 @@ impl MakeLine {
 /// Becomes `make`. `shim` is the symlink in a workspace that stands for it.
 pub fn run(shim: &Path, args: Vec<OsString>) -> Result<()> {
     let (make, program) = (OsStr::new("make"), std::env::var_os(PROGRAM_VARIABLE));
-    let root = crate::paths::resolved(folder_of(shim)).parent().map(Path::to_owned).unwrap_or_default();
+    let root = crate::paths::resolved(folder_of(shim))
+        .parent()
+        .map(Path::to_owned)
+        .unwrap_or_default();
     let (rule_file, mut line) = (root.join(RULE_FILE), MakeLine::read(&args));
     let mut command = Command::new(crate::host::find_real(program.as_deref().unwrap_or(make))?);
     // make starts itself again with the same arguments when it has remade a Makefile.
@@ -123,26 +136,42 @@ pub fn run(shim: &Path, args: Vec<OsString>) -> Result<()> {
         .into_iter()
         .find(|name| line.folder.join(name).exists());
     let default = default.filter(|_| line.files.is_empty());
-    let toolkit = Some(root.as_path()).filter(|root| settings.make_variables.0 && root.join("bin/nvcc").exists());
+    let toolkit = Some(root.as_path())
+        .filter(|root| settings.make_variables.0 && root.join("bin/nvcc").exists());
     let read = |redirects_to_view| {
         let mut scan = Scan::new(&line.folder, toolkit, line.variables.clone());
         scan.redirects_to_view = redirects_to_view;
-        line.files.iter().chain(&default).for_each(|file| scan.read(file));
+        line.files
+            .iter()
+            .chain(&default)
+            .for_each(|file| scan.read(file));
         scan
     };
     let mut scan = read(false);
-    // A toolkit that exists is the Makefile's choice, unless its nvcc would refuse the Makefile's architectures.
+    // A toolkit that exists is the Makefile's choice, unless its nvcc would refuse the Makefile's
+    // architectures.
     let is_retired = |number| {
-        let oldest = Toolkit::at(&root).and_then(|toolkit| toolkit.architectures().first().copied());
+        let oldest =
+            Toolkit::at(&root).and_then(|toolkit| toolkit.architectures().first().copied());
         oldest.is_some_and(|oldest| number < oldest.number)
     };
-    if scan.bypasses_view && settings.retired.0 && scan.oldest_architecture.is_some_and(is_retired) {
+    if scan.bypasses_view && settings.retired.0 && scan.oldest_architecture.is_some_and(is_retired)
+    {
         scan = read(true);
     }
 
     let has_work = default.is_some() || !line.files.is_empty() || line.has_goal;
-    if settings.make_rules.0 && has_work && !scan.has_cu_suffix_rule && !scan.is_from_cmake && !line.ends_options {
-        command.arg("-f").arg(rule_file).args(args).args(default.iter().flat_map(|file| [Path::new("-f"), file]));
+    if settings.make_rules.0
+        && has_work
+        && !scan.has_cu_suffix_rule
+        && !scan.is_from_cmake
+        && !line.ends_options
+    {
+        command
+            .arg("-f")
+            .arg(rule_file)
+            .args(args)
+            .args(default.iter().flat_map(|file| [Path::new("-f"), file]));
         command.arg("-f").arg(root.join(SUFFIX_FILE));
     } else {
         command.args(args);
@@ -152,7 +181,11 @@ pub fn run(shim: &Path, args: Vec<OsString>) -> Result<()> {
             true => "whose nvcc refuses an architecture that the Makefile names",
             false => "which does not exist",
         };
-        note(format!("the Makefile sets {name} to {}, {fault}; using {}", shown(&new.path), shown(&new.value)));
+        note(format!(
+            "the Makefile sets {name} to {}, {fault}; using {}",
+            shown(&new.path),
+            shown(&new.value)
+        ));
         command.arg(joined(format!("{name}="), new.value));
     }
     // $(MAKE) is this name, so the makes that it starts come through the shim too.

@@ -1,4 +1,5 @@
-//! `cudald run` and `cudald env`: a view of the toolkit in NVIDIA's layout, with cudald behind every compiler.
+//! `cudald run` and `cudald env`: a view of the toolkit in NVIDIA's layout, with cudald behind
+//! every compiler.
 
 pub mod make;
 mod makefile;
@@ -20,8 +21,10 @@ pub use view::lay_out_toolkit;
 
 /// The names under which builds look for the toolkit's folder.
 #[rustfmt::skip]
-const ROOT_VARIABLES: &[&str] = &["CUDA_HOME", "CUDA_PATH", "CUDAPATH", "CUDA_DIR", "CUDADIR", "CUDAHOME", "CUDA_ROOT",
-    "CUDAROOT", "CUDA_INSTALL_PATH", "CUDA_INSTALL_DIR", "CUDA_TOOLKIT_PATH", "CUDA_TOOLKIT_ROOT_DIR", "CUDAToolkit_ROOT"];
+const ROOT_VARIABLES: &[&str] = &["CUDA_HOME", "CUDA_PATH", "CUDAPATH", "CUDA_DIR", "CUDADIR",
+    "CUDAHOME", "CUDA_ROOT",
+    "CUDAROOT", "CUDA_INSTALL_PATH", "CUDA_INSTALL_DIR", "CUDA_TOOLKIT_PATH",
+    "CUDA_TOOLKIT_ROOT_DIR", "CUDAToolkit_ROOT"];
 const SHIMS: &str = "shims";
 const CMAKE_FILE: &str = "share/cudald.cmake";
 
@@ -33,7 +36,8 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Creates it, or brings it up to date. Its path depends only on where the toolkit and cudald are.
+    /// Creates it, or brings it up to date. Its path depends only on where the toolkit and cudald
+    /// are.
     pub fn open(settings: &Settings) -> Result<Self> {
         let toolkit = match discover::choose(settings) {
             Ok(found) => Some(found.toolkit),
@@ -41,13 +45,24 @@ impl Workspace {
             Err(_) => None,
         };
         let cudald = std::env::current_exe().cannot("find", "cudald's own file")?;
-        let identity = [toolkit.as_ref().map_or(Path::new(""), |toolkit| &toolkit.nvcc), &cudald]
-            .map(|path| path.as_os_str().as_bytes());
-        let name: String = Sha256::digest(identity.join(&0))[..6].iter().map(|byte| format!("{byte:02x}")).collect();
-        let root = crate::paths::user_data()?.join("views").join(format!("cuda-{name}"));
+        let identity = [
+            toolkit
+                .as_ref()
+                .map_or(Path::new(""), |toolkit| &toolkit.nvcc),
+            &cudald,
+        ]
+        .map(|path| path.as_os_str().as_bytes());
+        let name: String = Sha256::digest(identity.join(&0))[..6]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
+        let root = crate::paths::user_data()?
+            .join("views")
+            .join(format!("cuda-{name}"));
         if root.as_os_str().as_bytes().contains(&b':') {
             return Err(Error::Message(format!(
-                "{} cannot go on PATH, since it holds a colon\n  help: set XDG_DATA_HOME to another folder",
+                "{} cannot go on PATH, since it holds a colon\n  help: set XDG_DATA_HOME to \
+                 another folder",
                 shown(&root)
             )));
         }
@@ -55,11 +70,16 @@ impl Workspace {
         let shims = root.join(SHIMS);
         let machine = std::env::consts::ARCH;
         let prefixed = ["gcc", "g++"].map(|name| format!("{machine}-linux-gnu-{name}"));
-        let programs = ["gcc", "cc", "g++", "c++", "clang", "clang++", "gfortran", "make"]
-            .into_iter()
-            .chain(prefixed.iter().map(String::as_str));
+        let programs = [
+            "gcc", "cc", "g++", "c++", "clang", "clang++", "gfortran", "make",
+        ]
+        .into_iter()
+        .chain(prefixed.iter().map(String::as_str));
         // A shim for a program that is not installed would mislead configure.
-        for name in programs.filter(|name| find_real(OsStr::new(name)).is_ok()).chain(["cudald"]) {
+        for name in programs
+            .filter(|name| find_real(OsStr::new(name)).is_ok())
+            .chain(["cudald"])
+        {
             view::link(&cudald, &shims.join(name))?;
         }
         make::write_rules(&root)?;
@@ -69,7 +89,11 @@ impl Workspace {
             add_driver_stub(toolkit, settings, &root)?;
         }
         let compilers = stand_ins::for_environment(&cudald, &root)?;
-        let workspace = Workspace { root, has_toolkit: toolkit.is_some(), compilers };
+        let workspace = Workspace {
+            root,
+            has_toolkit: toolkit.is_some(),
+            compilers,
+        };
         view::write(&workspace.cmake_file(), &workspace.cmake_text())?;
         Ok(workspace)
     }
@@ -87,8 +111,12 @@ impl Workspace {
 
     /// Apart from PATH.
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {
-        let roots = ROOT_VARIABLES.iter().map(|&name| (name, self.root.clone().into()));
-        let toolkit = roots.chain([("CUDACXX", self.root.join("bin/nvcc").into())]).filter(|_| self.has_toolkit);
+        let roots = ROOT_VARIABLES
+            .iter()
+            .map(|&name| (name, self.root.clone().into()));
+        let toolkit = roots
+            .chain([("CUDACXX", self.root.join("bin/nvcc").into())])
+            .filter(|_| self.has_toolkit);
         toolkit.chain(self.compilers.clone()).collect()
     }
 
@@ -101,10 +129,20 @@ impl Workspace {
     }
 
     fn cmake_text(&self) -> Vec<u8> {
-        let cmake_quoted =
-            |text: &OsStr| [b"\"", crate::args::nvcc::escaped(text, br#"\"$"#).as_bytes(), b"\""].concat();
+        let cmake_quoted = |text: &OsStr| {
+            [
+                b"\"",
+                crate::args::nvcc::escaped(text, br#"\"$"#).as_bytes(),
+                b"\"",
+            ]
+            .concat()
+        };
         let launcher = shell_quoted(self.root.join(SHIMS).join("cudald").as_os_str());
-        let toolkit = if self.has_toolkit { self.root.as_os_str() } else { OsStr::new("") };
+        let toolkit = if self.has_toolkit {
+            self.root.as_os_str()
+        } else {
+            OsStr::new("")
+        };
         let header = [
             b"set(cudald_launcher ",
             &cmake_quoted(&launcher)[..],
@@ -126,7 +164,10 @@ pub fn shim_for(nvcc: &Path, program: &Path) -> Option<PathBuf> {
 /// Builds look for stubs/libcuda.so by name, and pip's toolkit has none.
 fn add_driver_stub(toolkit: &Toolkit, settings: &Settings, root: &Path) -> Result<()> {
     let stub = root.join("lib64/stubs/libcuda.so");
-    let Some(compiler) = Compiler::from_setting(&settings.cc, ["gcc", "cc"]).ok().filter(|_| !stub.exists()) else {
+    let Some(compiler) = Compiler::from_setting(&settings.cc, ["gcc", "cc"])
+        .ok()
+        .filter(|_| !stub.exists())
+    else {
         return Ok(());
     };
     crate::exec::signals::watch();
@@ -143,10 +184,21 @@ fn add_driver_stub(toolkit: &Toolkit, settings: &Settings, root: &Path) -> Resul
 
 /// Lines for a POSIX shell.
 pub fn exports(workspace: &Workspace) -> Vec<u8> {
-    let line = |name: &str, value: OsString| [b"export ", name.as_bytes(), b"=", value.as_bytes(), b"\n"].concat();
-    let variables = workspace.variables().into_iter().map(|(name, value)| line(name, shell_quoted(&value)));
+    let line = |name: &str, value: OsString| {
+        [b"export ", name.as_bytes(), b"=", value.as_bytes(), b"\n"].concat()
+    };
+    let variables = workspace
+        .variables()
+        .into_iter()
+        .map(|(name, value)| line(name, shell_quoted(&value)));
     variables
-        .chain([line("PATH", joined(shell_quoted(&workspace.path_prefix()), "\"${PATH:+:$PATH}\""))])
+        .chain([line(
+            "PATH",
+            joined(
+                shell_quoted(&workspace.path_prefix()),
+                "\"${PATH:+:$PATH}\"",
+            ),
+        )])
         .flatten()
         .collect()
 }

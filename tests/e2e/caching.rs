@@ -38,14 +38,27 @@ struct Cached {
 
 impl Cached {
     fn new(tool: Tool, toolkit: Toolkit) -> Option<Self> {
-        has(&[if tool == Tool::Ccache { "ccache" } else { "sccache" }]).then_some(())?;
+        has(&[if tool == Tool::Ccache {
+            "ccache"
+        } else {
+            "sccache"
+        }])
+        .then_some(())?;
         let project = Project::new(Some(toolkit));
-        project.write("value.cu", SOURCE).write("common.h", "#define COMMON 1\n").write("host.h", "#define HOST 1\n");
+        project
+            .write("value.cu", SOURCE)
+            .write("common.h", "#define COMMON 1\n")
+            .write("host.h", "#define HOST 1\n");
         project.write("device.h", "#define DEVICE_TEXT \"first-text\"\n");
         // The caches distrust files that are as new as the compile.
         project.sh("touch -d '-1 hour' *");
-        let cached = Cached { project, tool, exports: r#"export SCCACHE_SERVER_UDS="$HOME/sccache.socket""#.into() };
-        // Parallel compiles would each start a server on the socket, and all but one could not be stopped.
+        let cached = Cached {
+            project,
+            tool,
+            exports: r#"export SCCACHE_SERVER_UDS="$HOME/sccache.socket""#.into(),
+        };
+        // Parallel compiles would each start a server on the socket, and all but one could not be
+        // stopped.
         if tool == Tool::Sccache {
             cached.sh("sccache --start-server");
         }
@@ -58,20 +71,32 @@ impl Cached {
     }
 
     fn edit(&self, header: &str, text: &str) {
-        self.project.write(header, text).sh(&format!("touch -d '-1 minute' {header}"));
+        self.project
+            .write(header, text)
+            .sh(&format!("touch -d '-1 minute' {header}"));
     }
 
     /// The hits and misses so far.
     fn counts(&self) -> [u64; 2] {
         let (question, prefixes) = match self.tool {
-            Tool::Ccache => {
-                ("ccache --print-stats", [&["direct_cache_hit\t", "preprocessed_cache_hit\t"][..], &["cache_miss\t"]])
-            }
-            Tool::Sccache => ("sccache --show-stats", [&["Cache hits  "][..], &["Cache misses  "]]),
+            Tool::Ccache => (
+                "ccache --print-stats",
+                [
+                    &["direct_cache_hit\t", "preprocessed_cache_hit\t"][..],
+                    &["cache_miss\t"],
+                ],
+            ),
+            Tool::Sccache => (
+                "sccache --show-stats",
+                [&["Cache hits  "][..], &["Cache misses  "]],
+            ),
         };
         let answer = self.sh(question).stdout;
         let count = |prefix: &&str| {
-            answer.lines().find_map(|line| line.strip_prefix(prefix)?.trim().parse::<u64>().ok()).unwrap()
+            answer
+                .lines()
+                .find_map(|line| line.strip_prefix(prefix)?.trim().parse::<u64>().ok())
+                .unwrap()
         };
         prefixes.map(|prefixes| prefixes.iter().map(count).sum())
     }
@@ -88,7 +113,10 @@ impl Cached {
     #[track_caller]
     fn hits(&self, script: &str) -> &Self {
         let [hits, misses] = self.counted(script);
-        assert!(hits > 0 && misses == 0, "wanted only hits, got {hits} hits and {misses} misses from\n{script}");
+        assert!(
+            hits > 0 && misses == 0,
+            "wanted only hits, got {hits} hits and {misses} misses from\n{script}"
+        );
         self
     }
 
@@ -107,13 +135,17 @@ impl Cached {
 
     /// `template` makes `app`, with FLAGS among its options.
     fn notices_every_change(&self, template: &str) {
-        let build = |flags: &str| format!("rm -f value.o app\n{}", template.replace("FLAGS", flags));
+        let build =
+            |flags: &str| format!("rm -f value.o app\n{}", template.replace("FLAGS", flags));
         let first = build("-arch=sm_80 -DDEFINED=1");
         self.misses(&first).gives("1 1 1 0", "first-text");
         self.hits(&first).gives("1 1 1 0", "first-text");
-        self.misses(&build("-arch=sm_80 -DDEFINED=2")).gives("1 1 2 0", "first-text");
-        self.misses(&build("-arch=sm_80 -DDEFINED=1 -funsigned-char")).gives("1 1 1 1", "first-text");
-        self.misses(&build("-arch=sm_90 -DDEFINED=1")).gives("1 1 1 0", "other-gpu");
+        self.misses(&build("-arch=sm_80 -DDEFINED=2"))
+            .gives("1 1 2 0", "first-text");
+        self.misses(&build("-arch=sm_80 -DDEFINED=1 -funsigned-char"))
+            .gives("1 1 1 1", "first-text");
+        self.misses(&build("-arch=sm_90 -DDEFINED=1"))
+            .gives("1 1 1 0", "other-gpu");
         self.edit("host.h", "#define HOST 2\n");
         self.misses(&first).gives("1 2 1 0", "first-text");
         self.edit("device.h", "#define DEVICE_TEXT \"second-text\"\n");
@@ -126,26 +158,33 @@ impl Cached {
 impl Drop for Cached {
     fn drop(&mut self) {
         if self.tool == Tool::Sccache {
-            self.project.try_sh(&format!("{}\nsccache --stop-server", self.exports));
+            self.project
+                .try_sh(&format!("{}\nsccache --stop-server", self.exports));
         }
     }
 }
 
 #[test]
 fn ccache_as_the_launcher_notices_every_change() {
-    let Some(cached) = Cached::new(Tool::Ccache, Toolkit::pip()) else { return };
+    let Some(cached) = Cached::new(Tool::Ccache, Toolkit::pip()) else {
+        return;
+    };
     cached.notices_every_change("CUDALD_LAUNCHER=ccache cudald FLAGS -o app main.c value.cu");
 }
 
 #[test]
 fn sccache_as_the_launcher_notices_every_change() {
-    let Some(cached) = Cached::new(Tool::Sccache, Toolkit::pip()) else { return };
+    let Some(cached) = Cached::new(Tool::Sccache, Toolkit::pip()) else {
+        return;
+    };
     cached.notices_every_change("CUDALD_LAUNCHER=sccache cudald FLAGS -o app main.c value.cu");
 }
 
 #[test]
 fn ccache_in_front_of_cudald_notices_every_change() {
-    let Some(cached) = Cached::new(Tool::Ccache, Toolkit::pip()) else { return };
+    let Some(cached) = Cached::new(Tool::Ccache, Toolkit::pip()) else {
+        return;
+    };
     cached.notices_every_change("ccache cudald FLAGS -c value.cu\ncudald -o app main.c value.o");
 }
 
@@ -160,25 +199,48 @@ fn sccache_in_front_of_cudald_sees_its_settings() {
 }
 
 fn sees_cudalds_settings_and_the_host_pass(tool: Tool, launcher: &str) {
-    let Some(cached) = Cached::new(tool, Toolkit::pip()) else { return };
-    let build =
-        |arch| format!("CUDAARCHS={arch} {launcher} cudald -DDEFINED=1 -c value.cu\ncudald -o app main.c value.o");
-    cached.misses(&build("80")).sh("cudald check app").says("PTX");
-    cached.misses(&build("80-real")).sh("cudald check app").says("sm_80").never_says("PTX for");
+    let Some(cached) = Cached::new(tool, Toolkit::pip()) else {
+        return;
+    };
+    let build = |arch| {
+        format!(
+            "CUDAARCHS={arch} {launcher} cudald -DDEFINED=1 -c value.cu\ncudald -o app main.c \
+             value.o"
+        )
+    };
+    cached
+        .misses(&build("80"))
+        .sh("cudald check app")
+        .says("PTX");
+    cached
+        .misses(&build("80-real"))
+        .sh("cudald check app")
+        .says("sm_80")
+        .never_says("PTX for");
     cached.hits(&build("80")).edit("host.h", "#define HOST 2\n");
     cached.misses(&build("80")).gives("1 2 1 0", "first-text");
 }
 
 /// With two architectures, of which only the first reads device.h.
 fn caches_a_compile_line_with_its_dependency_file(tool: Tool, launcher: &str) {
-    let Some(cached) = Toolkit::conda().and_then(|toolkit| Cached::new(tool, toolkit)) else { return };
+    let Some(cached) = Toolkit::conda().and_then(|toolkit| Cached::new(tool, toolkit)) else {
+        return;
+    };
     cached.sh("mkdir system; mv common.h system");
     let architectures = "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90";
     let build = format!(
-        "rm -f value.o value.d\nCUDALD_LAUNCHER={launcher} cudald {architectures} -DDEFINED=1 -isystem system -MMD -c value.cu\ncudald -o app main.c value.o"
+        "rm -f value.o value.d\nCUDALD_LAUNCHER={launcher} cudald {architectures} -DDEFINED=1 \
+         -isystem system -MMD -c value.cu\ncudald -o app main.c value.o"
     );
-    cached.misses(&build).hits(&build).gives("1 1 1 0", "first-text");
-    cached.sh("cat value.d").says("value.o").says("host.h").says("device.h");
+    cached
+        .misses(&build)
+        .hits(&build)
+        .gives("1 1 1 0", "first-text");
+    cached
+        .sh("cat value.d")
+        .says("value.o")
+        .says("host.h")
+        .says("device.h");
     cached.edit("device.h", "#define DEVICE_TEXT \"second-text\"\n");
     cached.misses(&build).gives("1 1 1 0", "second-text");
     cached.edit("host.h", "#define HOST 2\n");
@@ -201,9 +263,13 @@ fn sccache_caches_a_compile_line_with_its_dependency_file() {
 #[test]
 fn plain_c_goes_through_the_launcher() {
     for (tool, launcher) in [(Tool::Ccache, "ccache"), (Tool::Sccache, "sccache")] {
-        let Some(cached) = Cached::new(tool, Toolkit::pip()) else { continue };
+        let Some(cached) = Cached::new(tool, Toolkit::pip()) else {
+            continue;
+        };
         cached.misses(&format!("CUDALD_LAUNCHER={launcher} cudald -c main.c"));
-        cached.hits(&format!("rm main.o; CUDALD_CC='{launcher} gcc' cudald -c main.c"));
+        cached.hits(&format!(
+            "rm main.o; CUDALD_CC='{launcher} gcc' cudald -c main.c"
+        ));
         cached.hits(&format!("rm main.o; cudald {launcher} gcc -c main.c"));
         cached.sh("gcc -c main.c -o plain.o; cmp main.o plain.o");
     }
@@ -212,14 +278,19 @@ fn plain_c_goes_through_the_launcher() {
 #[test]
 fn odd_macros_and_the_retry_with_rdc_survive_a_cache() {
     for (tool, launcher) in [(Tool::Ccache, "ccache"), (Tool::Sccache, "sccache")] {
-        let Some(mut cached) = Cached::new(tool, Toolkit::pip()) else { continue };
+        let Some(mut cached) = Cached::new(tool, Toolkit::pip()) else {
+            continue;
+        };
         cached.exports += &format!(" CUDALD_LAUNCHER={launcher}");
         cached.edit(
             "owner.cu",
-            "__device__ int shared;\nextern \"C\" int puts(const char *);\nint main() { puts(TEXT); }\n",
+            "__device__ int shared;\nextern \"C\" int puts(const char *);\nint main() { \
+             puts(TEXT); }\n",
         );
-        cached
-            .edit("reader.cu", "extern __device__ int shared;\n__global__ void read(int *slot) { *slot = shared; }\n");
+        cached.edit(
+            "reader.cu",
+            "extern __device__ int shared;\n__global__ void read(int *slot) { *slot = shared; }\n",
+        );
         // Only a warning shows that -rdc is needed, so the cache must replay it.
         let build = r#"cudald -arch=sm_80 '-DTEXT="a,b $HOME `c` \\ \"d\""' -fsanitize-recover=address,undefined -o app owner.cu reader.cu"#;
         cached.sh(build).says("-rdc=true");
@@ -241,28 +312,50 @@ impl Drop for Server {
 
 #[test]
 fn a_second_checkout_hits_a_shared_redis() {
-    let Some(mut cached) = Cached::new(Tool::Sccache, Toolkit::pip()).filter(|_| has(&["redis-server", "redis-cli"]))
+    let Some(mut cached) =
+        Cached::new(Tool::Sccache, Toolkit::pip()).filter(|_| has(&["redis-server", "redis-cli"]))
     else {
         return;
     };
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let port = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
+        .to_string();
     let mut redis = cached.project.command("redis-server");
     let _redis = Server(
-        redis.args(["--bind", "127.0.0.1", "--port", &port, "--save", ""]).stdout(Stdio::null()).spawn().unwrap(),
+        redis
+            .args(["--bind", "127.0.0.1", "--port", &port, "--save", ""])
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap(),
     );
     cached
-        .sh(&format!("for try in $(seq 300); do redis-cli -h 127.0.0.1 -p {port} ping && break; sleep 0.1; done"))
+        .sh(&format!(
+            "for try in $(seq 300); do redis-cli -h 127.0.0.1 -p {port} ping && break; \
+             sleep 0.1; done"
+        ))
         .says("PONG");
-    cached.exports += &format!(" SCCACHE_REDIS_ENDPOINT=redis://127.0.0.1:{port} CUDALD_LAUNCHER=sccache");
+    cached.exports +=
+        &format!(" SCCACHE_REDIS_ENDPOINT=redis://127.0.0.1:{port} CUDALD_LAUNCHER=sccache");
 
     let build = "cudald -arch=sm_80 -DDEFINED=1 -o app main.c value.cu";
-    cached.sh("sccache --stop-server; sccache --start-server; mkdir first; cp -p *.h *.c *.cu first");
+    cached
+        .sh("sccache --stop-server; sccache --start-server; mkdir first; cp -p *.h *.c *.cu first");
     cached.misses(&format!("cd first; {build}"));
     // A new server has only Redis to go by.
-    cached.sh("sccache --stop-server; sccache --start-server; sccache --show-stats").says("redis");
+    cached
+        .sh("sccache --stop-server; sccache --start-server; sccache --show-stats")
+        .says("redis");
     cached.hits(&format!("cd first; rm app; {build}"));
-    // nvcc writes the source's folder into its first steps, but the later ones are shared between folders.
+    // nvcc writes the source's folder into its first steps, but the later ones are shared between
+    // folders.
     cached.sh(&format!("sccache --zero-stats; {build}"));
-    cached.sh("sccache --show-stats").says("Cache hits (CUDA)").says("Cache hits (CUBIN)").says("Cache hits (C/C++)");
+    cached
+        .sh("sccache --show-stats")
+        .says("Cache hits (CUDA)")
+        .says("Cache hits (CUBIN)")
+        .says("Cache hits (C/C++)");
     cached.gives("1 1 1 0", "first-text");
 }

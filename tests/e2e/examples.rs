@@ -4,19 +4,31 @@ use std::fs;
 
 use crate::support::{Project, Run, has};
 
-/// Copies an example to the folder `example` and runs the README's first block of commands, but for the last, there.
-/// Returns what the build did, and what the last command did.
+/// Copies an example to the folder `example` and runs the README's first block of commands, but for
+/// the last, there. Returns what the build did, and what the last command did.
 fn follow_readme(project: &Project, name: &str) -> (Run, Run) {
     project.sh(&format!(r#"cp -R "$REPOSITORY/examples/{name}" example"#));
     let readme = fs::read_to_string(project.path("example/README.md")).unwrap();
-    let block = readme.split("```").nth(1).unwrap().strip_prefix("sh\n").unwrap();
+    let block = readme
+        .split("```")
+        .nth(1)
+        .unwrap()
+        .strip_prefix("sh\n")
+        .unwrap();
     let (build, last) = block.trim_end().rsplit_once('\n').unwrap();
-    (project.sh(&format!("cd example\n{build}")), project.try_sh(&format!("cd example\n{last}")))
+    (
+        project.sh(&format!("cd example\n{build}")),
+        project.try_sh(&format!("cd example\n{last}")),
+    )
 }
 
 /// `result` on a GPU, and `otherwise` without one.
 fn expected<'a>(project: &Project, result: &'a str, otherwise: &'a str) -> &'a str {
-    if project.try_sh("nvidia-smi -L").status == 0 { result } else { otherwise }
+    if project.try_sh("nvidia-smi -L").status == 0 {
+        result
+    } else {
+        otherwise
+    }
 }
 
 const DRIVER_ERROR: &str = "CUDA error: CUDA driver version is insufficient";
@@ -27,14 +39,18 @@ fn ctypes_library() {
     let project = Project::with_pip();
     let (build, demo) = follow_readme(&project, "ctypes-library");
     build.is_silent();
-    demo.exits(0).says("libnorm.so loaded").says(expected(&project, "(12, 18, 36): 42", NO_DRIVER));
+    demo.exits(0)
+        .says("libnorm.so loaded")
+        .says(expected(&project, "(12, 18, 36): 42", NO_DRIVER));
 }
 
 #[test]
 fn legacy_makefile() {
     let project = Project::with_pip();
     let (build, program) = follow_readme(&project, "legacy-makefile");
-    build.says_once("sets CUDA_PATH to /usr/local/cuda-5.0").says("sm_75");
+    build
+        .says_once("sets CUDA_PATH to /usr/local/cuda-5.0")
+        .says("sm_75");
     program.says(expected(&project, "dot product: 42", DRIVER_ERROR));
 }
 
@@ -74,7 +90,10 @@ fn python_extension() {
     let project = Project::with_pip();
     // The tests' own Python is the one that is sure to have setuptools.
     let python = crate::support::tools_folder().join("python/bin/python3");
-    project.write("../bin/python3", format!("#!/bin/sh\nexec '{}' \"$@\"\n", python.display()));
+    project.write(
+        "../bin/python3",
+        format!("#!/bin/sh\nexec '{}' \"$@\"\n", python.display()),
+    );
     project.sh("chmod +x ../bin/python3");
     let (build, import) = follow_readme(&project, "python-extension");
     build.never_says("cudald:");
@@ -86,7 +105,13 @@ fn quickstart_builds_outside_the_checkout_and_tidies_up() {
     let project = Project::with_pip();
     project.sh(r#"mkdir 'a checkout'; cp -R "$REPOSITORY/examples" 'a checkout'; touch started"#);
     let run = project.sh("CUDALD=../bin/cudald 'a checkout/examples/quickstart'");
-    run.is_silent().says("libnorm.so loaded").says(expected(&project, "(12, 18, 36): 42", NO_DRIVER));
+    run.is_silent().says("libnorm.so loaded").says(expected(
+        &project,
+        "(12, 18, 36): 42",
+        NO_DRIVER,
+    ));
     run.never_says("Installing");
-    project.sh(r#"find 'a checkout' -newer started; ls -A "$TMPDIR""#).prints("");
+    project
+        .sh(r#"find 'a checkout' -newer started; ls -A "$TMPDIR""#)
+        .prints("");
 }

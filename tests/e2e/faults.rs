@@ -1,20 +1,32 @@
-//! Failures around cudald: each names its cause, and leaves no output, no temporary file and no process.
+//! Failures around cudald: each names its cause, and leaves no output, no temporary file and no
+//! process.
 
 use crate::support::Project;
 
 #[track_caller]
 fn assert_clean(p: &Project, output: &str) {
-    p.sh(&format!("test ! -e {output} && ls -A $TMPDIR")).prints("");
+    p.sh(&format!("test ! -e {output} && ls -A $TMPDIR"))
+        .prints("");
 }
 
 #[test]
 fn compile_and_link_errors_show_once() {
     let p = Project::with_pip();
-    p.write("bad.cu", "int x = nonsense;").write("bad.c", "int x = nonsense;").objects("whole");
-    p.try_sh("cudald main.c bad.cu -o app").exits(1).says_once("\"nonsense\" is undefined");
-    p.try_sh("cudald bad.c -o app").exits(1).says_once("undeclared");
-    p.try_sh("touch app; cudald whole.o -o app").exits(1).says_once("undefined reference to `main'");
-    p.try_sh("cudald missing.cu -o app").exits(1).says("missing.cu");
+    p.write("bad.cu", "int x = nonsense;")
+        .write("bad.c", "int x = nonsense;")
+        .objects("whole");
+    p.try_sh("cudald main.c bad.cu -o app")
+        .exits(1)
+        .says_once("\"nonsense\" is undefined");
+    p.try_sh("cudald bad.c -o app")
+        .exits(1)
+        .says_once("undeclared");
+    p.try_sh("touch app; cudald whole.o -o app")
+        .exits(1)
+        .says_once("undefined reference to `main'");
+    p.try_sh("cudald missing.cu -o app")
+        .exits(1)
+        .says("missing.cu");
     assert_clean(&p, "app");
 }
 
@@ -22,10 +34,19 @@ fn compile_and_link_errors_show_once() {
 fn an_input_is_never_the_output() {
     let p = Project::with_pip();
     p.objects("whole").sh("sha256sum whole.* main.c >sums");
-    for line in ["-c whole.cu -o whole.cu", "main.c whole.cu -o ./main.c", "main.c whole.o -o whole.o"] {
-        p.try_sh(&format!("cudald {line}")).exits(1).says("is also the output");
+    for line in [
+        "-c whole.cu -o whole.cu",
+        "main.c whole.cu -o ./main.c",
+        "main.c whole.o -o whole.o",
+    ] {
+        p.try_sh(&format!("cudald {line}"))
+            .exits(1)
+            .says("is also the output");
     }
-    p.sh("ln whole.o linked && (cudald main.c whole.o -o linked || true) && sha256sum --quiet -c sums");
+    p.sh(
+        "ln whole.o linked && (cudald main.c whole.o -o linked || true) && sha256sum --quiet -c \
+         sums",
+    );
 }
 
 #[test]
@@ -33,17 +54,24 @@ fn a_device_is_never_removed() {
     let p = Project::with_pip();
     // Root gets a device of its own, so that a fault here cannot harm the machine.
     let null = "null=/dev/null; if cp -a /dev/null null 2>&-; then null=null; fi";
-    p.objects("whole")
-        .sh(&format!("{null}; cudald main.c whole.o -o $null && ! cudald whole.o -o $null && test -c $null"));
+    p.objects("whole").sh(&format!(
+        "{null}; cudald main.c whole.o -o $null && ! cudald whole.o -o $null && test -c $null"
+    ));
 }
 
 #[test]
 fn a_full_disk_and_unwritable_folders() {
     let p = Project::with_pip();
     p.objects("whole").sh("ln -s /dev/full full");
-    p.try_sh("cudald main.c whole.o -o full").exits(1).says("No space left on device");
-    p.try_sh("ulimit -f 4; cudald -shared whole.o -o lib.so").exits(1).says("File size limit");
-    p.try_sh("cudald main.c whole.o -o missing/app").exits(1).says("missing/app");
+    p.try_sh("cudald main.c whole.o -o full")
+        .exits(1)
+        .says("No space left on device");
+    p.try_sh("ulimit -f 4; cudald -shared whole.o -o lib.so")
+        .exits(1)
+        .says("File size limit");
+    p.try_sh("cudald main.c whole.o -o missing/app")
+        .exits(1)
+        .says("missing/app");
     p.try_sh("TMPDIR=/proc cudald -c whole.cu -o new.o")
         .exits(1)
         .says("cannot create a temporary folder (TMPDIR) in /proc");
@@ -55,7 +83,8 @@ fn a_full_disk_and_unwritable_folders() {
     assert_clean(&p, "lib.so");
 }
 
-/// Stops at the step that `$STOP_AT` matches, after starting the output. The real tools cannot be made to wait.
+/// Stops at the step that `$STOP_AT` matches, after starting the output. The real tools cannot be
+/// made to wait.
 const WAITING_GCC: &str = r#"#!/bin/bash
 if [[ "$*" == *$STOP_AT* ]]; then
   echo partial >app; echo "$$ $PPID" >waiting.new; stat -c %a $HOME/../tmp/cudald-* >mode; mv waiting.new waiting
@@ -66,7 +95,9 @@ exec gcc "$@"
 
 fn with_waiting_compiler() -> Project {
     let p = Project::with_pip();
-    p.relocatable_objects("user helper").write("waiting-gcc", WAITING_GCC).sh("chmod +x waiting-gcc");
+    p.relocatable_objects("user helper")
+        .write("waiting-gcc", WAITING_GCC)
+        .sh("chmod +x waiting-gcc");
     p
 }
 
@@ -79,13 +110,21 @@ finish() { status=0; wait $job || status=$?; echo "status $status"; ! grep -s 'S
 #[test]
 fn a_signal_at_any_step_stops_the_children() {
     let p = with_waiting_compiler();
-    for (step, sources) in [("dangling.cu", "dangling.cu"), ("-c main.c", ""), ("link.stub", ""), ("-o app", "")] {
+    for (step, sources) in [
+        ("dangling.cu", "dangling.cu"),
+        ("-c main.c", ""),
+        ("link.stub", ""),
+        ("-o app", ""),
+    ] {
         for (signal, status) in [("INT", "status 130"), ("TERM", "status 143")] {
             let line = format!(
-                "export STOP_AT='{step}'; start cudald main.c {sources} user.o helper.o -o app; kill -{signal} $job; finish; cat mode"
+                "export STOP_AT='{step}'; start cudald main.c {sources} user.o helper.o -o app; \
+                 kill -{signal} $job; finish; cat mode"
             );
             // bash takes a job's death by SIGINT as a signal to itself.
-            p.sh(&format!("trap : INT; {START_AND_WAIT}{line}")).says(status).says("700");
+            p.sh(&format!("trap : INT; {START_AND_WAIT}{line}"))
+                .says(status)
+                .says("700");
             assert_clean(&p, "app");
         }
     }
@@ -95,31 +134,47 @@ fn a_signal_at_any_step_stops_the_children() {
 fn a_killed_compiler_is_named() {
     let p = with_waiting_compiler();
     let kill_nvcc = "kill -KILL $(ps -o pgid= -p $sleeper)";
-    p.sh(&format!("{START_AND_WAIT}export STOP_AT=whole.cu; start cudald main.c whole.cu -o app; {kill_nvcc}; finish"))
-        .says("nvcc was killed by SIGKILL")
-        .says("status 1");
+    p.sh(&format!(
+        "{START_AND_WAIT}export STOP_AT=whole.cu; start cudald main.c whole.cu -o app; \
+         {kill_nvcc}; finish"
+    ))
+    .says("nvcc was killed by SIGKILL")
+    .says("status 1");
     assert_clean(&p, "app");
     p.try_sh("CUDALD_TOOLKIT=/usr cudald -c whole.cu")
         .exits(1)
         .says("CUDALD_TOOLKIT names /usr, which is not a CUDA toolkit");
-    p.try_sh("CUDALD_CC=no-such-cc cudald -c main.c").exits(1).says("cannot find the program `no-such-cc`");
+    p.try_sh("CUDALD_CC=no-such-cc cudald -c main.c")
+        .exits(1)
+        .says("cannot find the program `no-such-cc`");
 }
 
 #[test]
 fn jobserver_tokens_come_back_after_a_signal() {
     let p = with_waiting_compiler();
-    let server = "mkfifo tokens; exec 7<>tokens; printf ++ >&7; export MAKEFLAGS='-j3 --jobserver-auth=fifo:tokens'";
-    let line = "export STOP_AT='-c *bridge.c'; start cudald -shared bridge.c bridge.c bridge.c user.o helper.o -o app; sleep 0.3";
+    let server = "mkfifo tokens; exec 7<>tokens; printf ++ >&7; export MAKEFLAGS='-j3 \
+        --jobserver-auth=fifo:tokens'";
+    let line = "export STOP_AT='-c *bridge.c'; start cudald -shared bridge.c bridge.c bridge.c \
+        user.o helper.o -o app; sleep 0.3";
     let left = "read -r -t 0.2 -N 3 left <&7 || echo \"left:$left.\"";
-    p.sh(&format!("{START_AND_WAIT}{server}; {line}; {left}; kill $job; finish; {left}"))
-        .says("left:.\nstatus 143\nleft:++.");
+    p.sh(&format!(
+        "{START_AND_WAIT}{server}; {line}; {left}; kill $job; finish; {left}"
+    ))
+    .says("left:.\nstatus 143\nleft:++.");
 }
 
 #[test]
 fn a_closed_pipe_ends_quietly() {
     let p = Project::with_pip();
-    for line in ["-E helper.cu", "--cudald-dry-run whole.cu", "check /bin/sh", "env"] {
-        let run = p.sh(&format!("exec 5> >(:); wait $!; cudald {line} >&5 || echo status $?"));
+    for line in [
+        "-E helper.cu",
+        "--cudald-dry-run whole.cu",
+        "check /bin/sh",
+        "env",
+    ] {
+        let run = p.sh(&format!(
+            "exec 5> >(:); wait $!; cudald {line} >&5 || echo status $?"
+        ));
         run.is_silent().prints("status 141");
     }
     assert_clean(&p, "a.out");
@@ -129,7 +184,10 @@ fn a_closed_pipe_ends_quietly() {
 fn twenty_at_once_in_one_folder() {
     let p = Project::with_pip();
     p.relocatable_objects("user helper")
-        .sh("ar rcs libdev.a user.o helper.o && seq 20 | xargs -P 20 -I N cudald main.c libdev.a -o appN")
+        .sh(
+            "ar rcs libdev.a user.o helper.o && seq 20 | xargs -P 20 -I N cudald main.c libdev.a \
+             -o appN",
+        )
         .is_silent();
     for n in 1..=20 {
         p.runs(&format!("app{n}"));
@@ -140,11 +198,17 @@ fn twenty_at_once_in_one_folder() {
 #[test]
 fn fifty_thousand_objects_go_through_response_files() {
     let p = Project::with_pip();
-    p.relocatable_objects("user helper").sh("mkdir many && gcc -c -x c /dev/null -o empty.o");
-    let names: Vec<_> =
-        (0..50_000).map(|n| format!("many/an-object-with-a-name-long-enough-to-overflow-a-line-{n}.o")).collect();
-    names.iter().for_each(|name| std::fs::hard_link(p.path("empty.o"), p.path(name)).unwrap());
-    p.write("list", names.join("\n")).sh("cudald -fuse-ld=gold main.c @list user.o helper.o -o app").is_silent();
+    p.relocatable_objects("user helper")
+        .sh("mkdir many && gcc -c -x c /dev/null -o empty.o");
+    let names: Vec<_> = (0..50_000)
+        .map(|n| format!("many/an-object-with-a-name-long-enough-to-overflow-a-line-{n}.o"))
+        .collect();
+    names
+        .iter()
+        .for_each(|name| std::fs::hard_link(p.path("empty.o"), p.path(name)).unwrap());
+    p.write("list", names.join("\n"))
+        .sh("cudald -fuse-ld=gold main.c @list user.o helper.o -o app")
+        .is_silent();
     p.runs("app");
 }
 
@@ -155,10 +219,18 @@ fn damaged_inputs_go_to_the_linker() {
         .write("loop.so", "INPUT(missing.o)")
         .sh("head -c 900 whole.o >cut.o; ar rcs whole.a whole.o; head -c 100 whole.a >cut.a");
     for input in ["cut.o", "cut.a", "loop.so"] {
-        p.try_sh(&format!("cudald main.c {input} -o app")).exits(1).says("ld").never_says("panicked");
+        p.try_sh(&format!("cudald main.c {input} -o app"))
+            .exits(1)
+            .says("ld")
+            .never_says("panicked");
     }
     let mut future = std::fs::read(p.path("whole.o")).unwrap();
-    let fatbin = future.windows(4).position(|bytes| bytes == 0xBA55_ED50u32.to_le_bytes()).unwrap();
+    let fatbin = future
+        .windows(4)
+        .position(|bytes| bytes == 0xBA55_ED50u32.to_le_bytes())
+        .unwrap();
     future[fatbin + 4] = 9;
-    p.write("future.o", future).sh("cudald main.c future.o -o app").is_silent();
+    p.write("future.o", future)
+        .sh("cudald main.c future.o -o app")
+        .is_silent();
 }

@@ -5,9 +5,15 @@ use crate::support::{Project, Toolkit, has, with_each_toolkit};
 #[test]
 fn objects_and_a_cuda_source_make_a_library() {
     with_each_toolkit(|p| {
-        p.sh("gcc -fPIC -c bridge.c && cudald -shared -o libA.so bridge.o whole.cu").is_silent();
-        p.loads("libA.so", "bridge").dynamic("libA.so").says("libcudart").says("RUNPATH");
-        p.sh("ls -A . $TMPDIR").never_says("whole.o").never_says("cudald-");
+        p.sh("gcc -fPIC -c bridge.c && cudald -shared -o libA.so bridge.o whole.cu")
+            .is_silent();
+        p.loads("libA.so", "bridge")
+            .dynamic("libA.so")
+            .says("libcudart")
+            .says("RUNPATH");
+        p.sh("ls -A . $TMPDIR")
+            .never_says("whole.o")
+            .never_says("cudald-");
     });
 }
 
@@ -15,8 +21,12 @@ fn objects_and_a_cuda_source_make_a_library() {
 fn a_c_program_gets_the_runtime_with_every_linker() {
     with_each_toolkit(|p| {
         p.objects("whole");
-        for linker in ["bfd", "gold", "lld", "mold"].into_iter().filter(|linker| has(&[&format!("ld.{linker}")])) {
-            p.sh(&format!("cudald -fuse-ld={linker} main.c whole.o -o app")).is_silent();
+        for linker in ["bfd", "gold", "lld", "mold"]
+            .into_iter()
+            .filter(|linker| has(&[&format!("ld.{linker}")]))
+        {
+            p.sh(&format!("cudald -fuse-ld={linker} main.c whole.o -o app"))
+                .is_silent();
             p.runs("app");
         }
     });
@@ -25,12 +35,20 @@ fn a_c_program_gets_the_runtime_with_every_linker() {
 #[test]
 fn libraries_before_their_users_are_repaired_with_one_note() {
     let p = Project::with_pip();
-    p.objects("whole").sh("ar rcs libwhole.a whole.o && mkdir tree && cudald -shared whole.o -o tree/libshared.so && gcc -fPIC -c bridge.c main.c");
-    p.sh("cudald -L. -lwhole -lcudart main.o -o app").says_once("cudald: note: -lwhole stands before");
-    p.sh("cudald -shared -Ltree -lshared bridge.o -o tree/libA.so && mv tree moved").says_once("cudald: note");
+    p.objects("whole").sh(
+        "ar rcs libwhole.a whole.o && mkdir tree && cudald -shared whole.o -o \
+         tree/libshared.so && gcc -fPIC -c bridge.c main.c",
+    );
+    p.sh("cudald -L. -lwhole -lcudart main.o -o app")
+        .says_once("cudald: note: -lwhole stands before");
+    p.sh("cudald -shared -Ltree -lshared bridge.o -o tree/libA.so && mv tree moved")
+        .says_once("cudald: note");
     p.runs("app").loads("moved/libA.so", "bridge");
-    p.try_sh("CUDALD_ORDER=never cudald -L. -lwhole main.o -o never").exits(1).says("compute");
-    p.sh("CUDALD_ORDER=always cudald -L. -Wl,-Bstatic -lwhole -Wl,-Bdynamic main.o -o always").is_silent();
+    p.try_sh("CUDALD_ORDER=never cudald -L. -lwhole main.o -o never")
+        .exits(1)
+        .says("compute");
+    p.sh("CUDALD_ORDER=always cudald -L. -Wl,-Bstatic -lwhole -Wl,-Bdynamic main.o -o always")
+        .is_silent();
     p.runs("always");
 }
 
@@ -38,11 +56,16 @@ fn libraries_before_their_users_are_repaired_with_one_note() {
 fn the_device_link_is_for_the_objects_architecture() {
     with_each_toolkit(|p| {
         p.relocatable_objects("user helper");
-        p.sh("cudald main.c user.o helper.o -o app && objcopy -O binary -j .nv_fatbin app image && grep -aq use_twice image").is_silent();
+        p.sh(
+            "cudald main.c user.o helper.o -o app && objcopy -O binary -j .nv_fatbin app image \
+             && grep -aq use_twice image",
+        )
+        .is_silent();
         p.runs("app");
         p.sh("cudald -arch=sm_75 -dlink user.o helper.o -o dl.o && grep -aq use_twice dl.o")
             .says_once("no code for sm_75");
-        p.sh("cudald --cudald-verbose main.c user.o helper.o dl.o -o again").never_says("-dlink");
+        p.sh("cudald --cudald-verbose main.c user.o helper.o dl.o -o again")
+            .never_says("-dlink");
         p.runs("again");
     });
 }
@@ -52,8 +75,11 @@ fn only_the_used_members_of_an_archive_are_device_linked() {
     with_each_toolkit(|p| {
         p.relocatable_objects("user helper dangling");
         for (name, flags) in [("libdev.a", "rcs"), ("libthin.a", "rcsT")] {
-            p.sh(&format!("ar {flags} {name} dangling.o helper.o user.o && cudald main.c {name} -o app && nm app"))
-                .never_says("use_absent");
+            p.sh(&format!(
+                "ar {flags} {name} dangling.o helper.o user.o && cudald main.c {name} \
+                 -o app && nm app"
+            ))
+            .never_says("use_absent");
             p.runs("app");
         }
         p.sh("cudald -L. -ldev main.c -o early");
@@ -64,8 +90,15 @@ fn only_the_used_members_of_an_archive_are_device_linked() {
 #[test]
 fn device_code_pulls_members_whatever_their_functions_are_called() {
     let p = Project::with_pip();
-    p.write("use.cu", "extern \"C\" __device__ int cudaHelper(); extern __shared__ int tile[];\n__global__ void k(int *p) { *p = cudaHelper() + tile[0]; } int main() {}");
-    p.write("def.cu", "extern \"C\" __device__ int cudaHelper() { return 1; }");
+    p.write(
+        "use.cu",
+        "extern \"C\" __device__ int cudaHelper(); extern __shared__ int \
+         tile[];\n__global__ void k(int *p) { *p = cudaHelper() + tile[0]; } int main() {}",
+    );
+    p.write(
+        "def.cu",
+        "extern \"C\" __device__ int cudaHelper() { return 1; }",
+    );
     p.sh("cudald -dc def.cu && ar rcs libdef.a def.o && cudald use.cu -L. -ldef -o app && ./app")
         .says_once("-rdc=true");
 }
@@ -74,7 +107,8 @@ fn device_code_pulls_members_whatever_their_functions_are_called() {
 fn inputs_may_hide_in_linker_options() {
     let p = Project::with_pip();
     p.objects("whole").sh(
-        "ar rcs libwhole.a whole.o && cudald -shared -Wl,--whole-archive,libwhole.a -Wl,--no-whole-archive -o lib.so",
+        "ar rcs libwhole.a whole.o && cudald -shared -Wl,--whole-archive,libwhole.a \
+         -Wl,--no-whole-archive -o lib.so",
     );
     p.loads("lib.so", "compute");
 }
@@ -92,23 +126,41 @@ fn every_module_of_a_partial_link_is_device_linked() {
 fn a_library_may_leave_its_device_link_to_the_program() {
     let p = Project::with_pip();
     p.relocatable_objects("user helper");
-    p.try_sh("cudald -shared user.o -o libuser.so").exits(1).says("-nodlink");
-    p.sh("cudald -shared -nodlink user.o -o libuser.so && cudald main.c helper.o -L. -luser -o app").is_silent();
+    p.try_sh("cudald -shared user.o -o libuser.so")
+        .exits(1)
+        .says("-nodlink");
+    p.sh(
+        "cudald -shared -nodlink user.o -o libuser.so && cudald main.c helper.o -L. -luser -o app",
+    )
+    .is_silent();
     p.runs("app");
 }
 
 #[test]
 fn each_library_registers_its_own_kernels() {
     let p = Project::with_pip();
-    p.relocatable_objects("user helper").write("exports", "{ global: *; };");
-    p.sh("cudald -shared user.o helper.o -Wl,--version-script=exports -o libours.so && cudald -dlink user.o helper.o -o dl.o");
+    p.relocatable_objects("user helper")
+        .write("exports", "{ global: *; };");
+    p.sh(
+        "cudald -shared user.o helper.o -Wl,--version-script=exports -o libours.so && cudald \
+         -dlink user.o helper.o -o dl.o",
+    );
     p.sh("cudald -shared user.o helper.o dl.o -o libtheirs.so && nm -D libours.so libtheirs.so")
         .never_says("RegisterLinkedBinary")
         .never_says("fatbinwrap");
-    p.sh("ar rcs liball.a user.o helper.o dl.o && cudald -shared -fPIC bridge.c liball.a -o libpacked.so && nm -D libpacked.so").never_says("RegisterLinkedBinary");
-    p.loads("libpacked.so", "bridge").loads("libours.so", "compute").loads("libtheirs.so", "compute");
-    p.sh("cudald --cudald-no-private-kernels -shared user.o helper.o -o libopen.so && nm -D libopen.so")
-        .says("RegisterLinkedBinary");
+    p.sh(
+        "ar rcs liball.a user.o helper.o dl.o && cudald -shared -fPIC bridge.c liball.a -o \
+         libpacked.so && nm -D libpacked.so",
+    )
+    .never_says("RegisterLinkedBinary");
+    p.loads("libpacked.so", "bridge")
+        .loads("libours.so", "compute")
+        .loads("libtheirs.so", "compute");
+    p.sh(
+        "cudald --cudald-no-private-kernels -shared user.o helper.o -o libopen.so && nm -D \
+         libopen.so",
+    )
+    .says("RegisterLinkedBinary");
 }
 
 #[test]
@@ -122,19 +174,26 @@ fn sources_that_share_device_code_get_rdc() {
     let p = Project::with_pip();
     p.write(
         "reader.cu",
-        "extern __device__ int shared_value;\n__global__ void read(int *slot) { *slot = shared_value; }\nint main() {}",
+        "extern __device__ int shared_value;\n__global__ void read(int *slot) { *slot = \
+         shared_value; }\nint main() {}",
     );
     p.write("owner.cu", "__device__ int shared_value = 1;");
-    p.sh("cudald -w reader.cu owner.cu -o both && readelf -S both").says("__nv_relfatbin");
+    p.sh("cudald -w reader.cu owner.cu -o both && readelf -S both")
+        .says("__nv_relfatbin");
     // Alone, it builds with nvcc, so it must build here.
-    p.sh("cudald reader.cu -o alone && readelf -S alone").never_says("__nv_relfatbin").says("20044");
+    p.sh("cudald reader.cu -o alone && readelf -S alone")
+        .never_says("__nv_relfatbin")
+        .says("20044");
 }
 
 #[test]
 fn a_kernel_that_launches_a_kernel_gets_cudadevrt() {
     with_each_toolkit(|p| {
-        p.relocatable_objects("nested").sh("cudald main.c nested.o -o app && ar rcs libnested.a nested.o").is_silent();
-        p.sh("cudald main.c -L. -lnested -lcudadevrt -o named").is_silent();
+        p.relocatable_objects("nested")
+            .sh("cudald main.c nested.o -o app && ar rcs libnested.a nested.o")
+            .is_silent();
+        p.sh("cudald main.c -L. -lnested -lcudadevrt -o named")
+            .is_silent();
         p.runs("app").runs("named");
     });
 }
@@ -142,8 +201,10 @@ fn a_kernel_that_launches_a_kernel_gets_cudadevrt() {
 #[test]
 fn device_link_time_optimization() {
     with_each_toolkit(|p| {
-        p.sh("cudald -arch=sm_80 -dlto -dc user.cu helper.cu && ar rcs libhelper.a helper.o").is_silent();
-        p.sh("cudald --cudald-verbose main.c user.o libhelper.a -o app").says("-dlto");
+        p.sh("cudald -arch=sm_80 -dlto -dc user.cu helper.cu && ar rcs libhelper.a helper.o")
+            .is_silent();
+        p.sh("cudald --cudald-verbose main.c user.o libhelper.a -o app")
+            .says("-dlto");
         p.runs("app");
     });
 }
@@ -156,11 +217,18 @@ fn a_kernel_that_only_other_code_launches_is_kept() {
             extern "C" int elsewhere(void) {
                 return result_of([](int *slot) { void *args[] = {&slot}; cudaLaunchKernel((void *)lonely, 1, 1, args, 0, 0); });
             }"#;
-        p.write("lonely.cu", r#"extern "C" __global__ void lonely(int *slot) { *slot = 42; }"#)
-            .write("launch.cpp", launch);
-        p.relocatable_objects("user helper").sh("cudald -arch=sm_80 -fPIC -dc lonely.cu && cudald -fPIC -c launch.cpp");
+        p.write(
+            "lonely.cu",
+            r#"extern "C" __global__ void lonely(int *slot) { *slot = 42; }"#,
+        )
+        .write("launch.cpp", launch);
+        p.relocatable_objects("user helper")
+            .sh("cudald -arch=sm_80 -fPIC -dc lonely.cu && cudald -fPIC -c launch.cpp");
         for line in ["cudald", "cudald nvcc launch.o", "cudald launch.o"] {
-            p.sh(&format!("{line} -shared lonely.o user.o helper.o -o lib.so")).is_silent();
+            p.sh(&format!(
+                "{line} -shared lonely.o user.o helper.o -o lib.so"
+            ))
+            .is_silent();
             p.sh("objcopy -O binary -j .nv_fatbin lib.so image && grep -aq text.lonely image");
         }
         p.loads("lib.so", "elsewhere");
@@ -172,13 +240,24 @@ fn the_runtime_is_static_when_the_line_says_so() {
     with_each_toolkit(|p| {
         p.objects("whole").sh("gcc -c main.c");
         // A fully static program cannot load the driver, so it is not run.
-        p.sh("cudald -static -lcudart main.o whole.o -o app && readelf -d app").says("no dynamic section");
-        for words in ["-cudart static", "-lcudart_static", "--cudald-cudart=static"] {
+        p.sh("cudald -static -lcudart main.o whole.o -o app && readelf -d app")
+            .says("no dynamic section");
+        for words in [
+            "-cudart static",
+            "-lcudart_static",
+            "--cudald-cudart=static",
+        ] {
             p.sh(&format!("cudald {words} main.o whole.o -o app"));
-            p.runs("app").dynamic("app").never_says("libcudart").never_says("RUNPATH");
+            p.runs("app")
+                .dynamic("app")
+                .never_says("libcudart")
+                .never_says("RUNPATH");
         }
-        p.sh("cudald nvcc main.o whole.o -o as-nvcc && cudald nvcc -cudart shared main.o whole.o -o shared")
-            .is_silent();
+        p.sh(
+            "cudald nvcc main.o whole.o -o as-nvcc && cudald nvcc -cudart shared main.o whole.o \
+             -o shared",
+        )
+        .is_silent();
         p.runs("as-nvcc").dynamic("as-nvcc").never_says("libcudart");
         p.runs("shared").dynamic("shared").says("libcudart");
     });
@@ -187,12 +266,23 @@ fn the_runtime_is_static_when_the_line_says_so() {
 #[test]
 fn toolkit_libraries_resolve_whether_named_or_forgotten() {
     with_each_toolkit(|p| {
-        p.write("version.c", "#include <curand.h>\nint main(void) { int v = 0; curandGetVersion(&v); return !v; }");
-        for words in ["", "-L/no/such/lib64 -lcurand", "-Wl,-lcurand,-lm", "-L$LIB/stubs -lcurand"] {
-            p.sh(&format!("cudald version.c {words} -o app && ./app")).is_silent();
+        p.write(
+            "version.c",
+            "#include <curand.h>\nint main(void) { int v = 0; curandGetVersion(&v); return !v; }",
+        );
+        for words in [
+            "",
+            "-L/no/such/lib64 -lcurand",
+            "-Wl,-lcurand,-lm",
+            "-L$LIB/stubs -lcurand",
+        ] {
+            p.sh(&format!("cudald version.c {words} -o app && ./app"))
+                .is_silent();
             p.dynamic("app").never_says("stubs");
         }
-        p.try_sh("cudald --cudald-no-add-libraries version.c -o app").exits(1).says("-lcurand");
+        p.try_sh("cudald --cudald-no-add-libraries version.c -o app")
+            .exits(1)
+            .says("-lcurand");
     });
 }
 
@@ -201,7 +291,9 @@ fn nvrtc_finds_its_builtins() {
     with_each_toolkit(|p| {
         let source = r#"#include <nvrtc.h>
             int main(void) { nvrtcProgram p; nvrtcCreateProgram(&p, "__global__ void k() {}", 0, 0, 0, 0); return nvrtcCompileProgram(p, 0, 0); }"#;
-        p.write("jit.c", source).sh("cudald jit.c -lnvrtc -o app && ./app").is_silent();
+        p.write("jit.c", source)
+            .sh("cudald jit.c -lnvrtc -o app && ./app")
+            .is_silent();
         p.dynamic("app").says("RUNPATH");
     });
 }
@@ -211,13 +303,21 @@ fn the_driver_links_on_a_machine_without_one() {
     with_each_toolkit(|p| {
         p.write(
             "driver.c",
-            "#include <cuda.h>\nint compute(void) { CUdeviceptr at; return cuInit(0) + cuMemAlloc(&at, 1); }",
+            "#include <cuda.h>\nint compute(void) { CUdeviceptr at; return cuInit(0) + \
+             cuMemAlloc(&at, 1); }",
         );
-        p.sh("cudald -shared -fPIC driver.c -lcuda -o libdriver.so && cudald main.c -L. -ldriver -o app && cudald main.c driver.c -o forgot").is_silent();
-        p.dynamic("libdriver.so").says("libcuda.so.1").never_says("stubs");
+        p.sh(
+            "cudald -shared -fPIC driver.c -lcuda -o libdriver.so && cudald main.c -L. -ldriver \
+             -o app && cudald main.c driver.c -o forgot",
+        )
+        .is_silent();
+        p.dynamic("libdriver.so")
+            .says("libcuda.so.1")
+            .never_says("stubs");
         p.dynamic("app").never_says("libcuda.so.1");
         p.dynamic("forgot").says("libcuda.so.1");
-        p.sh("cudald -shared -fPIC driver.c -o libplugin.so && readelf -d libplugin.so").never_says("libcuda.so.1");
+        p.sh("cudald -shared -fPIC driver.c -o libplugin.so && readelf -d libplugin.so")
+            .never_says("libcuda.so.1");
     });
 }
 
@@ -225,51 +325,101 @@ fn the_driver_links_on_a_machine_without_one() {
 fn run_paths_are_relative_for_the_projects_own_libraries() {
     let p = Project::with_pip();
     p.objects("whole").sh(
-        "mkdir -p tree/bin tree/a,b ../far && cudald -shared whole.o -o tree/a,b/libk.so && cp tree/a,b/libk.so ../far",
+        "mkdir -p tree/bin tree/a,b ../far && cudald -shared whole.o -o tree/a,b/libk.so && cp \
+         tree/a,b/libk.so ../far",
     );
-    p.sh("cudald main.c -Ltree/a,b -lk -o tree/bin/app && cudald main.c tree/a,b/libk.so -o tree/by-path && mv tree moved").is_silent();
-    p.runs("moved/bin/app").runs("moved/by-path").dynamic("moved/bin/app").says("[$ORIGIN/../a,b]");
-    p.sh("cudald main.c -L$(realpath ../far) -lk -o far && readelf -d far").says("/far]").never_says("ORIGIN");
-    p.sh("cudald main.c whole.o -Wl,-rpath,/mine -o first && readelf -d first").says("[/mine:/");
-    p.sh("LD_RUN_PATH=/mine cudald main.c whole.o -o first && readelf -d first").says("[/mine:/");
-    p.sh("cudald main.c whole.o -Wl,-rpath,/padded: -o padded && readelf -d padded").says("/lib:/padded:]");
-    p.try_sh("mv moved/a,b a:b && cudald main.c -La:b -lk -o colon").exits(1).says("cannot spell a colon");
+    p.sh(
+        "cudald main.c -Ltree/a,b -lk -o tree/bin/app && cudald main.c tree/a,b/libk.so -o \
+         tree/by-path && mv tree moved",
+    )
+    .is_silent();
+    p.runs("moved/bin/app")
+        .runs("moved/by-path")
+        .dynamic("moved/bin/app")
+        .says("[$ORIGIN/../a,b]");
+    p.sh("cudald main.c -L$(realpath ../far) -lk -o far && readelf -d far")
+        .says("/far]")
+        .never_says("ORIGIN");
+    p.sh("cudald main.c whole.o -Wl,-rpath,/mine -o first && readelf -d first")
+        .says("[/mine:/");
+    p.sh("LD_RUN_PATH=/mine cudald main.c whole.o -o first && readelf -d first")
+        .says("[/mine:/");
+    p.sh("cudald main.c whole.o -Wl,-rpath,/padded: -o padded && readelf -d padded")
+        .says("/lib:/padded:]");
+    p.try_sh("mv moved/a,b a:b && cudald main.c -La:b -lk -o colon")
+        .exits(1)
+        .says("cannot spell a colon");
 }
 
 #[test]
 fn an_indirect_library_is_reached_in_the_mildest_way() {
     let p = Project::with_pip();
-    p.objects("whole").write("outer.c", "int inner(void); int outer(void) { return inner(); }");
-    p.write("app.c", "int outer(void), compute(void); int main(void) { compute(); return outer(); }");
-    for (inner, tag) in [("", "(RUNPATH)"), ("int rand(void) { return 4; }", "(RPATH)")] {
-        p.write("inner.c", format!("int inner(void) {{ return 0; }} {inner}"));
-        p.sh("mkdir -p lib && gcc -shared -fPIC inner.c -o lib/libinner.so && gcc -shared -fPIC outer.c -Llib -linner -o lib/libouter.so");
-        p.sh("cudald app.c whole.o -Llib -louter -o app && cd / && $OLDPWD/app").is_silent();
+    p.objects("whole").write(
+        "outer.c",
+        "int inner(void); int outer(void) { return inner(); }",
+    );
+    p.write(
+        "app.c",
+        "int outer(void), compute(void); int main(void) { compute(); return outer(); }",
+    );
+    for (inner, tag) in [
+        ("", "(RUNPATH)"),
+        ("int rand(void) { return 4; }", "(RPATH)"),
+    ] {
+        p.write(
+            "inner.c",
+            format!("int inner(void) {{ return 0; }} {inner}"),
+        );
+        p.sh(
+            "mkdir -p lib && gcc -shared -fPIC inner.c -o lib/libinner.so && gcc -shared -fPIC \
+             outer.c -Llib -linner -o lib/libouter.so",
+        );
+        p.sh("cudald app.c whole.o -Llib -louter -o app && cd / && $OLDPWD/app")
+            .is_silent();
         p.dynamic("app").says(tag);
     }
 }
 
 #[test]
 fn a_conda_prefix_does_not_replace_the_systems_libraries() {
-    let Some(conda) = Toolkit::conda() else { return };
+    let Some(conda) = Toolkit::conda() else {
+        return;
+    };
     let p = Project::new(Some(conda));
-    p.objects("whole").sh("cudald main.c whole.o $CUDA_HOME/lib/libcudart.so -o app").is_silent();
-    p.runs("app").dynamic("app").says("targets/x86_64-linux/lib]").never_says("conda/lib");
+    p.objects("whole")
+        .sh("cudald main.c whole.o $CUDA_HOME/lib/libcudart.so -o app")
+        .is_silent();
+    p.runs("app")
+        .dynamic("app")
+        .says("targets/x86_64-linux/lib]")
+        .never_says("conda/lib");
 }
 
 #[test]
 fn inputs_that_cannot_be_read_still_get_what_they_need() {
     let p = Project::with_pip();
-    p.write("call.c", "#include <cuda_runtime_api.h>\nint main(void) { int v; cudaRuntimeGetVersion(&v); return !v; }");
-    p.sh("cudald -flto -c call.c && cudald -flto call.o -o gcc-lto && ./gcc-lto").is_silent();
-    p.relocatable_objects("user helper").write("script", "INPUT(user.o helper.o)");
+    p.write(
+        "call.c",
+        "#include <cuda_runtime_api.h>\nint main(void) { int v; \
+         cudaRuntimeGetVersion(&v); return !v; }",
+    );
+    p.sh("cudald -flto -c call.c && cudald -flto call.o -o gcc-lto && ./gcc-lto")
+        .is_silent();
+    p.relocatable_objects("user helper")
+        .write("script", "INPUT(user.o helper.o)");
     p.sh("cudald main.c script -o scripted").is_silent();
     p.runs("scripted");
     if has(&["clang", "ld.lld"]) {
-        p.sh("cudald clang -flto -c call.c main.c && cudald clang -flto -fuse-ld=lld call.o -o bitcode && ./bitcode")
-            .is_silent();
-        p.sh("ar rcs libdev.a user.o helper.o && cudald clang -flto -fuse-ld=lld main.o libdev.a -o pulled")
-            .is_silent();
+        p.sh(
+            "cudald clang -flto -c call.c main.c && cudald clang -flto -fuse-ld=lld call.o -o \
+             bitcode && ./bitcode",
+        )
+        .is_silent();
+        p.sh(
+            "ar rcs libdev.a user.o helper.o && cudald clang -flto -fuse-ld=lld main.o libdev.a \
+             -o pulled",
+        )
+        .is_silent();
         p.runs("pulled");
     }
 }
@@ -277,18 +427,28 @@ fn inputs_that_cannot_be_read_still_get_what_they_need() {
 #[test]
 fn as_itself_cudald_serves_as_cxx() {
     let p = Project::new(None);
-    p.write("hello.cpp", "#include <iostream>\nint main() { std::cout << \"hello\"; }");
+    p.write(
+        "hello.cpp",
+        "#include <iostream>\nint main() { std::cout << \"hello\"; }",
+    );
     p.write(
         "power.cpp",
-        "extern \"C\" double pow(double, double); int main(int n, char **) { return pow(n, n) != 1; }",
+        "extern \"C\" double pow(double, double); int main(int n, char **) { return pow(n, n) != \
+         1; }",
     );
-    p.sh("cudald hello.cpp -o app && ./app && cudald -c power.cpp && cudald power.o -o power && ./power")
-        .prints("hello")
-        .is_silent();
+    p.sh(
+        "cudald hello.cpp -o app && ./app && cudald -c power.cpp && cudald power.o -o power && \
+         ./power",
+    )
+    .prints("hello")
+    .is_silent();
     p.sh("echo 'int x;' >conftest.cpp && cudald -c conftest.cpp && cudald -shared -v conftest.o")
         .says(" -lstdc++ -lm ");
-    p.sh("cudald -c hello.cpp && cudald hello.o -Wl,--gc-sections -static-libstdc++ -o app && ./app && readelf -d app")
-        .never_says("libstdc++");
+    p.sh(
+        "cudald -c hello.cpp && cudald hello.o -Wl,--gc-sections -static-libstdc++ -o app && \
+         ./app && readelf -d app",
+    )
+    .never_says("libstdc++");
 }
 
 #[test]
@@ -304,12 +464,20 @@ fn coverage_notes_keep_the_names_that_gcc_gives_them() {
 #[test]
 fn the_dry_run_builds_nothing_and_pastes_back() {
     let p = Project::with_pip();
-    p.objects("whole").sh("gcc -c main.c && ar rcs libwhole.a whole.o && mv whole.o \"it's here.o\"");
-    p.sh("cudald --cudald-dry-run main.o \"it's here.o\" -o app | tee plan && test ! -e app && sh plan")
-        .says("# libcudart.so.13 is added: it defines");
+    p.objects("whole")
+        .sh("gcc -c main.c && ar rcs libwhole.a whole.o && mv whole.o \"it's here.o\"");
+    p.sh(
+        "cudald --cudald-dry-run main.o \"it's here.o\" -o app | tee plan && test ! -e app && sh \
+         plan",
+    )
+    .says("# libcudart.so.13 is added: it defines");
     p.runs("app");
-    p.sh("cudald --cudald-dry-run -L. -lwhole main.o -o early").says("# only if that leaves symbols undefined");
-    p.sh("cudald --cudald-dry-run main.c whole.cu -o fresh | tee plan && test ! -e fresh && sh plan").says("-dlink");
+    p.sh("cudald --cudald-dry-run -L. -lwhole main.o -o early")
+        .says("# only if that leaves symbols undefined");
+    p.sh(
+        "cudald --cudald-dry-run main.c whole.cu -o fresh | tee plan && test ! -e fresh && sh plan",
+    )
+    .says("-dlink");
     p.runs("fresh");
 }
 
@@ -317,12 +485,16 @@ fn the_dry_run_builds_nothing_and_pastes_back() {
 fn verification_has_levels() {
     let p = Project::with_pip();
     p.objects("whole")
-        .write("old.c", "int cudaLaunch(void); int old(void) { return cudaLaunch(); }")
+        .write(
+            "old.c",
+            "int cudaLaunch(void); int old(void) { return cudaLaunch(); }",
+        )
         .sh("gcc -fPIC -c old.c");
     let link = "cudald -shared old.o whole.o -o lib.so";
     p.try_sh(link).exits(1).says("error[removed-cuda-api]");
     assert!(!p.path("lib.so").exists());
-    p.sh(&format!("CUDALD_VERIFY=warn {link} && test -e lib.so")).says("warning[removed-cuda-api]");
+    p.sh(&format!("CUDALD_VERIFY=warn {link} && test -e lib.so"))
+        .says("warning[removed-cuda-api]");
     for quiet in [
         "--cudald-verify=off",
         "--cudald-allow=removed-cuda-api",
@@ -332,29 +504,49 @@ fn verification_has_levels() {
         p.sh(&format!("{link} {quiet}")).is_silent();
     }
     p.sh("echo 'int compute(void) { return 1; }' | gcc -shared -x c - -o libplain.so");
-    p.sh("cudald main.c -L. -lplain -o app").says("warning[library-not-found]");
-    p.try_sh("CUDALD_VERIFY=strict cudald main.c -L. -lplain -o strict").exits(1);
+    p.sh("cudald main.c -L. -lplain -o app")
+        .says("warning[library-not-found]");
+    p.try_sh("CUDALD_VERIFY=strict cudald main.c -L. -lplain -o strict")
+        .exits(1);
     assert!(!p.path("strict").exists());
 }
 
 #[test]
 fn host_sources_are_repaired_however_they_reach_cuda() {
     let p = Project::with_pip();
-    p.write("counting.c", "int compute(void), count; int counted(void) { return count + compute(); }");
-    p.write("calling.c", "int cudaFree(void *); int release(void) { return cudaFree(0); }");
+    p.write(
+        "counting.c",
+        "int compute(void), count; int counted(void) { return count + compute(); }",
+    );
+    p.write(
+        "calling.c",
+        "int cudaFree(void *); int release(void) { return cudaFree(0); }",
+    );
     p.objects("whole")
         .sh("ar rcs libwhole.a whole.o && cudald -shared counting.c libwhole.a -o archived.so")
         .is_silent();
-    p.sh("cudald -shared --coverage counting.c whole.o -o covered.so && cudald -shared -fPIC -x c - -o piped.so <calling.c").is_silent();
-    p.loads("archived.so", "counted").loads("covered.so", "counted").dynamic("piped.so").says("libcudart");
-    p.try_sh("cudald -shared -fPIC -cudart none calling.c -o bare.so").exits(1).says("error[undefined-cuda-symbol]");
+    p.sh(
+        "cudald -shared --coverage counting.c whole.o -o covered.so && cudald -shared -fPIC -x c \
+         - -o piped.so <calling.c",
+    )
+    .is_silent();
+    p.loads("archived.so", "counted")
+        .loads("covered.so", "counted")
+        .dynamic("piped.so")
+        .says("libcudart");
+    p.try_sh("cudald -shared -fPIC -cudart none calling.c -o bare.so")
+        .exits(1)
+        .says("error[undefined-cuda-symbol]");
 }
 
 #[test]
 fn a_library_named_like_a_system_one_is_still_the_one_linked() {
     let p = Project::with_pip();
     p.objects("whole")
-        .sh("cudald -shared whole.o -o libresolv.so && cudald main.c ./libresolv.so -Wl,-R -Wl,/padded: -o app")
+        .sh(
+            "cudald -shared whole.o -o libresolv.so && cudald main.c ./libresolv.so -Wl,-R \
+             -Wl,/padded: -o app",
+        )
         .is_silent();
     p.runs("app");
 }
@@ -362,6 +554,9 @@ fn a_library_named_like_a_system_one_is_still_the_one_linked() {
 #[test]
 fn the_linkers_dependency_file_names_no_temporary_file() {
     let p = Project::with_pip();
-    p.relocatable_objects("user helper").sh("cudald main.c user.o helper.o -Wl,--dependency-file=app.d -o app");
-    p.sh("! grep $TMPDIR app.d && cat app.d").says("main.c").says("user.o");
+    p.relocatable_objects("user helper")
+        .sh("cudald main.c user.o helper.o -Wl,--dependency-file=app.d -o app");
+    p.sh("! grep $TMPDIR app.d && cat app.d")
+        .says("main.c")
+        .says("user.o");
 }

@@ -1,4 +1,5 @@
-//! End-to-end tests: the built cudald with the real nvcc, linkers and loader. `tests/run` gets what they need.
+//! End-to-end tests: the built cudald with the real nvcc, linkers and loader. `tests/run` gets what
+//! they need.
 
 mod support;
 

@@ -22,22 +22,41 @@ fn bash_completes_commands_and_their_options() {
 
 #[test]
 fn the_manual_page_has_the_commands_and_the_compiler_options() {
-    Project::new(None).sh("cudald man").says(".TH cudald 1").says(r"cudald\-doctor").says(r"\-\-cudald\-dry\-run");
+    Project::new(None)
+        .sh("cudald man")
+        .says(".TH cudald 1")
+        .says(r"cudald\-doctor")
+        .says(r"\-\-cudald\-dry\-run");
 }
 
 #[test]
 fn every_link_in_the_manual_leads_to_a_file_and_a_heading() {
-    let pages = Project::new(None).sh(r#"find "$REPOSITORY"/{README.md,docs,examples} -name '*.md'"#).stdout;
+    let pages = Project::new(None)
+        .sh(r#"find "$REPOSITORY"/{README.md,docs,examples} -name '*.md'"#)
+        .stdout;
     let mut followed = 0;
     for page in pages.lines().map(Path::new) {
         let text = fs::read_to_string(page).unwrap();
-        let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        let links = text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once(')')?.0));
         for link in links.filter(|link| !link.contains("://")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let target = if file.is_empty() { page.to_owned() } else { page.with_file_name(file) };
+            let target = if file.is_empty() {
+                page.to_owned()
+            } else {
+                page.with_file_name(file)
+            };
             assert!(target.exists(), "{} links to {link}", page.display());
             let is_anchor = |line: &str| {
-                line.starts_with('#') && line.replace(['#', '`'], "").trim().replace(' ', "-").to_lowercase() == anchor
+                line.starts_with('#')
+                    && line
+                        .replace(['#', '`'], "")
+                        .trim()
+                        .replace(' ', "-")
+                        .to_lowercase()
+                        == anchor
             };
             assert!(
                 anchor.is_empty() || fs::read_to_string(target).unwrap().lines().any(is_anchor),

@@ -41,18 +41,38 @@ fn configure_gives_gccs_answers_and_the_installed_program_loads() {
         .write("configure.ac", CONFIGURE)
         .write("Makefile.am", MAKEFILE)
         .sh("autoreconf --install; mkdir plain build");
-    project.write("text.cpp", "#include <string>\nstd::string text(int length) { return std::string(length, 'x'); }\n");
+    project.write(
+        "text.cpp",
+        "#include <string>\nstd::string text(int length) { return std::string(length, 'x'); }\n",
+    );
     let options = r#"--disable-static --prefix="$OLDPWD/installed""#;
-    let plain = project.sh(&format!("cd plain; ../configure {options} CC=gcc CXX=g++")).stdout;
-    let ours = project.sh(&format!("cd build; ../configure {options} CC=cudald CXX=cudald"));
-    ours.is_silent().says("cuda_runtime.h... yes").says("cudaMalloc in -lcudart... yes");
-    project.write("ours.txt", ours.stdout.replace("cudald", "gcc")).write("plain.txt", plain.replace("g++", "gcc"));
+    let plain = project
+        .sh(&format!("cd plain; ../configure {options} CC=gcc CXX=g++"))
+        .stdout;
+    let ours = project.sh(&format!(
+        "cd build; ../configure {options} CC=cudald CXX=cudald"
+    ));
+    ours.is_silent()
+        .says("cuda_runtime.h... yes")
+        .says("cudaMalloc in -lcudart... yes");
+    project
+        .write("ours.txt", ours.stdout.replace("cudald", "gcc"))
+        .write("plain.txt", plain.replace("g++", "gcc"));
     project.sh("diff <(grep -v cuda plain.txt) <(grep -v cuda ours.txt)");
 
     project.sh("make -C build").never_says("cudald: ");
-    project.runs("build/app").sh("make -C build install; rm -r build").never_says("cudald: ");
-    project.runs("installed/bin/app").loads("installed/lib/libkernels.so", "compute");
-    project.dynamic("installed/bin/app installed/lib/libkernels.so").never_says(".libs");
+    project
+        .runs("build/app")
+        .sh("make -C build install; rm -r build")
+        .never_says("cudald: ");
+    project
+        .runs("installed/bin/app")
+        .loads("installed/lib/libkernels.so", "compute");
+    project
+        .dynamic("installed/bin/app installed/lib/libkernels.so")
+        .never_says(".libs");
     // libtool links C++ with -nostdlib, and the libraries that it saw the compiler add.
-    project.dynamic("installed/lib/libtext.so").says("libstdc++");
+    project
+        .dynamic("installed/lib/libtext.so")
+        .says("libstdc++");
 }

@@ -12,8 +12,13 @@ fn builds_and_installs(project: &Project, wrapper: &str, meson: &str) {
            {wrapper} ninja -C build"#
     );
     project.sh(&script).never_says("cudald: ");
-    project.runs("build/app").sh("ninja -C build").says("no work to do");
-    project.sh(&format!(r#"{meson} install -C build --no-rebuild; rm -rf "$HOME/.local""#));
+    project
+        .runs("build/app")
+        .sh("ninja -C build")
+        .says("no work to do");
+    project.sh(&format!(
+        r#"{meson} install -C build --no-rebuild; rm -rf "$HOME/.local""#
+    ));
     project.runs("installed/bin/app");
 }
 
@@ -25,8 +30,10 @@ fn as_the_c_compiler() {
     let project = Project::with_pip();
     project.relocatable_objects("user helper").write(
         "meson.build",
-        "project('p', 'c')\nkernels = shared_library('kernels', 'bridge.c', objects: ['user.o', 'helper.o'], install: true)\n\
-         executable('app', 'main.c', link_with: kernels, install: true, install_rpath: '$ORIGIN/../lib')\n",
+        "project('p', 'c')\nkernels = shared_library('kernels', 'bridge.c', objects: ['user.o', \
+         'helper.o'], install: true)\n\
+         executable('app', 'main.c', link_with: kernels, install: true, install_rpath: \
+         '$ORIGIN/../lib')\n",
     );
     builds_and_installs(&project, "CC=cudald", "meson");
 }
@@ -41,8 +48,10 @@ fn the_cuda_language_under_run() {
         let project = Project::with_pip();
         project.write(
             "meson.build",
-            "project('p', 'c', 'cuda')\nkernels = shared_library('kernels', 'whole.cu', install: true)\n\
-             executable('app', 'main.c', link_with: kernels, install: true, install_rpath: '$ORIGIN/../lib')\n",
+            "project('p', 'c', 'cuda')\nkernels = shared_library('kernels', 'whole.cu', install: \
+             true)\n\
+             executable('app', 'main.c', link_with: kernels, install: true, install_rpath: \
+             '$ORIGIN/../lib')\n",
         );
         builds_and_installs(&project, "cudald run", &meson);
     }

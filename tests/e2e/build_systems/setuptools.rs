@@ -15,7 +15,8 @@ const SETUP: &str = r#"
 import os, subprocess
 from setuptools import Extension, setup
 cuda = os.environ["CUDA_HOME"]
-subprocess.check_call([cuda + "/bin/nvcc", "-arch=sm_35", "--compiler-options", "'-fPIC'", "-c", "whole.cu"])
+subprocess.check_call([cuda + "/bin/nvcc", "-arch=sm_35", "--compiler-options", "'-fPIC'", "-c",
+    "whole.cu"])
 setup(name="kernels", ext_modules=[Extension(
     "kernels", ["module.c"], extra_objects=["whole.o"], libraries=["cudart"], library_dirs=[cuda + "/lib64"],
     runtime_library_dirs=[cuda + "/lib64"])])
@@ -26,7 +27,15 @@ fn a_script_that_runs_nvcc_itself_works_under_run() {
     let project = Project::with_pip();
     let python = tools_folder().join("python/bin/python3");
     project.write("module.c", MODULE).write("setup.py", SETUP);
-    project.sh(&format!("cudald run '{}' setup.py build_ext --inplace", python.display())).says_once("cudald: note");
-    project.sh(&format!(r#"rm -r "$HOME/.local"; '{}' -c 'import kernels'"#, python.display()));
+    project
+        .sh(&format!(
+            "cudald run '{}' setup.py build_ext --inplace",
+            python.display()
+        ))
+        .says_once("cudald: note");
+    project.sh(&format!(
+        r#"rm -r "$HOME/.local"; '{}' -c 'import kernels'"#,
+        python.display()
+    ));
     project.loads("kernels.*.so", "through_module");
 }

@@ -20,13 +20,21 @@ pub trait Findings {
     /// The same, and there is no other finding.
     #[track_caller]
     fn finds_only(&self, heading: &str, texts: &[&str]) -> &Self {
-        assert!(self.finds(heading, texts).findings().len() == 1, "wanted one finding\n{}", self.findings().concat());
+        assert!(
+            self.finds(heading, texts).findings().len() == 1,
+            "wanted one finding\n{}",
+            self.findings().concat()
+        );
         self
     }
 
     #[track_caller]
     fn finds_nothing(&self) -> &Self {
-        assert!(self.findings().is_empty(), "wanted no finding\n{}", self.findings().concat());
+        assert!(
+            self.findings().is_empty(),
+            "wanted no finding\n{}",
+            self.findings().concat()
+        );
         self
     }
 }
@@ -34,14 +42,22 @@ pub trait Findings {
 impl Findings for Run {
     fn findings(&self) -> Vec<String> {
         let messages = self.stderr.split("cudald: ");
-        messages.filter(|text| text.starts_with("error[") || text.starts_with("warning[")).map(String::from).collect()
+        messages
+            .filter(|text| text.starts_with("error[") || text.starts_with("warning["))
+            .map(String::from)
+            .collect()
     }
 
     #[track_caller]
     fn finds(&self, heading: &str, texts: &[&str]) -> &Self {
-        let is_it = |finding: &String| finding.starts_with(heading) && texts.iter().all(|text| finding.contains(text));
+        let is_it = |finding: &String| {
+            finding.starts_with(heading) && texts.iter().all(|text| finding.contains(text))
+        };
         let Run { script, stderr, .. } = self;
-        assert!(self.findings().iter().any(is_it), "wanted {heading} with {texts:?}\n--- script\n{script}\n{stderr}");
+        assert!(
+            self.findings().iter().any(is_it),
+            "wanted {heading} with {texts:?}\n--- script\n{script}\n{stderr}"
+        );
         self
     }
 }
@@ -57,7 +73,8 @@ pub trait Builds {
 impl Builds for Project {
     #[track_caller]
     fn compiled(&self, name: &str, source: &str) -> &Self {
-        self.write(name, format!("{source}\n")).sh(&format!("gcc -w -fPIC -c {name}"));
+        self.write(name, format!("{source}\n"))
+            .sh(&format!("gcc -w -fPIC -c {name}"));
         self
     }
 
@@ -72,6 +89,9 @@ impl Builds for Project {
 /// caller.o, whose `main` calls the C function `name`.
 pub fn calling(name: &str) -> Project {
     let project = Project::with_pip();
-    project.compiled("caller.c", &format!("int {name}(void); int main(void) {{ return {name}(); }}"));
+    project.compiled(
+        "caller.c",
+        &format!("int {name}(void); int main(void) {{ return {name}(); }}"),
+    );
     project
 }

@@ -1,9 +1,11 @@
-//! One test for each of the loader's rules. Each holds the model, the real loader and the rule's statement together.
+//! One test for each of the loader's rules. Each holds the model, the real loader and the rule's
+//! statement together.
 
 use super::{Start, compare};
 use crate::support::Project;
 
-/// `lib PATH FLAGS...` makes a library, and `app FLAGS...` the program. Both find their `-l` in the folder `link`.
+/// `lib PATH FLAGS...` makes a library, and `app FLAGS...` the program. Both find their `-l` in the
+/// folder `link`.
 const PRELUDE: &str = r#"
 echo 'int marker;' > lib.c; echo 'int main(void) {}' > app.c
 link() { gcc -Wl,--no-as-needed,--allow-shlib-undefined -Llink "$@" 2> >(grep -v 'warning' >&2); }
@@ -22,7 +24,10 @@ fn start(library_path: &str, script: &str) -> Start {
 
 #[track_caller]
 fn loads(library_path: &str, script: &str, files: &str) {
-    assert_eq!(start(library_path, script), Start::Loads(files.split(' ').map(String::from).collect()));
+    assert_eq!(
+        start(library_path, script),
+        Start::Loads(files.split(' ').map(String::from).collect())
+    );
 }
 
 #[track_caller]
@@ -32,12 +37,20 @@ fn fails(script: &str) {
 
 #[test]
 fn rpath_comes_before_ld_library_path() {
-    loads("b", "lib a/libx.so; lib b/libx.so; app -lx $RPATH,a", "a/libx.so");
+    loads(
+        "b",
+        "lib a/libx.so; lib b/libx.so; app -lx $RPATH,a",
+        "a/libx.so",
+    );
 }
 
 #[test]
 fn ld_library_path_comes_before_runpath() {
-    loads("b", "lib a/libx.so; lib b/libx.so; app -lx $RUNPATH,a", "b/libx.so");
+    loads(
+        "b",
+        "lib a/libx.so; lib b/libx.so; app -lx $RUNPATH,a",
+        "b/libx.so",
+    );
 }
 
 #[test]
@@ -47,7 +60,11 @@ fn ld_library_path_is_divided_by_semicolons_too_and_takes_origin() {
 
 #[test]
 fn rpath_is_inherited() {
-    loads("", "lib a/libx.so -ly; lib a/liby.so; app -lx $RPATH,a", "a/libx.so a/liby.so");
+    loads(
+        "",
+        "lib a/libx.so -ly; lib a/liby.so; app -lx $RPATH,a",
+        "a/libx.so a/liby.so",
+    );
 }
 
 #[test]
@@ -71,17 +88,29 @@ fn a_loaded_name_is_reused_breadth_first() {
 
 #[test]
 fn a_loaded_soname_is_reused() {
-    loads("", "lib a/libx.so -Wl,-soname,liby.so; app -lx -ly $RUNPATH,a", "a/libx.so");
+    loads(
+        "",
+        "lib a/libx.so -Wl,-soname,liby.so; app -lx -ly $RUNPATH,a",
+        "a/libx.so",
+    );
 }
 
 #[test]
 fn one_file_under_two_names_is_loaded_once() {
-    loads("", "lib a/libx.so; ln -s libx.so a/liby.so; app -lx -ly $RUNPATH,a", "a/libx.so");
+    loads(
+        "",
+        "lib a/libx.so; ln -s libx.so a/liby.so; app -lx -ly $RUNPATH,a",
+        "a/libx.so",
+    );
 }
 
 #[test]
 fn libraries_may_need_each_other() {
-    loads("a", "lib a/libx.so -ly; lib a/liby.so -lx; app -lx", "a/libx.so a/liby.so");
+    loads(
+        "a",
+        "lib a/libx.so -ly; lib a/liby.so -lx; app -lx",
+        "a/libx.so a/liby.so",
+    );
 }
 
 #[test]
@@ -99,27 +128,33 @@ fn origin_in_a_name_differs_for_each_file_that_needs_it() {
 
 #[test]
 fn a_programs_origin_is_its_real_folder() {
-    let script = "lib a/libx.so; lib libx.so; app -lx $RUNPATH,'${ORIGIN}'; mv app a; ln -s a/app app";
+    let script =
+        "lib a/libx.so; lib libx.so; app -lx $RUNPATH,'${ORIGIN}'; mv app a; ln -s a/app app";
     loads("", script, "a/libx.so");
 }
 
 #[test]
 fn a_librarys_origin_is_where_it_was_found() {
-    let script =
-        "lib b/libx.so -ly $RUNPATH,'$ORIGIN'; lib a/liby.so; lib b/liby.so; ln -s ../b/libx.so a; app -lx $RUNPATH,a";
+    let script = "lib b/libx.so -ly $RUNPATH,'$ORIGIN'; lib a/liby.so; lib b/liby.so; ln -s \
+        ../b/libx.so a; app -lx $RUNPATH,a";
     loads("", script, "b/libx.so a/liby.so");
 }
 
 #[test]
 fn lib_and_platform_are_expanded() {
     let script = "for f in lib lib64 lib/$(gcc -print-multiarch); do lib a/$f/libx.so; done
-        for f in haswell xeon_phi $(uname -m); do lib b/$f/liby.so; done; app -lx -ly $RUNPATH,'a/$LIB:b/${PLATFORM}'";
+        for f in haswell xeon_phi $(uname -m); do lib b/$f/liby.so; done; app -lx -ly \
+        $RUNPATH,'a/$LIB:b/${PLATFORM}'";
     assert_ne!(start("", script), Start::Fails);
 }
 
 #[test]
 fn an_unknown_token_stays_as_it_is() {
-    loads("", "lib '$ORIGINAL/libx.so'; app -lx $RUNPATH,'$ORIGINAL'", "$ORIGINAL/libx.so");
+    loads(
+        "",
+        "lib '$ORIGINAL/libx.so'; app -lx $RUNPATH,'$ORIGINAL'",
+        "$ORIGINAL/libx.so",
+    );
 }
 
 #[test]
@@ -130,26 +165,41 @@ fn an_empty_entry_is_the_current_folder() {
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn a_hardware_subfolder_comes_before_its_folder() {
-    let script = "lib a/libx.so; lib a/glibc-hwcaps/x86-64-v2/libx.so; lib a/glibc-hwcaps/other/libx.so; app -lx";
+    let script = "lib a/libx.so; lib a/glibc-hwcaps/x86-64-v2/libx.so; lib \
+        a/glibc-hwcaps/other/libx.so; app -lx";
     loads("a", script, "a/glibc-hwcaps/x86-64-v2/libx.so");
 }
 
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn the_wrong_class_and_a_dangling_symlink_are_skipped() {
-    loads("a:b:c", "lib a/libx.so -m32; mkdir b; ln -s gone b/libx.so; lib c/libx.so; app -lx", "c/libx.so");
+    loads(
+        "a:b:c",
+        "lib a/libx.so -m32; mkdir b; ln -s gone b/libx.so; lib c/libx.so; app -lx",
+        "c/libx.so",
+    );
 }
 
 #[test]
 fn a_symlink_loop_ends_its_list_of_folders() {
-    let script = "mkdir a; ln -s libx.so a/libx.so; lib b/libx.so; lib c/libx.so; app -lx $RUNPATH,c";
+    let script =
+        "mkdir a; ln -s libx.so a/libx.so; lib b/libx.so; lib c/libx.so; app -lx $RUNPATH,c";
     loads("a:b", script, "c/libx.so");
 }
 
 #[test]
 fn a_file_that_is_no_library_is_fatal() {
-    for make in ["seq 100 >", "touch", "mkdir", "gcc app.c -pie -fPIE -o", "gcc app.c -no-pie -o", "gcc -c lib.c -o"] {
-        fails(&format!("mkdir a; {make} a/libx.so; lib b/libx.so; app -lx $RUNPATH,a:b"));
+    for make in [
+        "seq 100 >",
+        "touch",
+        "mkdir",
+        "gcc app.c -pie -fPIE -o",
+        "gcc app.c -no-pie -o",
+        "gcc -c lib.c -o",
+    ] {
+        fails(&format!(
+            "mkdir a; {make} a/libx.so; lib b/libx.so; app -lx $RUNPATH,a:b"
+        ));
     }
 }
 
@@ -167,7 +217,9 @@ versioned link/libx.so 'V2 { f; };'
 
 #[test]
 fn a_missing_version_is_fatal_though_a_later_folder_has_it() {
-    fails(&format!("{VERSIONS} versioned a/libx.so 'V1 {{ f; }};'; app -lx $RUNPATH,a:link"));
+    fails(&format!(
+        "{VERSIONS} versioned a/libx.so 'V1 {{ f; }};'; app -lx $RUNPATH,a:link"
+    ));
 }
 
 #[test]
@@ -178,19 +230,25 @@ fn a_reference_without_a_version_takes_the_default_one() {
 
 #[test]
 fn a_library_that_defines_no_versions_is_accepted_if_it_has_a_version_table() {
-    let script = "echo 'int getpid(void); int g(void) { return getpid(); }' >> lib.c; lib a/libx.so -lc; app -lx";
+    let script = "echo 'int getpid(void); int g(void) { return getpid(); }' >> lib.c; lib \
+        a/libx.so -lc; app -lx";
     loads("a", &format!("{VERSIONS}{script}"), "a/libx.so");
 }
 
 #[test]
 fn a_symbol_may_come_from_another_library_than_its_version_names() {
-    let script = "app -lx -ly; versioned a/libx.so 'V2 { local: f; };'; versioned a/liby.so 'V2 { f; };'";
+    let script =
+        "app -lx -ly; versioned a/libx.so 'V2 { local: f; };'; versioned a/liby.so 'V2 { f; };'";
     loads("a", &format!("{VERSIONS} {script}"), "a/libx.so a/liby.so");
 }
 
 #[test]
 fn a_weak_reference_may_stay_unbound_and_a_strong_one_may_not() {
-    let script = |kind| format!("echo '{kind} int f(void); void *p = f;' > lib.c; lib a/libx.so; app -lx $RUNPATH,a");
+    let script = |kind| {
+        format!(
+            "echo '{kind} int f(void); void *p = f;' > lib.c; lib a/libx.so; app -lx $RUNPATH,a"
+        )
+    };
     loads("", &script("__attribute__((weak))"), "a/libx.so");
     fails(&script(""));
 }
@@ -198,7 +256,8 @@ fn a_weak_reference_may_stay_unbound_and_a_strong_one_may_not() {
 #[test]
 fn a_variable_that_the_program_copies_must_still_exist() {
     fails(
-        "echo 'extern int marker; int main(void) { return marker; }' > app.c; app -no-pie -fno-pic -lx $RUNPATH,a
+        "echo 'extern int marker; int main(void) { return marker; }' > app.c; app -no-pie \
+         -fno-pic -lx $RUNPATH,a
         echo 'int other;' > lib.c; lib a/libx.so",
     );
 }

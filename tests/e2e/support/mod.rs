@@ -10,5 +10,7 @@ pub use tools::{Toolkit, has, tools_folder};
 
 /// Runs `test` once for each toolkit, in a project of its own.
 pub fn with_each_toolkit(test: impl Fn(&Project)) {
-    Toolkit::all().into_iter().for_each(|toolkit| test(&Project::new(Some(toolkit))));
+    Toolkit::all()
+        .into_iter()
+        .for_each(|toolkit| test(&Project::new(Some(toolkit))));
 }

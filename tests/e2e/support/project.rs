@@ -24,18 +24,31 @@ pub struct Project {
 
 /// What `compute()` returns: 42 on a GPU, else the negated error for a missing driver.
 static ANSWER: LazyLock<&str> = LazyLock::new(|| {
-    let has_gpu = Command::new("nvidia-smi").arg("-L").output().is_ok_and(|output| output.status.success());
+    let has_gpu = Command::new("nvidia-smi")
+        .arg("-L")
+        .output()
+        .is_ok_and(|output| output.status.success());
     if has_gpu { "42" } else { "-35" }
 });
 
 impl Project {
     pub fn new(toolkit: Option<Toolkit>) -> Self {
-        let project = Project { root: tempfile::tempdir().unwrap(), toolkit };
+        let project = Project {
+            root: tempfile::tempdir().unwrap(),
+            toolkit,
+        };
         for folder in ["work", "home", "tmp", "bin"] {
             fs::create_dir(project.root.path().join(folder)).unwrap();
         }
-        std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_cudald"), project.root.path().join("bin/cudald")).unwrap();
-        for source in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/sources")).unwrap().flatten() {
+        std::os::unix::fs::symlink(
+            env!("CARGO_BIN_EXE_cudald"),
+            project.root.path().join("bin/cudald"),
+        )
+        .unwrap();
+        for source in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/sources"))
+            .unwrap()
+            .flatten()
+        {
             fs::copy(source.path(), project.path(source.file_name())).unwrap();
         }
         project
@@ -64,9 +77,18 @@ impl Project {
     pub fn command(&self, program: &str) -> Command {
         let inside = |name| self.root.path().join(name);
         let mut command = Command::new(program);
-        command.current_dir(self.path("")).stdin(Stdio::null()).env_clear();
-        command.env("PATH", env::join_paths([vec![inside("bin")], tools::search_path()].concat()).unwrap());
-        command.env("HOME", inside("home")).env("TMPDIR", inside("tmp")).env("LC_ALL", "C");
+        command
+            .current_dir(self.path(""))
+            .stdin(Stdio::null())
+            .env_clear();
+        command.env(
+            "PATH",
+            env::join_paths([vec![inside("bin")], tools::search_path()].concat()).unwrap(),
+        );
+        command
+            .env("HOME", inside("home"))
+            .env("TMPDIR", inside("tmp"))
+            .env("LC_ALL", "C");
         command.env("REPOSITORY", env!("CARGO_MANIFEST_DIR"));
         // Tests that are run in the background or under nohup inherit these signals as ignored.
         // SAFETY: `signal` may be called between fork and exec.
@@ -80,22 +102,42 @@ impl Project {
         }
         // Version managers keep their programs under the real home folder.
         for (name, folder) in [("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")] {
-            command.env(name, env::var_os(name).map_or_else(|| env::home_dir().unwrap().join(folder), PathBuf::from));
+            command.env(
+                name,
+                env::var_os(name)
+                    .map_or_else(|| env::home_dir().unwrap().join(folder), PathBuf::from),
+            );
         }
         if let Some(Toolkit { root, lib, major }) = &self.toolkit {
-            let runtime = format!("-L{0} -l:libcudart.so.{major} -lstdc++ -Wl,-rpath,{0}", lib.display());
-            command.env("CUDA_HOME", root).env("LIB", lib).env("RT", runtime);
+            let runtime = format!(
+                "-L{0} -l:libcudart.so.{major} -lstdc++ -Wl,-rpath,{0}",
+                lib.display()
+            );
+            command
+                .env("CUDA_HOME", root)
+                .env("LIB", lib)
+                .env("RT", runtime);
         }
         command
     }
 
     /// Runs lines of bash, which stop at the first that fails.
     pub fn try_sh(&self, script: &str) -> Run {
-        let output =
-            self.command("bash").args(["-e", "-o", "pipefail", "-c", &format!("{PRELUDE}{script}")]).output().unwrap();
+        let output = self
+            .command("bash")
+            .args(["-e", "-o", "pipefail", "-c", &format!("{PRELUDE}{script}")])
+            .output()
+            .unwrap();
         Run {
-            script: format!("{script}\n(toolkit: {:?})", self.toolkit.as_ref().map(|toolkit| toolkit.major)),
-            status: output.status.code().or(output.status.signal().map(|signal| 128 + signal)).unwrap(),
+            script: format!(
+                "{script}\n(toolkit: {:?})",
+                self.toolkit.as_ref().map(|toolkit| toolkit.major)
+            ),
+            status: output
+                .status
+                .code()
+                .or(output.status.signal().map(|signal| 128 + signal))
+                .unwrap(),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
             stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
         }
@@ -109,7 +151,8 @@ impl Project {
         run
     }
 
-    /// NAME.o for each NAME.cu of `sources/`, from the real nvcc: whole-program, sm_80, position independent.
+    /// NAME.o for each NAME.cu of `sources/`, from the real nvcc: whole-program, sm_80, position
+    /// independent.
     pub fn objects(&self, names: &str) -> &Self {
         self.prebuilt("-c", names)
     }
@@ -124,11 +167,17 @@ impl Project {
         type Object = Arc<OnceLock<Vec<u8>>>;
         static OBJECTS: LazyLock<Mutex<HashMap<String, Object>>> = LazyLock::new(Mutex::default);
         for name in names.split(' ') {
-            let object =
-                OBJECTS.lock().unwrap().entry(format!("{} {mode} {name}", self.toolkit().major)).or_default().clone();
+            let object = OBJECTS
+                .lock()
+                .unwrap()
+                .entry(format!("{} {mode} {name}", self.toolkit().major))
+                .or_default()
+                .clone();
             let bytes = object.get_or_init(|| {
                 let clean = Project::new(self.toolkit.clone());
-                clean.sh(&format!("real_nvcc -arch=sm_80 -Xcompiler -fPIC {mode} {name}.cu"));
+                clean.sh(&format!(
+                    "real_nvcc -arch=sm_80 -Xcompiler -fPIC {mode} {name}.cu"
+                ));
                 fs::read(clean.path(format!("{name}.o"))).unwrap()
             });
             self.write(format!("{name}.o"), bytes);
@@ -139,7 +188,8 @@ impl Project {
     /// The program must load from another folder and print what its kernel computed.
     #[track_caller]
     pub fn runs(&self, program: &str) -> &Self {
-        self.sh(&format!("cd / && \"$OLDPWD\"/{program}")).prints(&ANSWER);
+        self.sh(&format!("cd / && \"$OLDPWD\"/{program}"))
+            .prints(&ANSWER);
         self
     }
 
@@ -147,7 +197,10 @@ impl Project {
     #[track_caller]
     pub fn loads(&self, library: &str, function: &str) -> &Self {
         let python = format!("import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).{function}())");
-        self.sh(&format!("cd / && python3 -c '{python}' \"$OLDPWD\"/{library}")).prints(&ANSWER);
+        self.sh(&format!(
+            "cd / && python3 -c '{python}' \"$OLDPWD\"/{library}"
+        ))
+        .prints(&ANSWER);
         self
     }
 

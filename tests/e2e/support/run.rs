@@ -11,10 +11,16 @@ pub struct Run {
 impl Run {
     #[track_caller]
     fn expect(&self, holds: bool, wanted: &str) -> &Self {
-        let Run { script, status, stdout, stderr } = self;
+        let Run {
+            script,
+            status,
+            stdout,
+            stderr,
+        } = self;
         assert!(
             holds,
-            "wanted {wanted}\n--- script\n{script}\n--- status {status}, stdout\n{stdout}--- stderr\n{stderr}"
+            "wanted {wanted}\n--- script\n{script}\n--- status {status}, stdout\n{stdout}--- \
+             stderr\n{stderr}"
         );
         self
     }
@@ -26,18 +32,27 @@ impl Run {
 
     #[track_caller]
     pub fn prints(&self, stdout: &str) -> &Self {
-        self.expect(self.stdout.trim_end() == stdout, &format!("exactly `{stdout}` on stdout"))
+        self.expect(
+            self.stdout.trim_end() == stdout,
+            &format!("exactly `{stdout}` on stdout"),
+        )
     }
 
     /// On either stream.
     #[track_caller]
     pub fn says(&self, text: &str) -> &Self {
-        self.expect(self.stdout.contains(text) || self.stderr.contains(text), &format!("`{text}`"))
+        self.expect(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            &format!("`{text}`"),
+        )
     }
 
     #[track_caller]
     pub fn never_says(&self, text: &str) -> &Self {
-        self.expect(!self.stdout.contains(text) && !self.stderr.contains(text), &format!("no `{text}`"))
+        self.expect(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            &format!("no `{text}`"),
+        )
     }
 
     #[track_caller]

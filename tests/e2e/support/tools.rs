@@ -1,20 +1,27 @@
-//! The toolkits and programs that `tests/run` has set up. In CI a missing one fails the test; elsewhere it skips it.
+//! The toolkits and programs that `tests/run` has set up. In CI a missing one fails the test;
+//! elsewhere it skips it.
 
 use std::env;
 use std::path::PathBuf;
 
 pub fn tools_folder() -> PathBuf {
-    let cache = env::var_os("XDG_CACHE_HOME").map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from);
+    let cache = env::var_os("XDG_CACHE_HOME")
+        .map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from);
     cache.join("cudald-tests")
 }
 
 /// PATH, with the programs that came from pip at its end.
 pub fn search_path() -> Vec<PathBuf> {
-    env::split_paths(&env::var_os("PATH").unwrap()).chain([tools_folder().join("python/bin")]).collect()
+    env::split_paths(&env::var_os("PATH").unwrap())
+        .chain([tools_folder().join("python/bin")])
+        .collect()
 }
 
 fn is_present(what: &str, present: bool) -> bool {
-    assert!(present || env::var_os("CI").is_none(), "{what} is missing, and CI must not skip tests");
+    assert!(
+        present || env::var_os("CI").is_none(),
+        "{what} is missing, and CI must not skip tests"
+    );
     if !present {
         eprintln!("skipped: {what} is missing");
     }
@@ -23,7 +30,14 @@ fn is_present(what: &str, present: bool) -> bool {
 
 /// Whether all these programs are installed.
 pub fn has(programs: &[&str]) -> bool {
-    programs.iter().all(|name| is_present(name, search_path().iter().any(|folder| folder.join(name).is_file())))
+    programs.iter().all(|name| {
+        is_present(
+            name,
+            search_path()
+                .iter()
+                .any(|folder| folder.join(name).is_file()),
+        )
+    })
 }
 
 #[derive(Clone, Debug)]
@@ -37,18 +51,33 @@ impl Toolkit {
     /// CUDA 13.0 from NVIDIA's wheels.
     pub fn pip() -> Self {
         let root = tools_folder().join("cudald/toolkits/13.0/nvidia/cu13");
-        assert!(root.is_dir(), "{} is missing; run the tests with tests/run", root.display());
-        Toolkit { lib: root.join("lib"), root, major: 13 }
+        assert!(
+            root.is_dir(),
+            "{} is missing; run the tests with tests/run",
+            root.display()
+        );
+        Toolkit {
+            lib: root.join("lib"),
+            root,
+            major: 13,
+        }
     }
 
     /// CUDA 12.9 from conda-forge.
     pub fn conda() -> Option<Self> {
         let root = tools_folder().join("conda");
         let lib = root.join("targets/x86_64-linux/lib");
-        is_present("the conda toolkit", lib.is_dir()).then_some(Toolkit { root, lib, major: 12 })
+        is_present("the conda toolkit", lib.is_dir()).then_some(Toolkit {
+            root,
+            lib,
+            major: 12,
+        })
     }
 
     pub fn all() -> Vec<Self> {
-        [Some(Toolkit::pip()), Toolkit::conda()].into_iter().flatten().collect()
+        [Some(Toolkit::pip()), Toolkit::conda()]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
