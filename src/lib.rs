@@ -16,6 +16,7 @@ pub mod fuzz;
 mod gpu_arch;
 mod host;
 mod inspect;
+mod legacy;
 mod loader;
 mod paths;
 mod plan;
