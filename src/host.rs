@@ -154,39 +154,50 @@ impl Compiler {
         contains(file_name(&resolved(&self.program)), "clang")
     }
 
-    fn ask(&self, flags: &[OsString], question: &str) -> Vec<u8> {
+    /// What the compiler prints for `question`. If it fails, the error holds its messages.
+    fn ask(&self, flags: &[OsString], question: &str) -> Result<Vec<u8>> {
         let mut command = self.command();
         command.args(flags).arg(question).env("LC_ALL", "C");
-        command
-            .capture()
-            .map(|outcome| outcome.stdout)
-            .unwrap_or_default()
+        let outcome = command.capture()?;
+        if outcome.is_success() {
+            return Ok(outcome.stdout);
+        }
+        let said = String::from_utf8_lossy(&outcome.stderr);
+        let said: String = said.lines().map(|line| format!("\n  {line}")).collect();
+        Err(Error::Message(format!("`{}` failed{said}", command.line())))
     }
 
-    pub fn version(&self) -> String {
-        shown(os(self
-            .ask(&[], "--version")
-            .split(|&byte| byte == b'\n')
-            .next()
-            .unwrap_or_default()))
+    /// The first line of `--version`.
+    pub fn version(&self) -> Result<String> {
+        let answer = self.ask(&[], "--version")?;
+        let first = answer.split(|&byte| byte == b'\n').next();
+        Ok(shown(os(first.unwrap_or_default())))
     }
 
     /// Where `-l` looks after the line's own folders. `flags` are those that choose a target.
-    pub fn library_dirs(&self, flags: &[OsString]) -> Vec<PathBuf> {
-        let answer = self.ask(flags, "-print-search-dirs");
+    pub fn library_dirs(&self, flags: &[OsString]) -> Result<Vec<PathBuf>> {
+        let answer = self.ask(flags, "-print-search-dirs")?;
         let listed = answer
             .split(|&byte| byte == b'\n')
             .find_map(|line| line.strip_prefix(b"libraries: ="))
-            .unwrap_or_default();
+            .ok_or_else(|| {
+                Error::Message(format!(
+                    "`{} -print-search-dirs` lists no library folders",
+                    shown(&self.program)
+                ))
+            })?;
         let mut folders: Vec<PathBuf> = std::env::split_paths(os(listed)).collect();
         // clang does not list LIBRARY_PATH, and neither lists what the linker has built in.
         folders.extend(crate::paths::list_from_variable("LIBRARY_PATH"));
         folders.extend(["/usr/local/lib64", "/usr/local/lib"].map(PathBuf::from));
         folders.retain(|folder| folder.is_dir());
-        folders
+        Ok(folders)
     }
 
-    pub fn sysroot(&self, flags: &[OsString]) -> PathBuf {
-        os(self.ask(flags, "-print-sysroot").trim_ascii()).into()
+    /// `None` if the compiler has none, or cannot tell, as clang cannot.
+    pub fn sysroot(&self, flags: &[OsString]) -> Option<PathBuf> {
+        let answer = self.ask(flags, "-print-sysroot").ok()?;
+        let sysroot = answer.trim_ascii();
+        (!sysroot.is_empty()).then(|| os(sysroot).into())
     }
 }

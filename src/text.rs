@@ -37,6 +37,18 @@ pub fn replaced(text: &[u8], old: &OsStr, new: &OsStr) -> Vec<u8> {
     result
 }
 
+/// Puts a backslash before each of the `special` bytes.
+pub fn escaped(text: &OsStr, special: &[u8]) -> OsString {
+    let escape = |byte: &u8| {
+        special
+            .contains(byte)
+            .then_some(b'\\')
+            .into_iter()
+            .chain([*byte])
+    };
+    OsString::from_vec(text.as_bytes().iter().flat_map(escape).collect())
+}
+
 pub fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
     memchr::memchr(separator, bytes).map(|at| (&bytes[..at], &bytes[at + 1..]))
 }

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use super::{Arg, Audience, Dependency, Dialect, Mode, Role};
-use crate::text::{os, split_once};
+use crate::text::{escaped, os, split_once};
 
 /// What an option of nvcc's means to cudald.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -270,6 +270,8 @@ fn is_meant_for_nvcc(name: &[u8], arg: &Arg, dialect: Dialect) -> bool {
             value.starts_with(b"c++") && !value.ends_with(b"x") && value != b"c++98"
         }
         (_, Dialect::Nvcc) => true,
+        // `-ldir` names a library to gcc, and the word after it is another argument.
+        (b"-ldir", Dialect::Gcc) => !is_separate,
         // The forms below are errors to gcc, so reading them as nvcc's breaks no line.
         (b"-O", Dialect::Gcc) => is_number && is_separate,
         (b"-t", Dialect::Gcc) => is_number,
@@ -310,16 +312,4 @@ pub fn split_list(value: &OsStr) -> Vec<OsString> {
 /// The inverse of `split_list` for one item.
 pub fn protect(item: &OsStr) -> OsString {
     escaped(item, br#"\,""#)
-}
-
-/// Puts a backslash before each of the `special` bytes.
-pub fn escaped(text: &OsStr, special: &[u8]) -> OsString {
-    let escape = |byte: &u8| {
-        special
-            .contains(byte)
-            .then_some(b'\\')
-            .into_iter()
-            .chain([*byte])
-    };
-    OsString::from_vec(text.as_bytes().iter().flat_map(escape).collect())
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::Dialect;
 use crate::error::{Error, IoContext, Result};
-use crate::text::{os, shown};
+use crate::text::{escaped, os, shown};
 
 /// A file that includes itself reaches this depth at once.
 const MOST_NESTING: usize = 64;
@@ -117,13 +117,6 @@ fn without_bare_quotes(word: Vec<u8>) -> Vec<u8> {
 
 /// The text of a response file that gcc reads as `words`.
 pub fn join(words: &[OsString]) -> Vec<u8> {
-    let line = |word: &OsStr| {
-        [
-            b"\"",
-            super::nvcc::escaped(word, br#"\""#).as_bytes(),
-            b"\"\n",
-        ]
-        .concat()
-    };
+    let line = |word: &OsStr| [b"\"", escaped(word, br#"\""#).as_bytes(), b"\"\n"].concat();
     words.iter().flat_map(|word| line(word)).collect()
 }

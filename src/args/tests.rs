@@ -129,6 +129,7 @@ fn shared_spellings_are_gccs_unless_cudald_is_nvcc() {
         "-t a.c",
         "-time a.c",
         "-G 0 a.c",
+        "-L. -ldir a.c",
         "--sanitize=address a.c",
         "-DA=1,2 a.c",
         "-Xlinker a,b a.c",
@@ -143,6 +144,7 @@ fn shared_spellings_are_gccs_unless_cudald_is_nvcc() {
         text(&nvcc_line("-O 2 -DA=1,B -Xlinker a,b -lx,y").host_words()),
         "-O2 -DA=1 -DB -Xlinker a -Xlinker b -lx -ly"
     );
+    assert_eq!(nvcc_line("-ldir bitcode a.cu").inputs().count(), 1);
 }
 
 #[test]

@@ -62,9 +62,10 @@ pub fn run(settings: &Settings) -> Result<()> {
     if let Ok(found) = &chosen {
         section(
             "Architectures that it builds for",
-            [list(
-                found.toolkit.architectures().iter().map(|arch| arch.sm()),
-            )],
+            [match found.toolkit.architectures() {
+                Some(listed) => list(listed.iter().map(|arch| arch.sm())),
+                None => "its nvcc does not list them".into(),
+            }],
         )?;
     }
     let compiler = Compiler::from_setting(
@@ -78,7 +79,8 @@ pub fn run(settings: &Settings) -> Result<()> {
     section(
         "Host compiler",
         [compiler.as_ref().map_or("none".into(), |host| {
-            format!("{}: {}", shown(&host.program), host.version())
+            let version = host.version().unwrap_or_else(|error| error.to_string());
+            format!("{}: {version}", shown(&host.program))
         })],
     )?;
     let driver = gpus::driver();

@@ -61,7 +61,7 @@ fn add_architectures(session: &Session, command: &mut Command, fatbins: &[&Fatbi
     let oldest = if is_own_code {
         None
     } else {
-        toolkit.architectures().first().copied()
+        toolkit.oldest_architecture()
     };
     let chosen = for_device_link(fatbins, &asked, oldest);
     if chosen.is_empty() {

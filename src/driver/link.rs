@@ -106,7 +106,7 @@ fn with_link<T>(
         session.compiler_for_line()?,
         target_flags(&args),
     );
-    let ask_compiler = || compiler.library_dirs(&flags);
+    let ask_compiler = || compiler.library_dirs(&flags).unwrap_or_default();
     let finder = Finder::new(&line, &ask_compiler);
     let inputs = Inputs::load(&finder, |name, state| {
         from_toolkit(session, &compiler, &finder, name, state)
@@ -149,14 +149,10 @@ fn target_system(
     machine: binary::Machine,
     sysroot: Option<PathBuf>,
 ) -> System {
-    let sysroot = sysroot.unwrap_or_else(|| compiler.sysroot(flags));
+    let sysroot = sysroot.or_else(|| compiler.sysroot(flags));
     System::target(
         machine,
-        if sysroot.as_os_str().is_empty() {
-            Path::new("/")
-        } else {
-            &sysroot
-        },
+        sysroot.as_deref().unwrap_or(Path::new("/")),
         finder.compiler_dirs().to_vec(),
     )
 }

@@ -154,7 +154,7 @@ pub fn architecture_options(session: &Session) -> Result<Vec<OsString>> {
     let oldest = if requested.is_empty() {
         None
     } else {
-        session.toolkit()?.architectures().first().copied()
+        session.toolkit()?.oldest_architecture()
     };
     let Some(replacement) = oldest.and_then(|oldest| without_retired(&requested, oldest)) else {
         return Ok(options);

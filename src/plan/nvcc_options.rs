@@ -8,7 +8,7 @@ use crate::args::architectures::is_architecture_option;
 use crate::args::nvcc::{self, Effect};
 use crate::args::{Arg, Audience, Dependency, Invocation, Mode, Role, shell_words_of};
 use crate::exec::is_safe_for_nvcc;
-use crate::text::{joined, os, shell_quoted, shown, words};
+use crate::text::{escaped, joined, os, shell_quoted, shown, words};
 
 /// What the options are for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +41,7 @@ pub fn for_host(word: impl AsRef<OsStr>) -> [OsString; 2] {
 
 /// nvcc puts a macro between double quotes, and escapes only double quotes.
 fn macro_option(option: &str, definition: &OsStr) -> OsString {
-    joined(option, nvcc::protect(&nvcc::escaped(definition, br"\$`")))
+    joined(option, nvcc::protect(&escaped(definition, br"\$`")))
 }
 
 /// Why a host option must not reach the code that nvcc generates, if it must not.
@@ -249,7 +249,7 @@ pub fn for_make(name: &OsStr) -> OsString {
     let pieces: Vec<_> = name
         .as_bytes()
         .split(|&byte| byte == b'$')
-        .map(|piece| nvcc::escaped(os(piece), b" #"))
+        .map(|piece| escaped(os(piece), b" #"))
         .collect();
     pieces.join(OsStr::new("$$"))
 }

@@ -3,11 +3,12 @@
 use std::iter::once;
 use std::path::{Path, PathBuf};
 
-use super::{Toolkit, install};
+use super::Toolkit;
+use super::folders::{installed, newest_first, starting_with, wheel_roots};
 use crate::config::{Origin, Settings};
 use crate::error::{Error, Result};
-use crate::paths::{entries, folder_of, from_variable, list_from_variable};
-use crate::text::{file_name, shown};
+use crate::paths::{folder_of, from_variable, list_from_variable};
+use crate::text::shown;
 
 /// A place that may hold a toolkit, and why it is looked at.
 pub struct Place {
@@ -38,31 +39,6 @@ impl Place {
             Toolkit::at(&self.path)
         }
     }
-}
-
-/// The entries of a folder, with higher version numbers first.
-pub fn newest_first(folder: &Path) -> Vec<PathBuf> {
-    let numbers = |path: &PathBuf| -> Vec<u32> {
-        String::from_utf8_lossy(file_name(path))
-            .split(|c: char| !c.is_ascii_digit())
-            .filter_map(|n| n.parse().ok())
-            .collect()
-    };
-    let mut paths = entries(folder);
-    paths.sort_by_cached_key(|path| std::cmp::Reverse(numbers(path)));
-    paths
-}
-
-fn starting_with(folder: &Path, prefix: &'static str) -> impl Iterator<Item = PathBuf> + use<> {
-    newest_first(folder)
-        .into_iter()
-        .filter(move |path| file_name(path).starts_with(prefix.as_bytes()))
-}
-
-/// The roots of NVIDIA's wheels in a folder of Python packages.
-pub fn wheel_roots(packages: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    starting_with(&packages.join("nvidia"), "cu")
-        .filter(|root| file_name(root).get(2).is_some_and(u8::is_ascii_digit))
 }
 
 fn wheels_under(prefix: &Path, reason: &'static str) -> Vec<Place> {
@@ -148,7 +124,7 @@ fn places(settings: &Settings) -> impl Iterator<Item = Place> {
                 .collect()
         },
         || {
-            install::installed()
+            installed()
                 .into_iter()
                 .map(|root| Place::new(root, "cudald toolkit install"))
                 .collect()

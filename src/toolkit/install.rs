@@ -1,13 +1,13 @@
 //! Installs NVIDIA's compiler wheels into the user's data folder. Nothing else in cudald downloads.
 
 use std::fs;
-use std::path::PathBuf;
 
-use super::{Toolkit, discover};
+use super::Toolkit;
+use super::folders::{toolkits_folder, wheel_roots};
 use crate::diagnostic::note;
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Command, signals};
-use crate::paths::{self, entries};
+use crate::paths::entries;
 use crate::text::{file_name, list, shown};
 
 const LICENCE: &str = "https://docs.nvidia.com/cuda/eula/";
@@ -42,22 +42,6 @@ pub fn pinned_compiler_wheels() -> String {
     RELEASES[0].compiler.join(" ")
 }
 
-fn toolkits_folder() -> Result<PathBuf> {
-    Ok(paths::user_data()?.join("toolkits"))
-}
-
-/// The roots of finished installations, newest first.
-pub fn installed() -> Vec<PathBuf> {
-    let versions = toolkits_folder()
-        .map(|folder| discover::newest_first(&folder))
-        .unwrap_or_default();
-    versions
-        .iter()
-        .filter(|path| !file_name(path).starts_with(b"."))
-        .flat_map(|path| discover::wheel_roots(path))
-        .collect()
-}
-
 fn release(version: Option<&str>) -> Result<&'static Release> {
     let matches = |release: &&Release| {
         version.is_none_or(|version| {
@@ -90,9 +74,8 @@ pub fn install(version: Option<&str>, with_libraries: bool) -> Result<Toolkit> {
     }
 
     let destination = parent.join(release.version);
-    let toolkit_in = |folder: &std::path::Path| {
-        discover::wheel_roots(folder).find_map(|root| Toolkit::at(&root))
-    };
+    let toolkit_in =
+        |folder: &std::path::Path| wheel_roots(folder).find_map(|root| Toolkit::at(&root));
     if let Some(present) = toolkit_in(&destination)
         .filter(|present| !with_libraries || present.library("cublas", false).is_some())
     {

@@ -2,6 +2,7 @@
 
 pub mod discover;
 pub mod driver_stub;
+pub mod folders;
 pub mod gpus;
 pub mod install;
 pub mod names;
@@ -10,9 +11,9 @@ pub mod removed;
 use std::cell::OnceCell;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use crate::binary::{self, Binary};
+use crate::exec::Command;
 use crate::gpu_arch::{Arch, Version};
 use crate::paths::{entries, folder_of};
 use crate::text::file_name;
@@ -128,7 +129,7 @@ impl Toolkit {
     /// The HPC SDK's compilers/bin/nvcc hands over to one of the toolkits beside it.
     fn behind_hpc_wrapper(root: &Path) -> Option<Self> {
         let release = root.parent().filter(|_| root.ends_with("compilers"))?;
-        discover::newest_first(&release.join("cuda"))
+        folders::newest_first(&release.join("cuda"))
             .iter()
             .find_map(|root| Toolkit::self_contained(root, &root.join("bin/nvcc")))
     }
@@ -216,36 +217,35 @@ impl Toolkit {
         )
     }
 
-    fn ask_nvcc(&self, question: &str) -> String {
-        let output = Command::new(&self.nvcc)
-            .arg(question)
-            .env_remove("NVCC_PREPEND_FLAGS")
-            .env_remove("NVCC_APPEND_FLAGS")
-            .output();
-        output
-            .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
-            .unwrap_or_default()
+    /// `None` if nvcc cannot be run, or fails.
+    fn ask_nvcc(&self, question: &str) -> Option<String> {
+        let mut command = Command::new(&self.nvcc);
+        command.arg(question);
+        // A wrong flag in these would fail every question.
+        let unset = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].map(|name| (name, None));
+        command.environment.extend(unset);
+        let outcome = command.capture().ok()?;
+        outcome
+            .is_success()
+            .then(|| String::from_utf8_lossy(&outcome.stdout).into_owned())
     }
 
     pub fn nvcc_version(&self) -> Option<Version> {
-        self.ask_nvcc("--version")
-            .split_once("release ")?
-            .1
-            .split(',')
-            .next()?
-            .parse()
-            .ok()
+        let answer = self.ask_nvcc("--version")?;
+        let (_, release) = answer.split_once("release ")?;
+        release.split(',').next()?.parse().ok()
     }
 
-    /// Oldest first. Empty if nvcc is too old to list them.
-    pub fn architectures(&self) -> Vec<Arch> {
-        let mut listed: Vec<Arch> = self
-            .ask_nvcc("--list-gpu-code")
-            .lines()
-            .filter_map(|line| line.parse().ok())
-            .collect();
+    /// Oldest first. `None` if nvcc fails, as one that is too old to list them does.
+    pub fn architectures(&self) -> Option<Vec<Arch>> {
+        let answer = self.ask_nvcc("--list-gpu-code")?;
+        let mut listed: Vec<Arch> = answer.lines().flat_map(str::parse).collect();
         listed.sort();
-        listed
+        Some(listed)
+    }
+
+    pub fn oldest_architecture(&self) -> Option<Arch> {
+        self.architectures()?.first().copied()
     }
 
     /// The file for `-lNAME`, also where only a versioned name exists.

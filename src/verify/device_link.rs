@@ -128,7 +128,7 @@ fn undefined(by: &str, name: &[u8], others: &[PathBuf], is_library: bool) -> Fin
 
 fn no_common_architecture(labelled: &[(String, Module)], toolkit: &Toolkit) -> Option<Finding> {
     let fatbins: Vec<_> = labelled.iter().map(|(_, module)| &module.fatbin).collect();
-    let chosen = for_device_link(&fatbins, &[], toolkit.architectures().first().copied());
+    let chosen = for_device_link(&fatbins, &[], toolkit.oldest_architecture());
     let is_common = chosen
         .iter()
         .all(|&arch| fatbins.iter().all(|fatbin| fatbin.serves(arch)));

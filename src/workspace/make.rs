@@ -151,8 +151,7 @@ pub fn run(shim: &Path, args: Vec<OsString>) -> Result<()> {
     // A toolkit that exists is the Makefile's choice, unless its nvcc would refuse the Makefile's
     // architectures.
     let is_retired = |number| {
-        let oldest =
-            Toolkit::at(&root).and_then(|toolkit| toolkit.architectures().first().copied());
+        let oldest = Toolkit::at(&root).and_then(|toolkit| toolkit.oldest_architecture());
         oldest.is_some_and(|oldest| number < oldest.number)
     };
     if scan.bypasses_view && settings.retired.0 && scan.oldest_architecture.is_some_and(is_retired)

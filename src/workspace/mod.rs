@@ -132,7 +132,7 @@ impl Workspace {
         let cmake_quoted = |text: &OsStr| {
             [
                 b"\"",
-                crate::args::nvcc::escaped(text, br#"\"$"#).as_bytes(),
+                crate::text::escaped(text, br#"\"$"#).as_bytes(),
                 b"\"",
             ]
             .concat()

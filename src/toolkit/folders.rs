@@ -1,0 +1,49 @@
+//! The folders that toolkits are kept in.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use crate::paths::{self, entries};
+use crate::text::file_name;
+
+/// The entries of a folder, with higher version numbers first.
+pub fn newest_first(folder: &Path) -> Vec<PathBuf> {
+    let numbers = |path: &PathBuf| -> Vec<u32> {
+        String::from_utf8_lossy(file_name(path))
+            .split(|c: char| !c.is_ascii_digit())
+            .filter_map(|n| n.parse().ok())
+            .collect()
+    };
+    let mut paths = entries(folder);
+    paths.sort_by_cached_key(|path| std::cmp::Reverse(numbers(path)));
+    paths
+}
+
+pub fn starting_with(folder: &Path, prefix: &'static str) -> impl Iterator<Item = PathBuf> + use<> {
+    newest_first(folder)
+        .into_iter()
+        .filter(move |path| file_name(path).starts_with(prefix.as_bytes()))
+}
+
+/// The roots of NVIDIA's wheels in a folder of Python packages.
+pub fn wheel_roots(packages: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    starting_with(&packages.join("nvidia"), "cu")
+        .filter(|root| file_name(root).get(2).is_some_and(u8::is_ascii_digit))
+}
+
+/// Where `cudald toolkit install` keeps one folder for each release.
+pub fn toolkits_folder() -> Result<PathBuf> {
+    Ok(paths::user_data()?.join("toolkits"))
+}
+
+/// The roots of finished installations, newest first.
+pub fn installed() -> Vec<PathBuf> {
+    let versions = toolkits_folder()
+        .map(|folder| newest_first(&folder))
+        .unwrap_or_default();
+    versions
+        .iter()
+        .filter(|path| !file_name(path).starts_with(b"."))
+        .flat_map(|path| wheel_roots(path))
+        .collect()
+}
