@@ -2,6 +2,7 @@
 //! for.
 
 mod archive;
+mod contents;
 mod device;
 mod device_symbols;
 mod elf;
@@ -11,13 +12,11 @@ mod object;
 pub mod script;
 pub mod write;
 
-use std::fs::OpenOptions;
-use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use archive::{Archive, Member};
+pub use contents::{load, releasing, take_file_too_large};
 pub use device::{DeviceCode, Module, REGISTER_PREFIX, WRAPPER_PREFIX, source_of_module};
 pub use device_symbols::DeviceSymbols;
 pub use elf::{Binding, Machine, Symbol};
@@ -52,44 +51,6 @@ impl<'a> Binary<'a> {
             )),
         }
     }
-}
-
-/// Below this size, reading is quicker than mapping.
-const SMALL_FILE: usize = 16 << 10;
-const MOST_BYTES_READ: usize = 16 << 20;
-/// Linux allows a process about 65,000 mappings.
-const MOST_MAPPINGS: usize = 60_000;
-
-/// A file's contents, which stay until the process ends so that symbol names can be borrowed
-/// freely.
-pub fn load(path: &Path) -> io::Result<&'static [u8]> {
-    static BYTES_READ: AtomicUsize = AtomicUsize::new(0);
-    static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
-    // Without O_NONBLOCK, opening a named pipe waits for a writer.
-    let mut file = OpenOptions::new()
-        .read(true)
-        .custom_flags(libc::O_NONBLOCK)
-        .open(path)?;
-    let meta = file.metadata()?;
-    if !meta.is_file() {
-        return Err(io::Error::other(if meta.is_dir() {
-            "it is a folder"
-        } else {
-            "it is not a regular file"
-        }));
-    }
-    let size = usize::try_from(meta.len()).map_err(io::Error::other)?;
-    let is_small =
-        size <= SMALL_FILE && BYTES_READ.fetch_add(size, Ordering::Relaxed) < MOST_BYTES_READ;
-    if is_small || MAPPINGS.fetch_add(1, Ordering::Relaxed) >= MOST_MAPPINGS {
-        let mut bytes = vec![0; size];
-        file.read_exact(&mut bytes)?;
-        return Ok(bytes.leak());
-    }
-    // SAFETY: like every linker, cudald relies on its inputs not being rewritten in place while it
-    // runs.
-    let mapping = unsafe { memmap2::MmapOptions::new().len(size).map(&file)? };
-    Ok(Box::leak(Box::new(mapping)))
 }
 
 pub fn open(path: &Path) -> io::Result<Binary<'static>> {

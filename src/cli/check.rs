@@ -1,8 +1,9 @@
 //! `cudald check`: its arguments, and its report as text or JSON.
 
-use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
+use crate::binary;
 use crate::config::{Settings, Verify};
 use crate::diagnostic::{self, Finding, Severity, answer};
 use crate::error::{Error, IoContext, Result};
@@ -71,30 +72,33 @@ fn unusable(error: Error) -> Error {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let settings = Settings::load(&[]).map_err(unusable)?;
-    let toolkit = discover::choose(&settings).ok().map(|found| found.toolkit);
     if let Some(sysroot) = &arguments.sysroot {
         sysroot
             .read_dir()
             .cannot("read the sysroot", sysroot)
             .map_err(unusable)?;
     }
-    let machines = OnceCell::new();
+    let machines = OnceLock::new();
     if arguments.driver.is_some() && machines.get_or_init(|| arguments.machines()).is_empty() {
         return Err(unusable(Error::message(
             "there is no GPU here, so --driver needs --gpu, such as --gpu sm_80",
         )));
     }
-    let options = Options {
-        host: arguments.host.as_deref(),
-        sysroot: arguments.sysroot.as_deref(),
-        machines: &|| machines.get_or_init(|| arguments.machines()),
-        toolkit: toolkit.as_ref(),
+    let check = |path: &Path| {
+        let toolkit = discover::choose(&settings).ok().map(|found| found.toolkit);
+        let options = Options {
+            host: arguments.host.as_deref(),
+            sysroot: arguments.sysroot.as_deref(),
+            machines: &|| machines.get_or_init(|| arguments.machines()),
+            toolkit: toolkit.as_ref(),
+        };
+        file::check(path, &options)
     };
     let (mut reports, mut unreadable) = (Vec::new(), None);
     for path in &arguments.files {
-        let Ok(mut report) =
-            file::check(path, &options).map_err(|error| unreadable = Some(unusable(error)))
-        else {
+        // SAFETY: a report owns its text, and the toolkit, which keeps files open, is made anew.
+        let checked = unsafe { binary::releasing(|| check(path)) };
+        let Ok(mut report) = checked.map_err(|error| unreadable = Some(unusable(error))) else {
             continue;
         };
         report

@@ -54,6 +54,7 @@ kinds! {
     RunpathNotInherited = "runpath-not-inherited",
     MissingSymbolVersion = "missing-symbol-version",
     DriverStub = "driver-stub",
+    NotVerified = "not-verified",
     NoCodeForGpu = "no-code-for-gpu",
     DriverTooOld = "driver-too-old",
 }

@@ -11,12 +11,13 @@ use super::gpu::{Code, Machine, Verdict};
 use super::loading::{self, Check};
 use super::mangling::readable;
 use super::nearby::Neighbours;
+use super::symbols::{self, Files, Need, Question};
 use super::twins::Twins;
-use super::{Missing, cuda_symbols, explain_each, objects, versions};
+use super::{Missing, extension, objects, versions};
 use crate::binary::fatbin::Kind as ImageKind;
 use crate::binary::{self, Binary, DeviceCode, Linked, REGISTER_PREFIX};
 use crate::diagnostic::{Finding, Kind, Severity};
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::loader::{self, Graph, Loader, Node, System};
 use crate::paths::folder_of;
 use crate::text::{file_name, os, shown};
@@ -89,6 +90,19 @@ const ALREADY_LOADED: &str = "already loaded";
 const MOST_FATBINS_FOR_VERSIONS: usize = 200;
 
 pub fn check(path: &Path, options: &Options) -> Result<Report> {
+    let report = examine(path, options);
+    match binary::take_file_too_large() {
+        Some(file) => Err(Error::Message(format!(
+            "cannot check {}: there is not enough memory to read {}\n  help: raise the limit that \
+             `ulimit -v` shows",
+            shown(path),
+            shown(file)
+        ))),
+        None => report,
+    }
+}
+
+fn examine(path: &Path, options: &Options) -> Result<Report> {
     let mut report = Report {
         path: shown(path),
         ..Report::default()
@@ -200,20 +214,9 @@ fn linked(
     options: &Options,
     report: &mut Report,
 ) -> Result<()> {
-    let module = [
-        b"PyInit_",
-        file_name(path)
-            .split(|&byte| byte == b'.')
-            .next()
-            .unwrap_or_default(),
-    ]
-    .concat();
-    let is_python = file.defines(&module)
-        || (file.imports().any(|import| is_pythons(import.name))
-            && file.exports().any(|s| s.name.starts_with(b"PyInit_")));
     report.kind = match file.is_program {
         true => FileKind::Program,
-        false if is_python => FileKind::PythonExtension,
+        false if extension::is_extension(path, &file) => FileKind::PythonExtension,
         false => FileKind::Library,
     };
     let system = match options.sysroot {
@@ -263,10 +266,6 @@ fn linked(
         .any(|import| import.name.starts_with(REGISTER_PREFIX));
     describe_device_code(&[device], needs_device_link, libraries, options, report);
     Ok(())
-}
-
-fn is_pythons(symbol: &[u8]) -> bool {
-    symbol.starts_with(b"Py") || symbol.starts_with(b"_Py")
 }
 
 fn dependencies(graph: &Graph) -> Vec<Dependency> {
@@ -384,97 +383,70 @@ fn symbol_findings(
     options: &Options,
     report: &mut Report,
 ) {
+    let (need, severity) = match (options.host, report.kind) {
+        (Some(host), _) => (Need::LoadingInto(host), Severity::Error),
+        (None, FileKind::Library) => (Need::Unknown, Severity::Warning),
+        (None, _) => (Need::Loading, Severity::Error),
+    };
     if report.kind == FileKind::PythonExtension && options.host.is_none() {
-        // Every Python has these libraries loaded.
-        let usual = ["libm.so.6", "libc.so.6"].iter().flat_map(|name| {
-            loader
-                .search(graph, graph.root, name.as_bytes())
-                .flatten()
-                .next()
-        });
-        let usual: Vec<_> = usual.collect();
-        let from_python = |one: &mut Missing| {
-            is_pythons(one.name) || usual.iter().any(|library| library.file.defines(one.name))
-        };
-        report.host_symbols.extend(
-            missing
-                .extract_if(.., from_python)
-                .map(|one| readable(one.name)),
-        );
-    }
-    if missing.is_empty() {
-        return;
-    }
-    let mut twins = Twins::new(&missing);
-    for (index, file) in graph.files().filter(|(index, _)| {
-        graph.nodes[*index]
-            .found
-            .is_none_or(|(_, via)| !via.is_system())
-    }) {
-        if !names::is_cuda_library(file_name(&graph.nodes[index].path)) {
-            twins.add_linked(file, &graph.nodes[index].path);
-        }
-    }
-    let root = &graph.nodes[graph.root].path;
-    let neighbours = std::cell::LazyCell::new(|| {
-        Neighbours::in_folders(
-            [folder_of(root)].into_iter(),
-            graph.nodes.iter().map(|node| node.path.as_path()),
-        )
-    });
-    // With no host in sight, a library's undefined symbols may be the host's to provide.
-    let is_whole = report.kind != FileKind::Library || options.host.is_some();
-    let severity = if is_whole {
-        Severity::Error
-    } else {
-        Severity::Warning
-    };
-    // Without a host, a namesake inside the library itself says nothing.
-    let is_overload = |name: &[u8]| {
-        graph.files().any(|(index, file)| {
-            (!is_whole && index == graph.root && file.defines(name))
-                || file.imports().any(|import| import.name == name)
-        })
-    };
-    let explain = |one: &Missing| {
-        let unknown = || {
-            let help = match options.host {
-                Some(host) => format!(
-                    "define it in {0} and link that with -rdynamic; an object that nothing in {0} \
-                     uses is left out of an archive",
-                    shown(host)
-                ),
-                None => format!("link {} with the object or library that defines it", one.by),
-            };
-            Finding::error(
-                Kind::UndefinedSymbol,
-                format!(
-                    "{} needs `{}`, and nothing that is loaded defines it",
-                    one.by,
-                    readable(one.name)
-                ),
-            )
-            .help(help)
-        };
-        let likely = || {
-            let twin = twins.explain(one, &is_overload);
-            let plain =
-                || cuda_symbols::suspect(one, options.toolkit).or_else(|| is_whole.then(unknown));
-            twin.or_else(|| {
-                plain().map(|finding| {
-                    neighbours
-                        .explain(one)
-                        .filter(|_| options.host.is_none())
-                        .unwrap_or(finding)
-                })
-            })
-        };
-        let finding = cuda_symbols::explain(one, options.toolkit)
-            .or_else(|| likely().map(|finding| finding.severity(severity)));
+        let pythons = extension::take_pythons(&mut missing, graph, loader);
         report
             .host_symbols
-            .extend(finding.is_none().then(|| readable(one.name)));
-        finding
-    };
-    report.findings.extend(explain_each(&missing, explain));
+            .extend(pythons.iter().map(|one| readable(one.name)));
+    }
+    let answer = symbols::explain(&Question {
+        missing: &missing,
+        files: &Loaded { graph, need },
+        toolkit: options.toolkit,
+        need,
+        severity,
+    });
+    report.findings.extend(answer.findings);
+    report
+        .host_symbols
+        .extend(answer.unexplained.into_iter().map(readable));
+}
+
+struct Loaded<'a> {
+    graph: &'a Graph,
+    need: Need<'a>,
+}
+
+impl Files for Loaded<'_> {
+    fn twins(&self, missing: &[Missing]) -> Twins {
+        let mut twins = Twins::new(missing);
+        for (index, file) in self.graph.files() {
+            let node = &self.graph.nodes[index];
+            let is_systems = node.found.is_some_and(|(_, via)| via.is_system());
+            if !is_systems && !names::is_cuda_library(file_name(&node.path)) {
+                twins.add_linked(file, &node.path);
+            }
+        }
+        twins
+    }
+
+    fn neighbours(&self) -> Neighbours {
+        let nodes = &self.graph.nodes;
+        Neighbours::in_folders(
+            [folder_of(&nodes[self.graph.root].path)].into_iter(),
+            nodes.iter().map(|node| node.path.as_path()),
+        )
+    }
+
+    fn is_used(&self, symbol: &[u8]) -> bool {
+        self.graph.files().any(|(index, file)| {
+            // Without a host, a namesake inside the library itself says nothing.
+            let is_its_own =
+                self.need == Need::Unknown && index == self.graph.root && file.defines(symbol);
+            is_its_own || file.imports().any(|import| import.name == symbol)
+        })
+    }
+
+    fn libraries(&self) -> Vec<(&Linked<'static>, &Path)> {
+        let graph = self.graph;
+        let others = graph.files().filter(|(index, _)| *index != graph.root);
+        others
+            .map(|(index, file)| (&**file, graph.nodes[index].path.as_path()))
+            .collect()
+    }
 }

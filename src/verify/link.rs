@@ -1,19 +1,19 @@
 //! The checks that follow a link.
 
+use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::loading::{self, Check};
 use super::nearby::{self, Neighbours};
+use super::symbols::{self, Files, Need, Question};
 use super::twins::{Twins, is_fortran_object};
-use super::{
-    Missing, cuda_symbols, device_link_objects, explain_each, mangling, objects, versions,
-};
+use super::{Missing, device_link_objects, extension, mangling, objects, versions};
 use crate::args::linker::{LinkLine, Name, State};
-use crate::binary::{REGISTER_PREFIX, WRAPPER_PREFIX};
+use crate::binary::{self, Linked, REGISTER_PREFIX, WRAPPER_PREFIX};
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::exec::Outcome;
-use crate::inspect::{Content, Finder, Implicit, Inputs, Referrer, Resolution};
+use crate::inspect::{Content, Finder, Implicit, Input, Inputs, Referrer, Resolution};
 use crate::loader::{self, Graph, Loader};
 use crate::paths::folder_of;
 use crate::text::{file_name, shown};
@@ -21,6 +21,9 @@ use crate::toolkit::{Toolkit, names};
 
 /// Enough to find the cause; a link that lacks a whole library can have many thousands.
 const MOST_SYMBOLS: usize = 200;
+const OFTEN_FORGOTTEN: [&str; 8] = [
+    "m", "stdc++", "gomp", "gfortran", "pthread", "dl", "rt", "z",
+];
 
 pub struct Facts<'a> {
     pub line: &'a LinkLine,
@@ -44,6 +47,21 @@ fn as_warnings(findings: Vec<Finding>) -> Vec<Finding> {
 
 /// `graph` is the output loaded without LD_LIBRARY_PATH.
 pub fn after_success(facts: &Facts, graph: &Graph) -> Vec<Finding> {
+    let findings = about_output(facts, graph);
+    let Some(file) = binary::take_file_too_large() else {
+        return findings;
+    };
+    let message = format!(
+        "{} was not verified: there is not enough memory to read {}",
+        shown(facts.output),
+        shown(file)
+    );
+    vec![
+        Finding::warning(Kind::NotVerified, message).help("raise the limit that `ulimit -v` shows"),
+    ]
+}
+
+fn about_output(facts: &Facts, graph: &Graph) -> Vec<Finding> {
     let libraries = facts.resolution.inputs.iter().filter_map(|input| {
         Some((
             input
@@ -114,7 +132,7 @@ pub fn after_success(facts: &Facts, graph: &Graph) -> Vec<Finding> {
         .collect();
     [
         problems.findings,
-        facts.in_library(&missing),
+        facts.left_undefined(missing, graph),
         facts.about_device_code(),
     ]
     .concat()
@@ -151,7 +169,7 @@ pub fn after_failure(facts: &Facts, outcome: &Outcome) -> Vec<Finding> {
         .take(MOST_SYMBOLS)
         .filter_map(|name| facts.missing(name))
         .collect();
-    let mut findings = facts.in_failed_link(&missing);
+    let mut findings = facts.explain(&missing, Need::Linking, Severity::Error);
 
     // The link that failed did not get the late libraries again.
     let early = resolution
@@ -219,137 +237,31 @@ impl Facts<'_> {
         })
     }
 
-    fn twins(&self, missing: &[Missing], thorough: bool) -> Twins {
-        let resolution = self.resolution;
-        let mut twins = Twins::new(missing);
-        resolution
-            .objects
-            .iter()
-            .for_each(|used| twins.add_object(&used.object, || resolution.label(used)));
-        for (index, input) in resolution
-            .inputs
-            .iter()
-            .enumerate()
-            .filter(|(_, input)| input.request.is_some() && !input.is_toolkit_library())
-        {
-            match &input.content {
-                Content::Archive(archive) => {
-                    twins.add_archive(archive, &input.path, thorough, |offset| {
-                        !resolution.is_pulled(index, offset)
-                    })
-                }
-                Content::Shared(library) => twins.add_linked(library, &input.path),
-                Content::Object(_) | Content::Opaque => {}
-            }
+    /// For an output that linked. A plugin may leave symbols to its host, and an extension to a
+    /// library that is loaded with RTLD_GLOBAL, so only CUDA's own are errors.
+    fn left_undefined(&self, mut missing: Vec<Missing>, graph: &Graph) -> Vec<Finding> {
+        let output = graph.nodes[graph.root].file.as_ref();
+        if !output.is_some_and(|file| extension::is_extension(self.output, file)) {
+            return self.explain(&missing, Need::Unknown, Severity::Warning);
         }
-        twins
+        extension::take_pythons(&mut missing, graph, self.loader);
+        self.explain(&missing, Need::Loading, Severity::Warning)
     }
 
-    fn neighbours(&self) -> Neighbours {
-        let is_own = |folder: &&Path| {
-            !self
-                .loader
-                .system
-                .default_folders()
-                .iter()
-                .any(|system| crate::paths::same_file(system, folder))
+    fn explain(&self, missing: &[Missing], need: Need, severity: Severity) -> Vec<Finding> {
+        let files = LinkInputs {
+            facts: self,
+            need,
+            system_libraries: OnceCell::new(),
         };
-        let named_by_path = self.line.requests.iter().filter_map(|request| {
-            if let Name::Path(path) = &request.name {
-                Some(folder_of(path))
-            } else {
-                None
-            }
-        });
-        let mut folders: Vec<_> = [Path::new(".")]
-            .into_iter()
-            .chain(self.line.library_dirs.iter().map(PathBuf::as_path))
-            .chain(named_by_path)
-            .collect();
-        folders.dedup();
-        let used = self
-            .resolution
-            .inputs
-            .iter()
-            .map(|input| input.path.as_path())
-            .chain([self.output]);
-        Neighbours::in_folders(folders.into_iter().filter(is_own), used)
-    }
-
-    fn cuda_symbol(&self, missing: &Missing) -> Option<Finding> {
-        let mut libraries = self
-            .resolution
-            .inputs
-            .iter()
-            .filter_map(|input| Some((input.shared()?, &input.path)));
-        libraries
-            .find_map(|(library, path)| cuda_symbols::module_inside(missing, library, path))
-            .or_else(|| cuda_symbols::explain(missing, self.toolkit))
-    }
-
-    /// For an output that linked. A plugin may leave symbols to its host, so only CUDA's own are
-    /// errors.
-    fn in_library(&self, missing: &[Missing]) -> Vec<Finding> {
-        let twins = std::cell::LazyCell::new(|| self.twins(missing, false));
-        let neighbours = std::cell::LazyCell::new(|| self.neighbours());
-        let explain = |one: &Missing| {
-            let likely = || {
-                let twin = twins.explain(one, &|name| self.resolution.is_referenced(name));
-                twin.or_else(|| {
-                    cuda_symbols::suspect(one, self.toolkit)
-                        .map(|suspicion| neighbours.explain(one).unwrap_or(suspicion))
-                })
-            };
-            self.cuda_symbol(one)
-                .or_else(|| likely().map(|finding| finding.severity(Severity::Warning)))
+        let question = Question {
+            missing,
+            files: &files,
+            toolkit: self.toolkit,
+            need,
+            severity,
         };
-        explain_each(missing, explain)
-    }
-
-    fn in_failed_link(&self, missing: &[Missing]) -> Vec<Finding> {
-        let twins = std::cell::LazyCell::new(|| self.twins(missing, true));
-        let neighbours = std::cell::LazyCell::new(|| self.neighbours());
-        let usual = [
-            "m", "stdc++", "gomp", "gfortran", "pthread", "dl", "rt", "z",
-        ]
-        .map(|name| {
-            let open = move || {
-                self.finder
-                    .find(OsStr::new(name), false)
-                    .map(|path| self.finder.open(&path, State::default(), None))
-                    .unwrap_or_default()
-            };
-            (name, std::cell::LazyCell::new(open))
-        });
-        let explain = |one: &Missing| {
-            let in_usual = || {
-                usual
-                    .iter()
-                    .find(|(_, files)| files.iter().any(|file| file.defines(one.name)))
-            };
-            let exact = || {
-                let usual = in_usual().map(|(name, _)| {
-                    nearby::forgotten(one, &format!("lib{name}"), &format!("-l{name}"))
-                });
-                usual.or_else(|| neighbours.explain(one))
-            };
-            let likely = || match twins.explain(one, &|name| self.resolution.is_referenced(name)) {
-                // Overloads and static namesakes are common in correct code, so an exact definition
-                // says more.
-                Some(twin)
-                    if matches!(twin.kind, Kind::SignatureMismatch | Kind::StaticDefinition) =>
-                {
-                    let other_cause = format!("another possible cause: {}", twin.message);
-                    Some(exact().map_or(twin, |finding| finding.evidence([other_cause])))
-                }
-                twin => twin.or_else(exact),
-            };
-            self.cuda_symbol(one).or_else(likely).or_else(|| {
-                cuda_symbols::suspect(one, self.toolkit)
-                    .map(|finding| finding.severity(Severity::Error))
-            })
-        };
-        explain_each(missing, explain)
+        symbols::explain(&question).findings
     }
 
     fn about_device_code(&self) -> Vec<Finding> {
@@ -378,9 +290,7 @@ impl Facts<'_> {
                 Some((shown(&runtime.path), major))
             });
         if let Some((runtime, major)) = runtime {
-            let is_users = |input: &crate::inspect::Input| {
-                input.request.is_some() && !input.is_toolkit_library()
-            };
+            let is_users = |input: &Input| input.request.is_some() && !input.is_toolkit_library();
             let objects = resolution.objects.iter().filter(|used| {
                 used.object.device.is_present() && is_users(&resolution.inputs[used.input])
             });
@@ -393,5 +303,95 @@ impl Facts<'_> {
             findings.extend(versions::code_against_runtime(code, &runtime, major));
         }
         findings
+    }
+}
+
+struct LinkInputs<'a> {
+    facts: &'a Facts<'a>,
+    need: Need<'a>,
+    system_libraries: OnceCell<Vec<(&'static str, Vec<Input>)>>,
+}
+
+impl Files for LinkInputs<'_> {
+    fn twins(&self, missing: &[Missing]) -> Twins {
+        let resolution = self.facts.resolution;
+        let mut twins = Twins::new(missing);
+        resolution
+            .objects
+            .iter()
+            .for_each(|used| twins.add_object(&used.object, || resolution.label(used)));
+        for (index, input) in resolution
+            .inputs
+            .iter()
+            .enumerate()
+            .filter(|(_, input)| input.request.is_some() && !input.is_toolkit_library())
+        {
+            match &input.content {
+                Content::Archive(archive) => {
+                    twins.add_archive(archive, &input.path, self.need == Need::Linking, |offset| {
+                        !resolution.is_pulled(index, offset)
+                    })
+                }
+                Content::Shared(library) => twins.add_linked(library, &input.path),
+                Content::Object(_) | Content::Opaque => {}
+            }
+        }
+        twins
+    }
+
+    fn neighbours(&self) -> Neighbours {
+        let facts = self.facts;
+        let is_own = |folder: &&Path| {
+            !facts
+                .loader
+                .system
+                .default_folders()
+                .iter()
+                .any(|system| crate::paths::same_file(system, folder))
+        };
+        let named_by_path = facts.line.requests.iter().filter_map(|request| {
+            if let Name::Path(path) = &request.name {
+                Some(folder_of(path))
+            } else {
+                None
+            }
+        });
+        let mut folders: Vec<_> = [Path::new(".")]
+            .into_iter()
+            .chain(facts.line.library_dirs.iter().map(PathBuf::as_path))
+            .chain(named_by_path)
+            .collect();
+        folders.dedup();
+        let used = facts
+            .resolution
+            .inputs
+            .iter()
+            .map(|input| input.path.as_path())
+            .chain([facts.output]);
+        Neighbours::in_folders(folders.into_iter().filter(is_own), used)
+    }
+
+    fn is_used(&self, symbol: &[u8]) -> bool {
+        self.facts.resolution.is_referenced(symbol)
+    }
+
+    fn libraries(&self) -> Vec<(&Linked<'static>, &Path)> {
+        let inputs = self.facts.resolution.inputs.iter();
+        inputs
+            .filter_map(|input| Some((&**input.shared()?, input.path.as_path())))
+            .collect()
+    }
+
+    fn system_library_with(&self, symbol: &[u8]) -> Option<&'static str> {
+        let finder = self.facts.finder;
+        let open = |name| {
+            let path = finder.find(OsStr::new(name), false)?;
+            Some((name, finder.open(&path, State::default(), None)))
+        };
+        self.system_libraries
+            .get_or_init(|| OFTEN_FORGOTTEN.into_iter().filter_map(open).collect())
+            .iter()
+            .find(|(_, files)| files.iter().any(|file| file.defines(symbol)))
+            .map(|(name, _)| *name)
     }
 }

@@ -2,6 +2,7 @@
 
 mod doctor;
 mod gpu;
+mod memory;
 mod plugins;
 mod report;
 

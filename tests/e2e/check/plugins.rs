@@ -143,3 +143,23 @@ fn pythons_own_extension_modules_suit_it() {
         ))
         .is_silent();
 }
+
+#[test]
+fn the_link_of_a_cuda_extension_warns_of_what_check_rejects() {
+    let project = Project::with_pip();
+    project.objects("whole").write("fast.c", MODULE);
+    let link = "cudald -shared -fPIC -fno-builtin fast.c whole.o -o fast.so";
+    project.sh(&format!("{link} -DOTHER=1")).is_silent();
+    project
+        .sh(&format!("{link} '-DOTHER=other()'"))
+        .finds_only("warning[undefined-symbol]", &["`other`"]);
+    project.compiled("other.c", "int other(void) { return 1; }");
+    project
+        .sh(&format!("{link} '-DOTHER=other()'"))
+        .finds_only("warning[forgotten-input]", &["add other.o"]);
+    project
+        .sh(&format!(
+            "{link} '-DOTHER=other()' other.o; cudald check fast.so"
+        ))
+        .is_silent();
+}

@@ -1,0 +1,226 @@
+//! Why nothing provides a symbol. Failed links, finished links and `cudald check` all ask here.
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use super::mangling::readable;
+use super::nearby::{self, Neighbours};
+use super::twins::Twins;
+use super::{Missing, cuda_symbols};
+use crate::binary::Linked;
+use crate::diagnostic::{Finding, Kind, Severity};
+use crate::text::{list, shown};
+use crate::toolkit::{Toolkit, names};
+
+/// What depends on the missing symbols.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need<'a> {
+    /// The linker has stopped at them, and has said so itself.
+    Linking,
+    /// The file does not load without them.
+    Loading,
+    /// This program cannot open the file without them.
+    LoadingInto(&'a Path),
+    /// Perhaps nothing: the program that loads the file may provide them.
+    Unknown,
+}
+
+/// The files among which the symbols are missing: a link's inputs, or what the loader loads.
+pub trait Files {
+    /// Their definitions that resemble one of `missing`.
+    fn twins(&self, missing: &[Missing]) -> Twins;
+    /// The files that lie around them unused.
+    fn neighbours(&self) -> Neighbours;
+    /// Whether this definition serves a purpose of its own, so that it is no slip.
+    fn is_used(&self, symbol: &[u8]) -> bool;
+    fn libraries(&self) -> Vec<(&Linked<'static>, &Path)>;
+    /// The name for `-l` of a common system library that is not among them and has the symbol.
+    fn system_library_with(&self, _symbol: &[u8]) -> Option<&'static str> {
+        None
+    }
+}
+
+pub struct Question<'a> {
+    pub missing: &'a [Missing],
+    pub files: &'a dyn Files,
+    pub toolkit: Option<&'a Toolkit>,
+    pub need: Need<'a>,
+    /// For all causes but the certain ones, which are errors.
+    pub severity: Severity,
+}
+
+pub struct Answer {
+    pub findings: Vec<Finding>,
+    /// The symbols that no cause fits.
+    pub unexplained: Vec<&'static [u8]>,
+}
+
+enum Certainty {
+    Certain,
+    Likely,
+}
+
+type Cause = fn(&Inquiry, &Missing) -> Option<Finding>;
+
+/// The first that fits a symbol explains it.
+const CAUSES: &[(Certainty, Cause)] = &[
+    (Certainty::Certain, module_kept_by_a_library),
+    (Certainty::Certain, cudas_own),
+    (Certainty::Likely, close_twin),
+    (Certainty::Likely, forgotten_file),
+    (Certainty::Likely, distant_twin),
+    (Certainty::Likely, spelled_like_cudas),
+    (Certainty::Likely, no_closer_cause),
+];
+
+/// A question, with what has been read so far to answer it.
+struct Inquiry<'a> {
+    question: &'a Question<'a>,
+    twins: OnceCell<Twins>,
+    neighbours: OnceCell<Neighbours>,
+}
+
+pub fn explain(question: &Question) -> Answer {
+    let inquiry = Inquiry {
+        question,
+        twins: OnceCell::new(),
+        neighbours: OnceCell::new(),
+    };
+    let (mut explained, mut unexplained) = (Vec::new(), Vec::new());
+    for missing in question.missing {
+        match inquiry.first_cause(missing) {
+            Some(finding) => explained.push((missing.name, finding)),
+            None => unexplained.push(missing.name),
+        }
+    }
+    Answer {
+        findings: one_for_each_mistake(explained),
+        unexplained,
+    }
+}
+
+impl Inquiry<'_> {
+    fn first_cause(&self, missing: &Missing) -> Option<Finding> {
+        CAUSES.iter().find_map(|(certainty, cause)| {
+            let finding = cause(self, missing)?;
+            Some(match certainty {
+                Certainty::Certain => finding,
+                Certainty::Likely => finding.severity(self.question.severity),
+            })
+        })
+    }
+
+    fn twin(&self, missing: &Missing) -> Option<Finding> {
+        let files = self.question.files;
+        self.twins
+            .get_or_init(|| files.twins(self.question.missing))
+            .explain(missing, &|symbol| files.is_used(symbol))
+    }
+}
+
+fn module_kept_by_a_library(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
+    if !names::is_internal_symbol(missing.name) {
+        return None;
+    }
+    let libraries = inquiry.question.files.libraries();
+    libraries
+        .into_iter()
+        .find_map(|(library, path)| cuda_symbols::module_inside(missing, library, path))
+}
+
+fn cudas_own(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
+    cuda_symbols::explain(missing, inquiry.question.toolkit)
+}
+
+/// Overloads and static namesakes are common in correct code, so an exact definition says more.
+fn is_distant(twin: &Finding) -> bool {
+    matches!(twin.kind, Kind::SignatureMismatch | Kind::StaticDefinition)
+}
+
+fn close_twin(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
+    inquiry.twin(missing).filter(|twin| !is_distant(twin))
+}
+
+fn distant_twin(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
+    inquiry.twin(missing).filter(is_distant)
+}
+
+fn forgotten_file(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
+    let twin = distant_twin(inquiry, missing);
+    let is_the_files_to_link = match inquiry.question.need {
+        Need::Linking | Need::Loading => true,
+        Need::LoadingInto(_) => false,
+        // The objects of a plugin's host often lie beside it.
+        Need::Unknown => twin.is_some() || spelled_like_cudas(inquiry, missing).is_some(),
+    };
+    if !is_the_files_to_link {
+        return None;
+    }
+    let files = inquiry.question.files;
+    let finding = match files.system_library_with(missing.name) {
+        Some(name) => nearby::forgotten(missing, &format!("lib{name}"), &format!("-l{name}")),
+        None => inquiry
+            .neighbours
+            .get_or_init(|| files.neighbours())
+            .explain(missing)?,
+    };
+    Some(finding.evidence(twin.map(|twin| format!("another possible cause: {}", twin.message))))
+}
+
+fn spelled_like_cudas(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
+    cuda_symbols::suspect(missing, inquiry.question.toolkit)
+}
+
+fn no_closer_cause(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
+    let help = match inquiry.question.need {
+        Need::Linking | Need::Unknown => return None,
+        Need::Loading => "add the object or library that defines it to the link".to_owned(),
+        Need::LoadingInto(host) => format!(
+            "define it in {0} and link that with -rdynamic; an object that nothing in {0} uses \
+             is left out of an archive",
+            shown(host)
+        ),
+    };
+    let message = format!(
+        "{} needs `{}`, and nothing that is loaded defines it",
+        missing.by,
+        readable(missing.name)
+    );
+    Some(Finding::error(Kind::UndefinedSymbol, message).help(help))
+}
+
+/// One absent library or object is one mistake, however many symbols it has.
+fn one_for_each_mistake(mut explained: Vec<(&[u8], Finding)>) -> Vec<Finding> {
+    // A name from the user's source says more than one of nvcc's helpers.
+    explained.sort_by_key(|(name, _)| names::is_internal_symbol(name));
+    let mut groups: Vec<(Finding, Vec<&[u8]>)> = Vec::new();
+    for (name, finding) in explained {
+        let can_join = matches!(
+            finding.kind,
+            Kind::ForgottenInput | Kind::UndefinedCudaSymbol
+        );
+        let is_same_mistake =
+            |first: &Finding| can_join && first.kind == finding.kind && first.help == finding.help;
+        match groups.iter_mut().find(|(first, _)| is_same_mistake(first)) {
+            Some((_, others)) => others.push(name),
+            None => groups.push((finding, Vec::new())),
+        }
+    }
+    groups
+        .into_iter()
+        .map(|(finding, others)| finding.evidence(also_missing(&others)))
+        .collect()
+}
+
+fn also_missing(symbols: &[&[u8]]) -> Option<String> {
+    const MOST_NAMED: usize = 4;
+    let named = list(symbols.iter().take(MOST_NAMED).map(|name| readable(name)));
+    match symbols.len() {
+        0 => None,
+        1..=MOST_NAMED => Some(format!("also missing: {named}")),
+        count => Some(format!(
+            "also missing: {named} and {} more",
+            count - MOST_NAMED
+        )),
+    }
+}
