@@ -31,6 +31,7 @@ kinds! {
     UndefinedSymbol = "undefined-symbol",
     NotExported = "not-exported",
     ForgottenInput = "forgotten-input",
+    NeedsOpenmp = "needs-openmp",
     LibraryFileName = "library-file-name",
     LibraryOrder = "library-order",
     NeedsRdc = "needs-rdc",

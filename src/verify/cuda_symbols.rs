@@ -147,6 +147,20 @@ pub fn suspect(missing: &Missing, toolkit: Option<&Toolkit>) -> Option<Finding> 
     })
 }
 
+/// A function of the driver, which the `library` that stands for the driver in this link lacks.
+pub fn outdated_driver(missing: &Missing, library: &Path) -> Finding {
+    let message = format!(
+        "{} needs the driver function `{}`, and {} is too old to have it",
+        missing.by,
+        readable(missing.name),
+        shown(library)
+    );
+    Finding::warning(Kind::DriverNotLinked, message).help(
+        "put the folder of a newer copy, such as this toolkit's `stubs`, first with -L; or \
+         compile with the header that belongs to this one",
+    )
+}
+
 /// One of the toolkit's C functions, which a C++ source declared by itself.
 fn declared_as_cxx(missing: &Missing, toolkit: &Toolkit) -> Option<Finding> {
     let plain = identifier(missing.name);

@@ -69,6 +69,14 @@ impl Check<'_> {
             .map(|(_, path)| path.as_path())
     }
 
+    /// Whether the file is the system's or the toolkit's, which no help may ask to remove.
+    fn is_installed(&self, path: &Path) -> bool {
+        let folder = resolved(folder_of(path));
+        let system = self.loader.system.default_folders();
+        let toolkit = self.toolkit.map(|toolkit| &toolkit.root);
+        (system.iter().chain(toolkit)).any(|top| folder.starts_with(resolved(top)))
+    }
+
     /// A driver may be absent from a build machine, and libtool runs its programs through a wrapper
     /// until they are installed.
     fn is_excused(&self, edge: &Edge) -> bool {
@@ -128,12 +136,17 @@ impl Check<'_> {
             ..
         }) = edge.attempts.last()
         {
+            let help = if self.is_installed(path) {
+                "install the package that it belongs to again"
+            } else {
+                "remove that file, or put the real library in its place"
+            };
             return Finding::error(
                 Kind::UnloadableLibrary,
                 format!("{needs}, but the loader stops at {}: {why}", shown(path)),
             )
             .evidence(looked)
-            .help("remove that file, or put the real library in its place");
+            .help(help);
         }
         let has_it = |folder: &PathBuf| {
             self.loader
@@ -262,18 +275,33 @@ impl Check<'_> {
     ) -> Option<Finding> {
         let picked = &graph.nodes[edge.to?];
         let (via, stale) = (picked.found?.1, shown(&picked.path));
+        let must_stay = via.is_system() || self.is_installed(&picked.path);
         let help = match (&good, via) {
             (None, _) => format!(
                 "install the version of {} that the file was built with, or build it again with \
                  this one",
                 shown(os(edge.name))
             ),
-            (_, Via::LdLibraryPath) => {
-                format!(
-                    "take {} out of LD_LIBRARY_PATH, or replace the file there",
-                    shown(folder_of(&picked.path))
-                )
-            }
+            (_, Via::LdLibraryPath) => format!(
+                "take {} out of LD_LIBRARY_PATH{}",
+                shown(folder_of(&picked.path)),
+                if must_stay {
+                    ""
+                } else {
+                    ", or replace the file there"
+                }
+            ),
+            // The host has loaded its copy by then, so no run path of the plugin can help.
+            (Some(good), _) if edge.to? < graph.root => format!(
+                "start {} with LD_PRELOAD={}, or build the file again against {stale}",
+                shown(&graph.nodes[0].path),
+                pasteable(resolved(good))
+            ),
+            (Some(good), _) if must_stay => format!(
+                "link {} with {} before any other run path",
+                shown(&graph.nodes[edge.from].path),
+                rpath_option(folder_of(good))
+            ),
             (Some(good), _) => format!(
                 "replace or remove {stale}, or link with {} before any other run path",
                 rpath_option(folder_of(good))

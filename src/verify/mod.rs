@@ -14,6 +14,7 @@ mod loading;
 mod mangling;
 mod nearby;
 mod objects;
+mod openmp;
 mod symbols;
 mod twins;
 mod versions;

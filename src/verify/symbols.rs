@@ -6,10 +6,10 @@ use std::path::Path;
 use super::mangling::readable;
 use super::nearby::{self, Neighbours};
 use super::twins::Twins;
-use super::{Missing, cuda_symbols};
+use super::{Missing, cuda_symbols, openmp};
 use crate::binary::Linked;
 use crate::diagnostic::{Finding, Kind, Severity};
-use crate::text::{list, shown};
+use crate::text::{file_name, list, shown};
 use crate::toolkit::{Toolkit, names};
 
 /// What depends on the missing symbols.
@@ -67,6 +67,7 @@ const CAUSES: &[(Certainty, Cause)] = &[
     (Certainty::Certain, module_kept_by_a_library),
     (Certainty::Certain, cudas_own),
     (Certainty::Likely, close_twin),
+    (Certainty::Likely, openmp_without_its_flag),
     (Certainty::Likely, forgotten_file),
     (Certainty::Likely, distant_twin),
     (Certainty::Likely, spelled_like_cudas),
@@ -145,6 +146,13 @@ fn distant_twin(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
     inquiry.twin(missing).filter(is_distant)
 }
 
+fn openmp_without_its_flag(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
+    let finding = openmp::compiled_without_flag(missing)?;
+    let mut all = inquiry.question.missing.iter();
+    let has_directives = all.any(|other| openmp::comes_from_directive(other.name));
+    (inquiry.question.need == Need::Linking && !has_directives).then_some(finding)
+}
+
 fn forgotten_file(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
     let twin = distant_twin(inquiry, missing);
     let is_the_files_to_link = match inquiry.question.need {
@@ -168,7 +176,15 @@ fn forgotten_file(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
 }
 
 fn spelled_like_cudas(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
-    cuda_symbols::suspect(missing, inquiry.question.toolkit)
+    let finding = cuda_symbols::suspect(missing, inquiry.question.toolkit)?;
+    let driver = names::driver_library_for(missing.name).map(str::as_bytes);
+    let mut libraries = inquiry.question.files.libraries().into_iter();
+    let linked = libraries.find(|(_, path)| Some(names::stem(file_name(path))) == driver);
+    Some(match linked {
+        Some((library, path)) if library.defines(missing.name) => nearby::too_early(missing, path),
+        Some((_, path)) => cuda_symbols::outdated_driver(missing, path),
+        None => finding,
+    })
 }
 
 fn no_closer_cause(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
@@ -197,7 +213,7 @@ fn one_for_each_mistake(mut explained: Vec<(&[u8], Finding)>) -> Vec<Finding> {
     for (name, finding) in explained {
         let can_join = matches!(
             finding.kind,
-            Kind::ForgottenInput | Kind::UndefinedCudaSymbol
+            Kind::ForgottenInput | Kind::UndefinedCudaSymbol | Kind::NeedsOpenmp
         );
         let is_same_mistake =
             |first: &Finding| can_join && first.kind == finding.kind && first.help == finding.help;

@@ -26,7 +26,7 @@ fn a_forgotten_object_or_library() {
 
 #[test]
 fn a_forgotten_system_library() {
-    calling("omp_get_num_threads")
+    calling("GOMP_barrier")
         .fails("cudald caller.o")
         .finds_only("error[forgotten-input]", &["add -lgomp"]);
 }

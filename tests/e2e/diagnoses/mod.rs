@@ -1,5 +1,6 @@
 //! Each finding where it must fire, and a look-alike where it must not.
 
+mod advice;
 mod cuda_symbols;
 mod device_code;
 mod inputs;

@@ -1,0 +1,32 @@
+//! Undefined symbols of OpenMP's runtime.
+
+use super::Missing;
+use super::mangling::readable;
+use crate::diagnostic::{Finding, Kind};
+
+/// gcc turns each directive into calls of such functions, and only under `-fopenmp`.
+pub fn comes_from_directive(symbol: &[u8]) -> bool {
+    symbol.starts_with(b"GOMP_")
+}
+
+/// For a function of `omp.h` in a link that shows no sign of a directive. Adding libgomp would give
+/// a program that links, and runs on one thread.
+pub fn compiled_without_flag(missing: &Missing) -> Option<Finding> {
+    if !missing.name.starts_with(b"omp_") {
+        return None;
+    }
+    let message = format!(
+        "{} calls `{}`, but seems to be compiled without -fopenmp",
+        missing.by,
+        readable(missing.name)
+    );
+    Some(
+        Finding::error(Kind::NeedsOpenmp, message)
+            .evidence([
+                "no object holds a parallel region; with -lgomp alone, `#pragma omp` is ignored \
+                 and one thread runs"
+                    .to_owned(),
+            ])
+            .help("compile and link with -fopenmp (under nvcc: -Xcompiler -fopenmp)"),
+    )
+}
