@@ -35,11 +35,18 @@ impl Arch {
         format!("compute_{self}")
     }
 
+    fn is_tegra(self) -> bool {
+        [32, 53, 62, 72, 87, 88, 101].contains(&self.number)
+    }
+
     /// Whether machine code for `self` runs on `gpu`.
     pub fn cubin_runs_on(self, gpu: Arch) -> bool {
-        // Code for a Tegra chip runs on no other chip.
-        let exact = self.variant == Variant::Specific
-            || [32, 53, 62, 72, 87, 88, 101].contains(&self.number);
+        // Code for a Tegra chip runs on no other chip, and such a chip is in no other's family.
+        let exact = match self.variant {
+            Variant::Portable => self.is_tegra(),
+            Variant::Family => self.is_tegra() || gpu.is_tegra(),
+            Variant::Specific => true,
+        };
         self.number == gpu.number
             || (!exact && self.number / 10 == gpu.number / 10 && self.number < gpu.number)
     }
@@ -102,6 +109,9 @@ pub struct Version {
 }
 
 impl Version {
+    /// The PTX language of both CUDA 12.5 and 12.6.
+    pub const PTX_OF_TWO_RELEASES: Version = Version { major: 8, minor: 5 };
+
     /// From CUDA's own encoding: 12090 is 12.9.
     pub fn from_code(code: u32) -> Self {
         Version {
@@ -173,6 +183,7 @@ mod tests {
             ("90a", "100", false, false),
             ("100a", "103", false, false),
             ("100f", "103", true, true),
+            ("100f", "101", false, false),
             ("100f", "120", false, false),
         ];
         for (code, gpu, cubin, ptx) in cases {

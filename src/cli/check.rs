@@ -47,6 +47,7 @@ impl Arguments {
                 .map(|gpu| Machine {
                     gpu: Arch::portable(gpu.number),
                     driver: self.driver,
+                    doubt: Severity::Error,
                 })
                 .collect();
         }
@@ -60,6 +61,7 @@ impl Arguments {
             .map(|gpu| Machine {
                 gpu,
                 driver: self.driver.or(Some(driver.version)),
+                doubt: Severity::Warning,
             })
             .collect()
     }
@@ -191,6 +193,7 @@ fn text(report: &Report) -> String {
         let verdict = match on.runs {
             Verdict::Native => "its kernels run natively",
             Verdict::Jit => "its kernels run by JIT from PTX",
+            Verdict::Unknown => "cudald cannot tell whether its kernels run",
             Verdict::No => "its kernels do not run",
         };
         lines.push(format!("  on {}: {verdict}", on.gpu));

@@ -58,6 +58,7 @@ kinds! {
     NotVerified = "not-verified",
     NoCodeForGpu = "no-code-for-gpu",
     DriverTooOld = "driver-too-old",
+    UnreadableDeviceCode = "unreadable-device-code",
 }
 
 impl serde::Serialize for Kind {

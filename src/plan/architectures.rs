@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use crate::args::architectures::{Code, Target};
-use crate::binary::fatbin::Fatbin;
-use crate::gpu_arch::Arch;
+use crate::binary::fatbin::{Fatbin, Image, Kind};
+use crate::gpu_arch::{Arch, Variant};
 use crate::text::list;
 
 pub struct Replacement {
@@ -78,28 +78,41 @@ pub fn for_device_link(modules: &[&Fatbin], asked: &[Arch], oldest: Option<Arch>
             .filter(|oldest| arch.number < oldest.number)
             .unwrap_or(arch)
     };
-    let own: BTreeSet<Arch> = modules
+    let images = || modules.iter().flat_map(|module| &module.images);
+    // `-arch=sm_90a` also embeds plain compute_90 PTX, which needs no image of its own.
+    let is_companion = |ptx: &Image| {
+        let is_variant =
+            |other: &Image| other.arch.number == ptx.arch.number && other.arch > ptx.arch;
+        ptx.kind == Kind::Ptx && images().any(is_variant)
+    };
+    let unread = modules
         .iter()
-        .flat_map(|module| &module.images)
-        .map(|image| buildable(image.arch))
+        .flat_map(|module| &module.unread_architectures);
+    let own: BTreeSet<Arch> = images()
+        .filter(|image| !is_companion(image))
+        .map(|image| image.arch)
+        .chain(unread.copied())
+        .map(buildable)
         .collect();
-    let candidates: BTreeSet<Arch> = own
+    let mut chosen = own.clone();
+    chosen.extend(asked.iter().copied().map(buildable));
+    chosen.retain(|&arch| modules.iter().all(|module| module.links_for(arch)));
+    if chosen.is_empty() {
+        chosen = own;
+    }
+    // nvcc refuses sm_100 beside sm_100f, whose machine code it takes for the same.
+    let has_family_twin = |arch: &Arch| {
+        let twin = Arch {
+            variant: Variant::Family,
+            ..*arch
+        };
+        arch.variant == Variant::Portable && chosen.contains(&twin)
+    };
+    chosen
         .iter()
         .copied()
-        .chain(asked.iter().map(|&arch| buildable(arch)))
-        .collect();
-    let mut common: Vec<Arch> = candidates
-        .into_iter()
-        .filter(|&arch| modules.iter().all(|module| module.serves(arch)))
-        .collect();
-    if common.is_empty() {
-        common.extend(own);
-    }
-    // `-arch=sm_90a` also embeds plain compute_90 PTX, which needs no image of its own.
-    common.reverse();
-    common.dedup_by_key(|arch| arch.number);
-    common.reverse();
-    common
+        .filter(|arch| !has_family_twin(arch))
+        .collect()
 }
 
 pub fn device_link_option(arch: Arch) -> OsString {

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::binary::fatbin::{Fatbin, Kind as ImageKind};
+use crate::binary::fatbin::{Fatbin, Image, Kind as ImageKind};
 use crate::binary::{DeviceCode, DeviceSymbols};
-use crate::diagnostic::{Finding, Kind};
+use crate::diagnostic::{Finding, Kind, Severity};
 use crate::gpu_arch::{Arch, Version};
 
 /// From best to worst.
@@ -14,6 +14,8 @@ pub enum Verdict {
     Native,
     /// The driver compiles PTX when the code is loaded.
     Jit,
+    /// Some of the code is in a format that cudald cannot read.
+    Unknown,
     No,
 }
 
@@ -22,6 +24,8 @@ pub struct Machine {
     pub gpu: Arch,
     /// The newest CUDA that the driver supports, if it is known.
     pub driver: Option<Version>,
+    /// What "cannot tell" counts as: a user who names a GPU wants an assurance.
+    pub doubt: Severity,
 }
 
 /// The fatbins of some files, sorted by the part that they play.
@@ -111,11 +115,12 @@ impl<'a> Code<'a> {
         );
         verdicts.sort_by_key(|(verdict, ..)| std::cmp::Reverse(*verdict));
         let matters = |(_, fatbin, has_kernels): &(_, &Fatbin, bool)| {
-            *has_kernels || kernels(fatbin).is_none_or(|names| !names.is_empty())
+            *has_kernels
+                || !fatbin.is_understood
+                || kernels(fatbin).is_none_or(|names| !names.is_empty())
         };
         verdicts
             .into_iter()
-            .filter(|(_, fatbin, _)| fatbin.is_understood)
             .find(matters)
             .map(|(verdict, fatbin, _)| (verdict, fatbin))
     }
@@ -124,6 +129,12 @@ impl<'a> Code<'a> {
     pub fn runs_on(&self, machine: Machine, label: &str) -> Option<(Verdict, Option<Finding>)> {
         let (verdict, fatbin) = self.worst(machine)?;
         let gpu = machine.gpu.sm();
+        if verdict == Verdict::Unknown {
+            return Some((
+                verdict,
+                Some(unreadable(label, &gpu).severity(machine.doubt)),
+            ));
+        }
         let has = format!("it has code for: {}", fatbin.targets());
         let too_new = |(made_by, driver): &(Version, Version)| made_by.major > driver.major;
         if let Some((made_by, driver)) = fatbin.toolkit().zip(machine.driver).filter(too_new) {
@@ -171,25 +182,31 @@ impl<'a> Code<'a> {
 }
 
 fn verdict(fatbin: &Fatbin, machine: Machine) -> Verdict {
-    let driver_reads = |isa| {
-        machine
-            .driver
-            .zip(Version::of_ptx(isa))
-            .is_none_or(|(driver, needed)| needed <= driver)
+    let can_be_compiled = |image: &Image| {
+        let versions = machine.driver.zip(image.driver_needed());
+        matches!(image.kind, ImageKind::Ptx | ImageKind::Tile)
+            && image.serves(machine.gpu)
+            && versions.is_none_or(|(driver, needed)| needed <= driver)
     };
     if fatbin
         .of_kind(ImageKind::Cubin)
         .any(|cubin| cubin.serves(machine.gpu))
     {
         Verdict::Native
-    } else if fatbin
-        .of_kind(ImageKind::Ptx)
-        .any(|ptx| ptx.serves(machine.gpu) && driver_reads(ptx.version))
-    {
+    } else if fatbin.images.iter().any(can_be_compiled) {
         Verdict::Jit
-    } else {
+    } else if fatbin.is_understood {
         Verdict::No
+    } else {
+        Verdict::Unknown
     }
+}
+
+fn unreadable(label: &str, gpu: &str) -> Finding {
+    let message = format!("cannot tell whether the kernels in {label} run on {gpu}");
+    Finding::error(Kind::UnreadableDeviceCode, message)
+        .evidence(["some of its device code is damaged, or newer than this cudald".into()])
+        .help("update cudald, or list the code with `cuobjdump -all` of the toolkit that built it")
 }
 
 /// The option with which a device link suits this relocatable code.
