@@ -31,9 +31,15 @@ pub enum Call {
     },
     /// The `make` of `cudald run`.
     Make { shim: PathBuf, args: Vec<OsString> },
+    /// `cudald run`, once it has the build's environment.
+    Start(Vec<OsString>),
+    /// A compiler's name and arguments, which the interposer has caught. It may not exist.
+    Intercepted(Vec<OsString>),
     /// Some other build tool, which just runs.
     Tool(Vec<OsString>),
 }
+
+pub const START_NAME: &str = "cudald-start";
 
 const OWN_COMMANDS: &[&str] = &[
     "check",
@@ -61,6 +67,8 @@ impl Call {
         };
         match file_name(&program) {
             b"cudald++" => compiler(Persona::ItselfForCxx, words),
+            b"cudald-for" => Call::Intercepted(words),
+            name if name == START_NAME.as_bytes() => Call::Start(words),
             b"make" => Call::Make {
                 shim: path_started_by(),
                 args: words,
@@ -74,7 +82,7 @@ impl Call {
         }
     }
 
-    fn as_itself(words: Vec<OsString>) -> Call {
+    pub fn as_itself(words: Vec<OsString>) -> Call {
         let first = words.first().map(OsString::as_os_str).unwrap_or_default();
         if OWN_COMMANDS.iter().any(|name| first == *name)
             || (words.len() == 1 && (first == "--help" || first == "-h"))

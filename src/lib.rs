@@ -37,16 +37,7 @@ use error::Error;
 ///
 /// It may replace the process with the compiler, and it does not return after a signal.
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
-    let result = match Call::of(arguments) {
-        Call::Compiler {
-            persona,
-            launcher,
-            args,
-        } => driver::run(persona, launcher, args),
-        Call::Own(words) => cli::run(words),
-        Call::Make { shim, args } => workspace::make::run(&shim, args),
-        Call::Tool(words) => Err(exec::Command::new(&words[0]).args(&words[1..]).exec()),
-    };
+    let result = answer(Call::of(arguments));
     match exec::signals::check().and(result) {
         Ok(()) => ExitCode::SUCCESS,
         Err(Error::Exit(status)) => ExitCode::from(status),
@@ -58,6 +49,23 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
             diagnostic::error(error);
             ExitCode::FAILURE
         }
+    }
+}
+
+fn answer(call: Call) -> error::Result<()> {
+    match call {
+        Call::Compiler {
+            persona,
+            launcher,
+            args,
+        } => driver::run(persona, launcher, args),
+        Call::Own(words) => cli::run(words),
+        Call::Start(words) => cli::run::start(words),
+        Call::Intercepted(words) => {
+            answer(Call::as_itself(cli::run::with_present_compiler(words)?))
+        }
+        Call::Make { shim, args } => workspace::make::run(&shim, args),
+        Call::Tool(words) => Err(exec::Command::new(&words[0]).args(&words[1..]).exec()),
     }
 }
 

@@ -2,17 +2,17 @@
 
 mod check;
 mod doctor;
+pub mod run;
 
-use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::Settings;
 use crate::diagnostic::answer;
 use crate::error::{Error, IoContext, Result};
-use crate::exec::Command;
-use crate::text::{file_name, joined};
+
+use crate::text::joined;
 use crate::toolkit::{discover, install};
 use crate::workspace::{self, Workspace};
 
@@ -101,7 +101,10 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
     match cli.command {
         Own::Check(arguments) => check::run(&arguments),
         Own::Doctor => doctor::run(&Settings::load(&[])?),
-        Own::Run { command } => run_build(&workspace()?, command),
+        Own::Run { command } => {
+            let settings = Settings::load(&[])?;
+            run::run(&Workspace::open(&settings)?, &settings, command)
+        }
         Own::Env => answer(workspace::exports(&workspace()?)),
         Own::CmakeFile => answer(joined(workspace()?.cmake_file(), "\n").into_encoded_bytes()),
         Own::Toolkit(ToolkitCommand::Install { version, libraries }) => answer(format!(
@@ -127,44 +130,4 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
             answer(page)
         }
     }
-}
-
-/// Becomes the command, so that its exit status and signals are the build's own.
-fn run_build(workspace: &Workspace, mut words: Vec<OsString>) -> Result<()> {
-    let mut program = words.remove(0);
-    let mut command = Command::new(&program);
-    // However make is named, it goes through the shim.
-    if matches!(file_name(Path::new(&program)), b"make" | b"gmake") && program != "make" {
-        let is_path = program.as_encoded_bytes().contains(&b'/');
-        command = Command::new(workspace.make_shim());
-        // Sub-makes look for it from other folders.
-        command.env(
-            workspace::make::PROGRAM_VARIABLE,
-            std::path::absolute(&program)
-                .ok()
-                .filter(|_| is_path)
-                .map_or(program, Into::into),
-        );
-        program = "make".into();
-    }
-    let rest = crate::paths::from_variable("PATH")
-        .map(|path| joined(":", path))
-        .unwrap_or_else(|| ":/usr/bin:/bin".into());
-    command
-        .args(words)
-        .env("PATH", joined(workspace.path_prefix(), rest));
-    for (name, value) in workspace.variables() {
-        command.env(name, value);
-    }
-    let error = command.exec_as(OsStr::new(&program));
-    crate::diagnostic::error(&error);
-    // The statuses of a shell.
-    Err(Error::Exit(
-        if matches!(error, Error::Io { source, .. } if source.kind() == std::io::ErrorKind::NotFound)
-        {
-            127
-        } else {
-            126
-        },
-    ))
 }

@@ -65,6 +65,8 @@ pub static KEYS: &[Key] = &[
     key!("run-paths", run_paths, switch Switch),
     key!("make-variables", make_variables, switch Switch),
     key!("make-rules", make_rules, switch Switch),
+    key!("intercept", intercept, switch Switch),
+    key!("replace-compilers", replace_compilers, switch Switch),
 ];
 
 const ORDERS: &[(&str, Order)] = &[

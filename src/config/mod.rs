@@ -81,6 +81,8 @@ pub struct Settings {
     pub run_paths: Switch,
     pub make_variables: Switch,
     pub make_rules: Switch,
+    pub intercept: Switch,
+    pub replace_compilers: Switch,
     /// What is wrong with CUDAARCHS. Other tools read it too, so it must not stop a build.
     pub unread_variable: Option<String>,
     /// The keys that were set, with the value as written and its source.

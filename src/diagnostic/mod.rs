@@ -1,5 +1,6 @@
 //! Findings, and how they and cudald's other messages are printed.
 
+pub mod build_log;
 mod kind;
 
 use std::fmt::Display;
@@ -8,6 +9,7 @@ use std::io::Write;
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
+use build_log::Topic;
 pub use kind::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -64,9 +66,9 @@ impl Finding {
     }
 
     fn print(&self) {
-        let (word, colour) = match self.severity {
-            Severity::Error => ("error", AnsiColor::Red),
-            Severity::Warning => ("warning", AnsiColor::Yellow),
+        let (word, colour, topic) = match self.severity {
+            Severity::Error => ("error", AnsiColor::Red, Topic::Error),
+            Severity::Warning => ("warning", AnsiColor::Yellow, Topic::Warning),
         };
         let evidence: String = self
             .evidence
@@ -74,7 +76,13 @@ impl Finding {
             .map(|line| format!("\n  {line}"))
             .collect();
         let text = format!("{}{evidence}\n  help: {}", self.message, self.help);
-        say(&format!("{word}[{}]", self.kind.name()), colour, text);
+        let label = format!("{word}[{}]", self.kind.name());
+        say(&label, colour, text);
+        build_log::record(topic, &format!("{label}: {}", self.in_short()));
+    }
+
+    fn in_short(&self) -> String {
+        format!("{}\n  help: {}", self.message, self.help)
     }
 }
 
@@ -103,6 +111,26 @@ pub fn print_findings(findings: &[Finding]) {
 
 pub fn note(text: impl Display) {
     say("note", AnsiColor::Cyan, text);
+}
+
+/// Under `cudald run`, only the first line of a build that has this note prints it.
+pub fn note_once(text: &str) {
+    if build_log::record(Topic::Note, text) {
+        note(text);
+    }
+}
+
+/// For what a probe has shown: its messages would end in a log that nobody reads.
+pub fn keep_for_summary(finding: &Finding) {
+    build_log::record(Topic::Probe, &finding.in_short());
+}
+
+pub fn summary(lines: &[String]) {
+    say(
+        "summary",
+        AnsiColor::Cyan,
+        format!("in this build\n  {}", lines.join("\n  ")),
+    );
 }
 
 pub fn warning(text: impl Display) {

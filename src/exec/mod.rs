@@ -7,6 +7,7 @@ mod process;
 mod progress;
 mod scratch;
 pub mod signals;
+mod supervise;
 
 pub use command::{Command, Overflow};
 pub use output::OutputGuard;

@@ -66,7 +66,7 @@ impl Outcome {
 }
 
 impl Command {
-    fn process(&self) -> std::process::Command {
+    pub(super) fn process(&self) -> std::process::Command {
         let mut process = std::process::Command::new(&self.words[0]);
         process.args(&self.words[1..]);
         for (name, value) in &self.environment {

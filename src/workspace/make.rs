@@ -1,5 +1,4 @@
-//! The `make` of `cudald run`: it overrides toolkit paths that do not exist, and adds a rule for
-//! .cu files.
+//! The `make` of `cudald run`: it runs under the interposer, and has a rule for .cu files.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -9,12 +8,11 @@ use std::path::{Path, PathBuf};
 use super::makefile::Scan;
 use super::view;
 use crate::config::Settings;
-use crate::diagnostic::note;
+
 use crate::error::Result;
 use crate::exec::Command;
-use crate::paths::folder_of;
-use crate::text::{joined, os, shown, split_once};
-use crate::toolkit::Toolkit;
+use crate::paths::{folder_of, from_variable};
+use crate::text::{os, split_once};
 
 /// Tells the shim which make to run, when `cudald run` was given one by another name.
 pub const PROGRAM_VARIABLE: &str = "CUDALD_MAKE";
@@ -96,6 +94,17 @@ impl MakeLine {
         line
     }
 
+    /// The one that make reads when it is given none.
+    fn default_file(&self) -> Option<PathBuf> {
+        if !self.files.is_empty() {
+            return None;
+        }
+        let names = ["GNUmakefile", "makefile", "Makefile"].map(PathBuf::from);
+        names
+            .into_iter()
+            .find(|name| self.folder.join(name).exists())
+    }
+
     fn add_variable_or_goal(&mut self, word: &str) {
         match word.split_once('=') {
             Some((name, value)) => drop(
@@ -107,65 +116,36 @@ impl MakeLine {
     }
 }
 
-/// Becomes `make`. `shim` is the symlink in a workspace that stands for it.
+/// Runs `make`. `shim` is the symlink in a workspace that stands for it.
 pub fn run(shim: &Path, args: Vec<OsString>) -> Result<()> {
-    let (make, program) = (OsStr::new("make"), std::env::var_os(PROGRAM_VARIABLE));
-    let root = crate::paths::resolved(folder_of(shim))
-        .parent()
-        .map(Path::to_owned)
-        .unwrap_or_default();
-    let (rule_file, mut line) = (root.join(RULE_FILE), MakeLine::read(&args));
+    // $(MAKE) is this name, so the makes that it starts come through the shim too.
+    let make = OsStr::new("make");
+    let program = std::env::var_os(PROGRAM_VARIABLE);
+    let root = folder_of(&crate::paths::resolved(folder_of(shim))).to_owned();
+    let rule_file = root.join(RULE_FILE);
     let mut command = Command::new(crate::host::find_real(program.as_deref().unwrap_or(make))?);
-    // make starts itself again with the same arguments when it has remade a Makefile.
-    if crate::host::depth() > 0
-        || !rule_file.exists()
-        || line.files.contains(&rule_file)
-        || line.files.iter().any(|file| file == Path::new("-"))
-    {
+    if crate::host::depth() > 0 || !rule_file.exists() {
         return Err(command.args(args).exec_as(make));
     }
+    let settings = Settings::load(&[])?;
+    let mut line = MakeLine::read(&args);
     let inherited = std::env::var("MAKEFLAGS").unwrap_or_default();
     inherited
         .split(' ')
         .filter(|word| word.contains('=') && !word.starts_with('-'))
         .for_each(|word| line.add_variable_or_goal(word));
-
-    let settings = Settings::load(&[])?;
-    let default = ["GNUmakefile", "makefile", "Makefile"]
-        .map(PathBuf::from)
-        .into_iter()
-        .find(|name| line.folder.join(name).exists());
-    let default = default.filter(|_| line.files.is_empty());
-    let toolkit = Some(root.as_path())
-        .filter(|root| settings.make_variables.0 && root.join("bin/nvcc").exists());
-    let read = |redirects_to_view| {
-        let mut scan = Scan::new(&line.folder, toolkit, line.variables.clone());
-        scan.redirects_to_view = redirects_to_view;
-        line.files
-            .iter()
-            .chain(&default)
-            .for_each(|file| scan.read(file));
-        scan
-    };
-    let mut scan = read(false);
-    // A toolkit that exists is the Makefile's choice, unless its nvcc would refuse the Makefile's
-    // architectures.
-    let is_retired = |number| {
-        let oldest = Toolkit::at(&root).and_then(|toolkit| toolkit.oldest_architecture());
-        oldest.is_some_and(|oldest| number < oldest.number)
-    };
-    if scan.bypasses_view && settings.retired.0 && scan.oldest_architecture.is_some_and(is_retired)
-    {
-        scan = read(true);
-    }
+    let default = line.default_file();
+    let mut scan = Scan::new(&line.folder, line.variables.clone());
+    line.files
+        .iter()
+        .chain(&default)
+        .for_each(|file| scan.read(file));
 
     let has_work = default.is_some() || !line.files.is_empty() || line.has_goal;
-    if settings.make_rules.0
-        && has_work
-        && !scan.has_cu_suffix_rule
-        && !scan.is_from_cmake
-        && !line.ends_options
-    {
+    // make starts itself again with the same arguments when it has remade a Makefile.
+    let has_rule = scan.has_cu_suffix_rule || line.files.contains(&rule_file);
+    let is_readable = !line.ends_options && !line.files.iter().any(|file| file == Path::new("-"));
+    if settings.make_rules.0 && has_work && is_readable && !has_rule && !scan.is_from_cmake {
         command
             .arg("-f")
             .arg(rule_file)
@@ -175,18 +155,15 @@ pub fn run(shim: &Path, args: Vec<OsString>) -> Result<()> {
     } else {
         command.args(args);
     }
-    for (name, new) in scan.overrides() {
-        let fault = match Path::new(&new.path).exists() {
-            true => "whose nvcc refuses an architecture that the Makefile names",
-            false => "which does not exist",
-        };
-        note(format!(
-            "the Makefile sets {name} to {}, {fault}; using {}",
-            shown(&new.path),
-            shown(&new.value)
-        ));
-        command.arg(joined(format!("{name}="), new.value));
-    }
-    // $(MAKE) is this name, so the makes that it starts come through the shim too.
-    Err(command.exec_as(make))
+    // A build folder may have recorded the shim, and be built without `cudald run`.
+    let Some(view) = from_variable(super::VIEW_VARIABLE) else {
+        return Err(command.exec_as(make));
+    };
+    super::intercept(
+        &mut command,
+        &view,
+        &settings,
+        scan.toolkits().cloned().collect(),
+    );
+    super::run_and_summarize(command, make)
 }

@@ -1,232 +1,189 @@
-//! Reads just enough of a Makefile to see the toolkit paths that it sets. Nothing in it is run.
+//! Skims a Makefile for the folders in which it expects a toolkit. make alone evaluates it, and
+//! nothing that is found here changes a variable, so every branch of a conditional is read.
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::ROOT_VARIABLES;
-use crate::paths::same_file;
-use crate::text::{joined, os};
-use crate::toolkit::REAL_NVCC_IN_VIEW;
+use super::foreign::folders::{root_by_name, root_of};
 
 const MOST_FILES: usize = 200;
 const LONGEST_VALUE: usize = 4096;
+/// Compilers write these, and they can be large.
+const DEPENDENCY_FILES: [&str; 3] = ["d", "Po", "Plo"];
+#[rustfmt::skip]
+const MORE_ROOT_VARIABLES: &[&str] = &["CUDA", "CUDA_TOOLKIT", "CUDA_TOOLKIT_DIR",
+    "CUDA_TOOLKIT_ROOT", "CUDA_BASE", "CUDA_PREFIX", "CUDA_LOCATION"];
+/// Stands for a value that only make can work out. No path holds it.
+const UNKNOWN: char = '\0';
 
-fn with_dollars_doubled(text: &OsStr) -> OsString {
-    text.as_bytes()
-        .split(|&byte| byte == b'$')
-        .map(os)
-        .collect::<Vec<_>>()
-        .join(OsStr::new("$$"))
-}
-
-fn architectures_in(line: &str) -> impl Iterator<Item = u32> {
-    line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-        .filter_map(|word| {
-            word.strip_prefix("sm_")
-                .or(word.strip_prefix("compute_"))?
-                .parse()
-                .ok()
-        })
-}
-
-/// A path in the Makefile, and the value for make's command line that takes its place.
-pub struct Override {
-    pub path: String,
-    pub value: OsString,
-}
-
-pub struct Scan<'a> {
+#[derive(Default)]
+pub struct Scan {
     /// Where make runs.
-    folder: &'a Path,
-    /// The view, if it has a toolkit.
-    toolkit: Option<&'a Path>,
+    folder: PathBuf,
     /// Set on make's command line, which beats the Makefile.
     given: BTreeMap<String, String>,
-    /// `None` for a value that only make can work out.
-    values: BTreeMap<String, Option<String>>,
-    /// `None` once any assignment gives a value that may work.
-    overrides: BTreeMap<String, Option<Override>>,
+    values: BTreeMap<String, String>,
     files: Vec<PathBuf>,
+    toolkits: BTreeSet<PathBuf>,
+    targets: Vec<PathBuf>,
     pub has_cu_suffix_rule: bool,
     pub is_from_cmake: bool,
-    /// The lowest `sm_NN` or `compute_NN` outside comments.
-    pub oldest_architecture: Option<u32>,
-    /// Whether a variable leads to the toolkit behind the view, whose nvcc is not cudald.
-    pub bypasses_view: bool,
-    /// Whether to override such variables too.
-    pub redirects_to_view: bool,
 }
 
-impl<'a> Scan<'a> {
-    pub fn new(
-        folder: &'a Path,
-        toolkit: Option<&'a Path>,
-        given: BTreeMap<String, String>,
-    ) -> Self {
-        let values = [(
-            "CURDIR".to_owned(),
-            crate::paths::resolved(folder).to_str().map(String::from),
-        )]
-        .into();
+impl Scan {
+    pub fn new(folder: &Path, given: BTreeMap<String, String>) -> Self {
+        let folder = crate::paths::resolved(&Path::new(".").join(folder));
         Scan {
+            values: [("CURDIR".into(), folder.to_string_lossy().into())].into(),
             folder,
-            toolkit,
             given,
-            values,
-            overrides: BTreeMap::new(),
-            files: Vec::new(),
-            has_cu_suffix_rule: false,
-            is_from_cmake: false,
-            oldest_architecture: None,
-            bypasses_view: false,
-            redirects_to_view: false,
+            ..Scan::default()
         }
     }
 
-    pub fn overrides(self) -> impl Iterator<Item = (String, Override)> {
-        self.overrides
-            .into_iter()
-            .filter_map(|(name, new)| Some((name, new?)))
+    /// Each is a toolkit's folder or an nvcc, and may exist or not. What the user chose and what
+    /// the Makefile builds are left out.
+    pub fn toolkits(&self) -> impl Iterator<Item = &PathBuf> {
+        self.toolkits.iter().filter(|toolkit| {
+            !self.given.values().any(|value| {
+                Path::new(value).is_absolute() && root_of(value.as_ref()) == root_of(toolkit)
+            }) && !self
+                .targets
+                .iter()
+                .any(|target| target.starts_with(toolkit))
+        })
     }
 
     pub fn read(&mut self, file: &Path) {
         let path = self.folder.join(file);
-        let is_new = self.files.len() < MOST_FILES
-            && !self.files.contains(&path)
-            && path.extension().is_none_or(|extension| extension != "d");
-        let Some(bytes) = is_new.then(|| crate::binary::load(&path).ok()).flatten() else {
+        let extension = path.extension().unwrap_or_default();
+        if self.files.len() >= MOST_FILES
+            || self.files.contains(&path)
+            || DEPENDENCY_FILES.iter().any(|known| extension == *known)
+            || !path.is_file()
+        {
             return;
-        };
+        }
+        let bytes = std::fs::read(&path).unwrap_or_default();
         self.files.push(path);
-        self.is_from_cmake |= bytes.starts_with(b"# CMAKE generated file");
-        let text = String::from_utf8_lossy(bytes)
+        if bytes.starts_with(b"# CMAKE generated file") {
+            self.is_from_cmake = true;
+            return;
+        }
+        let text = String::from_utf8_lossy(&bytes);
+        let text = text
+            .trim_start_matches('\u{feff}')
             .replace("\\\r\n", " ")
             .replace("\\\n", " ");
         let mut in_recipe = false;
         for line in text.lines() {
-            let content = line.split('#').next().unwrap_or_default().trim();
-            self.oldest_architecture = architectures_in(content)
-                .chain(self.oldest_architecture)
-                .min();
+            let content = self.expand(line.split('#').next().unwrap_or_default().trim());
+            self.look_at_paths(&content);
             if content.is_empty() || (in_recipe && line.starts_with('\t')) {
                 continue;
             }
-            let (first, rest) = content.split_once([' ', '\t']).unwrap_or((content, ""));
+            let (first, rest) = content.split_once([' ', '\t']).unwrap_or((&content, ""));
             match first {
-                "include" | "-include" | "sinclude" => self
-                    .expand(rest)
-                    .unwrap_or_default()
-                    .split_whitespace()
-                    .for_each(|file| self.read(Path::new(file))),
+                "include" | "-include" | "sinclude" => {
+                    rest.split_whitespace()
+                        .for_each(|file| self.read(Path::new(file)));
+                }
                 "ifeq" | "ifneq" | "ifdef" | "ifndef" | "else" | "endif" => {}
+                _ => in_recipe = self.read_rule_or_assignment(&content),
+            }
+        }
+    }
+
+    /// Returns whether it is a rule.
+    fn read_rule_or_assignment(&mut self, line: &str) -> bool {
+        let (left, value) = line.split_once('=').unwrap_or((line, ""));
+        let name = if line.contains('=') {
+            left.trim_end_matches([':', '?', '+', '!'])
+        } else {
+            left
+        };
+        if let Some((targets, _)) = name.split_once(':') {
+            for target in targets.split_whitespace() {
+                self.has_cu_suffix_rule |= target == ".cu.o";
+                if target.starts_with('/') {
+                    self.targets.push(target.into());
+                }
+            }
+            return true;
+        }
+        // Words such as `export` and `override` stand before the name.
+        let name = name.split_whitespace().next_back().unwrap_or_default();
+        let is_set = self.value(name).is_some_and(|value| !value.is_empty());
+        if line.contains('=') && !(left.ends_with(['?', '+']) && is_set) {
+            self.assign(name, value.trim());
+        }
+        false
+    }
+
+    fn assign(&mut self, name: &str, value: &str) {
+        let upper = name.to_uppercase();
+        let path = Path::new(value.trim_matches('"'));
+        let mut root_names = ROOT_VARIABLES.iter().chain(MORE_ROOT_VARIABLES);
+        let names_toolkit = root_names.any(|known| known.eq_ignore_ascii_case(name))
+            || (path.ends_with("bin") && (upper.contains("CUDA") || upper.contains("NVCC")));
+        if names_toolkit && path.is_absolute() && !value.contains(UNKNOWN) {
+            self.toolkits.insert(root_of(path));
+        }
+        // Its folder may exist, as /usr/bin does.
+        let program = Path::new(value.split_whitespace().next().unwrap_or_default());
+        if program.is_absolute() && program.ends_with("nvcc") && !value.contains(UNKNOWN) {
+            self.toolkits.insert(program.into());
+        }
+        if value.len() < LONGEST_VALUE {
+            self.values.insert(name.into(), value.into());
+        }
+    }
+
+    fn look_at_paths(&mut self, line: &str) {
+        for word in line.split(|c: char| c.is_whitespace() || "\"'`,;:=()".contains(c)) {
+            let word = word.trim_start_matches("-I").trim_start_matches("-L");
+            let path = Path::new(
+                word.trim_start_matches('@')
+                    .split(UNKNOWN)
+                    .next()
+                    .unwrap_or(""),
+            );
+            if path.is_absolute() && path.ends_with("nvcc") {
+                self.toolkits.insert(root_of(path));
+            } else if let Some(root) = root_by_name(path)
+                && !root.starts_with(&self.folder)
+            {
+                self.toolkits.insert(root_of(root));
+            }
+        }
+    }
+
+    fn value(&self, name: &str) -> Option<String> {
+        let known = self.given.get(name).or(self.values.get(name));
+        known.cloned().or_else(|| std::env::var(name).ok())
+    }
+
+    /// Fills in plain variables. A function's arguments stay, since they may hold paths.
+    fn expand(&self, text: &str) -> String {
+        let mut pieces = text.split('$');
+        let mut expanded = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let reference = piece
+                .strip_prefix(['(', '{'])
+                .and_then(|r| r.split_once([')', '}']));
+            match reference {
+                Some((name, rest)) if !name.contains([' ', '\t']) => {
+                    expanded += &self.value(name).unwrap_or(UNKNOWN.into());
+                    expanded += rest;
+                }
                 _ => {
-                    in_recipe = self
-                        .assign(if first == "export" { rest } else { content })
-                        .is_none()
-                        && content.contains(':');
-                    self.has_cu_suffix_rule |= in_recipe
-                        && content
-                            .split([' ', '\t', ':'])
-                            .any(|target| target == ".cu.o");
+                    expanded.push(UNKNOWN);
+                    expanded += &piece.replace(')', &format!("){UNKNOWN}"));
                 }
             }
         }
-    }
-
-    /// `None` if the line is not a plain assignment.
-    fn assign(&mut self, line: &str) -> Option<()> {
-        let (left, value) = line
-            .split_once('=')
-            .map(|(left, value)| (left, value.trim()))?;
-        let name = Some(left.trim_end_matches([':', '?', '+', '!']).trim())
-            .filter(|name| !name.contains([':', ' ', '\t', '$']))?;
-        if self.given.contains_key(name) || (left.ends_with('?') && self.value(name).is_some()) {
-            return Some(());
-        }
-        let is_plain = !left.ends_with(['+', '!']);
-        let (first, rest) = value.split_once([' ', '\t']).unwrap_or((value, ""));
-        let path = self.expand(first.trim_matches('"')).filter(|_| is_plain);
-        let replacement = path
-            .as_deref()
-            .and_then(|path| self.replacement(name, path, rest.is_empty()));
-        let expanded = replacement.as_ref().map_or_else(
-            || self.expand(value).filter(|_| is_plain),
-            |new| new.to_str().map(String::from),
-        );
-        self.values.insert(name.to_owned(), expanded);
-        let new = replacement.zip(path).map(|(new, path)| {
-            let options = if rest.is_empty() {
-                String::new()
-            } else {
-                format!(" {rest}")
-            };
-            Override {
-                path,
-                value: joined(with_dollars_doubled(new.as_os_str()), options),
-            }
-        });
-        // Which branch of a conditional holds is not known, so every one of them must be wrong.
-        if !value.is_empty() && !matches!(self.overrides.get(name), Some(None)) {
-            self.overrides.insert(name.to_owned(), new);
-        }
-        Some(())
-    }
-
-    fn replacement(&mut self, name: &str, path: &str, is_whole_value: bool) -> Option<PathBuf> {
-        let (toolkit, upper) = (self.toolkit?, name.to_uppercase());
-        let is_root = ROOT_VARIABLES
-            .iter()
-            .any(|known| known.eq_ignore_ascii_case(name))
-            || [
-                "CUDA",
-                "CUDA_TOOLKIT",
-                "CUDA_TOOLKIT_DIR",
-                "CUDA_TOOLKIT_ROOT",
-                "CUDA_BASE",
-                "CUDA_PREFIX",
-                "CUDA_LOCATION",
-            ]
-            .contains(&upper.as_str());
-        let new = match Path::new(path) {
-            path if !path.is_absolute() => return None,
-            path if path.ends_with("nvcc") => toolkit.join("bin/nvcc"),
-            path if is_whole_value
-                && path.ends_with("bin")
-                && (upper.contains("CUDA") || upper.contains("NVCC")) =>
-            {
-                toolkit.join("bin")
-            }
-            _ if is_whole_value && is_root => toolkit.to_owned(),
-            _ => return None,
-        };
-        let nvcc = ["", "nvcc", "bin/nvcc"]
-            .map(|rest| Path::new(path).join(rest).components().collect::<PathBuf>());
-        let bypasses_view = nvcc
-            .iter()
-            .any(|nvcc| same_file(nvcc, &toolkit.join(REAL_NVCC_IN_VIEW)));
-        self.bypasses_view |= bypasses_view;
-        (!Path::new(path).exists() || (bypasses_view && self.redirects_to_view)).then_some(new)
-    }
-
-    fn value(&self, name: &str) -> Option<Option<String>> {
-        let given = self.given.get(name).cloned().map(Some);
-        given
-            .or_else(|| self.values.get(name).cloned())
-            .or_else(|| std::env::var(name).ok().map(Some))
-    }
-
-    /// `None` if it needs a function, or a variable whose value is not known.
-    fn expand(&self, text: &str) -> Option<String> {
-        let mut pieces = text.split('$');
-        let mut expanded = pieces.next()?.to_owned();
-        for piece in pieces {
-            let (name, rest) = piece.strip_prefix(['(', '{'])?.split_once([')', '}'])?;
-            expanded = Some(expanded + &self.value(name)?? + rest)
-                .filter(|text| text.len() < LONGEST_VALUE)?;
-        }
-        Some(expanded)
+        expanded
     }
 }
 
@@ -234,57 +191,52 @@ impl<'a> Scan<'a> {
 mod tests {
     use super::*;
 
-    fn overrides(makefile: &str) -> Vec<String> {
+    fn toolkits(makefile: &str) -> Vec<String> {
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("Makefile"), makefile).unwrap();
-        std::fs::write(
-            folder.path().join("site.mk"),
-            "CUDADIR = /no/cuda\ninclude site.mk\n",
-        )
-        .unwrap();
-        let mut scan = Scan::new(
-            folder.path(),
-            Some(Path::new("/")),
-            [("CUDAROOT".into(), "/mine".into())].into(),
-        );
+        let write = |name, text| std::fs::write(folder.path().join(name), text).unwrap();
+        write("Makefile", makefile);
+        write("site.mk", "CUDADIR = /kit\ninclude site.mk\n");
+        let mut scan = Scan::new(folder.path(), [("CUDAROOT".into(), "/mine".into())].into());
         scan.read(Path::new("Makefile"));
-        scan.overrides()
-            .map(|(name, new)| format!("{name}={}", new.value.display()))
-            .collect()
+        let folders = scan.toolkits().filter(|path| !path.ends_with("nvcc"));
+        folders.map(|path| path.display().to_string()).collect()
     }
 
     #[test]
-    fn missing_folders_are_overridden() {
-        assert_eq!(
-            overrides("export CUDADIR := /no/cuda # here\r\n"),
-            ["CUDADIR=/"]
-        );
-        assert_eq!(
-            overrides("BASE = /no\nifdef X\n\tCUDA = ${BASE}/a\nelse\n\tCUDA = /no/b\nendif\n"),
-            ["CUDA=/"]
-        );
-        assert_eq!(
-            overrides("NAME = site\ninclude $(NAME).mk\n"),
-            ["CUDADIR=/"]
-        );
-        assert_eq!(
-            overrides("NV = /no/bin/nvcc $(FLAGS) -g\n"),
-            ["NV=/bin/nvcc $(FLAGS) -g"]
-        );
-    }
-
-    #[test]
-    fn anything_that_may_work_is_left_alone() {
+    fn a_toolkit_is_found_however_it_is_written() {
         for makefile in [
-            "CUDADIR = /usr\n",
+            "export CUDADIR := /kit/ # here\r\n",
+            "\u{feff}CUDA = /kit\n",
+            "override CUDA_BASE += /kit/lib64\n",
+            "BASE = /\nifdef X\n\tCUDA = ${BASE}kit\nendif\n",
+            "NAME = site\ninclude $(NAME).mk\n",
+            "NV = ccache /kit/bin/nvcc $(FLAGS) -g\n",
+            "MY_CUDA_TOOLS = \"/kit/bin\"\n",
+            "all:\n\t@/kit/bin/nvcc a.cu\n",
+        ] {
+            assert_eq!(toolkits(makefile), ["/kit"], "{makefile}");
+        }
+        for makefile in [
+            "X = $(shell echo /opt/cuda-5.0)/bin\n",
+            "V = 5.0\nifneq ($(wildcard /opt/cuda-$(V)/include),)\nendif\n",
+            "all:\n\tcc -Wl,-rpath=/opt/cuda-5.0/lib64\n",
+        ] {
+            assert_eq!(toolkits(makefile), ["/opt/cuda-5.0"], "{makefile}");
+        }
+    }
+
+    #[test]
+    fn other_folders_are_not_toolkits() {
+        for makefile in [
             "CUDA = 1\n",
-            "CUDAROOT = /no/cuda\n",
-            "PREFIX = /no/cuda\n",
-            "CUDADIR = $(shell locate-cuda)\n",
-            "ifdef X\nCUDADIR = /usr\nelse\nCUDADIR = /no/cuda\nendif\n",
+            "CUDAROOT = /mine\nall:\n\t$(CUDAROOT)/bin/nvcc\n",
+            "PREFIX = /no/cuda\n# /opt/cuda-5.0\n",
+            "CUDADIR = $(shell locate-cuda)/kit\nNV = $(shell locate-cuda)/kit/bin/nvcc\n",
+            "CUDA_DIR = /build/objects\n$(CUDA_DIR)/%.o: %.cu\n",
+            "OUT = $(CURDIR)/cuda-12\n",
             "all:\n\tCUDADIR=/no/cuda ./script\n",
         ] {
-            assert_eq!(overrides(makefile), [""; 0], "{makefile}");
+            assert_eq!(toolkits(makefile), [""; 0], "{makefile}");
         }
     }
 }

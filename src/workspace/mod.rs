@@ -1,9 +1,12 @@
 //! `cudald run` and `cudald env`: a view of the toolkit in NVIDIA's layout, with cudald behind
 //! every compiler.
 
+pub mod foreign;
+mod interposer;
 pub mod make;
 mod makefile;
 mod stand_ins;
+mod summary;
 mod view;
 
 use std::ffi::{OsStr, OsString};
@@ -14,9 +17,12 @@ use sha2::{Digest, Sha256};
 
 use crate::config::Settings;
 use crate::error::{Error, IoContext, Result};
+use crate::exec::Command;
 use crate::host::{Compiler, find_real};
 use crate::text::{joined, shell_quoted, shown};
 use crate::toolkit::{Toolkit, discover, driver_stub};
+use foreign::folders;
+pub use summary::run_and_summarize;
 pub use view::lay_out_toolkit;
 
 /// The names under which builds look for the toolkit's folder.
@@ -25,6 +31,8 @@ const ROOT_VARIABLES: &[&str] = &["CUDA_HOME", "CUDA_PATH", "CUDAPATH", "CUDA_DI
     "CUDAHOME", "CUDA_ROOT",
     "CUDAROOT", "CUDA_INSTALL_PATH", "CUDA_INSTALL_DIR", "CUDA_TOOLKIT_PATH",
     "CUDA_TOOLKIT_ROOT_DIR", "CUDAToolkit_ROOT"];
+/// The view, for the cudalds of a build. A Makefile may change the other variables.
+const VIEW_VARIABLE: &str = "_CUDALD_VIEW";
 const SHIMS: &str = "shims";
 const CMAKE_FILE: &str = "share/cudald.cmake";
 
@@ -83,6 +91,14 @@ impl Workspace {
             view::link(&cudald, &shims.join(name))?;
         }
         make::write_rules(&root)?;
+        if settings.intercept.0
+            && let Err(error) = interposer::build(&root)
+        {
+            crate::diagnostic::warning(format!(
+                "{error}\n  compilers that are named by their path will go round cudald\n  \
+                 help: set XDG_DATA_HOME to a folder whose programs may run, or CUDALD_INTERCEPT=false"
+            ));
+        }
         if let Some(toolkit) = &toolkit {
             lay_out_toolkit(toolkit, &root)?;
             view::link(&cudald, &root.join("bin/nvcc"))?;
@@ -117,11 +133,19 @@ impl Workspace {
         let toolkit = roots
             .chain([("CUDACXX", self.root.join("bin/nvcc").into())])
             .filter(|_| self.has_toolkit);
-        toolkit.chain(self.compilers.clone()).collect()
+        let view = (VIEW_VARIABLE, self.root.clone().into());
+        toolkit
+            .chain(self.compilers.clone())
+            .chain([view])
+            .collect()
     }
 
-    pub fn make_shim(&self) -> PathBuf {
-        self.root.join(SHIMS).join("make")
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn shim(&self, name: &str) -> PathBuf {
+        self.root.join(SHIMS).join(name)
     }
 
     pub fn cmake_file(&self) -> PathBuf {
@@ -152,6 +176,33 @@ impl Workspace {
         ];
         [&header.concat(), include_bytes!("cudald.cmake").as_slice()].concat()
     }
+}
+
+/// Makes `command` run under the interposer of the view in `root`. `expected` are the toolkits
+/// and nvccs that the build is known to name.
+pub fn intercept(command: &mut Command, root: &Path, settings: &Settings, expected: Vec<PathBuf>) {
+    if settings.intercept.0 {
+        interposer::preload(command, root);
+    }
+    let Some(own) = Toolkit::at(root) else {
+        return;
+    };
+    // A build that finds another toolkit among its candidates must go on finding that one.
+    let is_another = |path: &PathBuf| Toolkit::at(path).is_some_and(|other| other.nvcc != own.nvcc);
+    let mut mappings = OsString::new();
+    if settings.make_variables.0 && !expected.iter().any(is_another) {
+        let candidates = [folders::USUAL_FOLDER.into()].into_iter().chain(expected);
+        mappings = folders::variable_with(candidates.filter(|path| !path.exists()), root);
+    }
+    command.env(folders::MAPPINGS_VARIABLE, mappings);
+}
+
+/// The nvcc of the build that this process belongs to.
+pub fn nvcc() -> PathBuf {
+    let in_view = crate::paths::from_variable(VIEW_VARIABLE).map(|view| view.join("bin/nvcc"));
+    in_view
+        .filter(|nvcc| nvcc.exists())
+        .unwrap_or("nvcc".into())
 }
 
 /// The shim that leads to `program`, in the workspace that holds `nvcc`.

@@ -3,7 +3,7 @@
 use crate::support::{Project, Run, Toolkit};
 
 /// `test` gets a way to run lines in which `make` is the version under test.
-fn with_each_make(test: impl Fn(&Project, &dyn Fn(&str) -> Run)) {
+pub fn with_each_make(test: impl Fn(&Project, &dyn Fn(&str) -> Run)) {
     for other in [None]
         .into_iter()
         .chain(Toolkit::conda().map(|conda| Some(conda.root.join("bin/make"))))
@@ -19,14 +19,17 @@ fn with_each_make(test: impl Fn(&Project, &dyn Fn(&str) -> Run)) {
 const SHOW: &str = "show:\n\t@test -x $(CUDA_PATH)/bin/nvcc && echo found || echo $(CUDA_PATH)\n";
 
 #[test]
-fn a_missing_toolkit_folder_is_overridden_with_a_note() {
+fn a_missing_toolkit_folder_is_mapped() {
     with_each_make(|project, sh| {
         project.write("Makefile", format!("CUDA_PATH := /no/cuda-7.5\n{SHOW}"));
         sh("cudald run make")
             .prints("found")
-            .says_once("note: the Makefile sets CUDA_PATH to /no/cuda-7.5");
+            .says_once("mended: /no/cuda-7.5 does not exist");
         sh(r#"cudald run "$(command -v make)""#).prints("found");
         sh("cudald run sh -c make").prints("found");
+        sh(r#"eval "$(cudald env)"; make"#)
+            .prints("found")
+            .says_once("mended:");
         sh("cudald run make CUDA_PATH=/mine")
             .prints("/mine")
             .is_silent();
@@ -38,32 +41,6 @@ fn a_missing_toolkit_folder_is_overridden_with_a_note() {
         project.write("Makefile", format!("CUDA_PATH = /proc\n{SHOW}"));
         sh("cudald run make").prints("/proc").is_silent();
     });
-}
-
-#[test]
-fn the_real_toolkit_is_overridden_only_for_a_retired_architecture() {
-    let project = Project::with_pip();
-    let root = project.toolkit().root.to_str().unwrap();
-    for (variable, nvcc) in [
-        (format!("CUDA_DIR = {root}"), "$(CUDA_DIR)/bin/nvcc"),
-        (format!("NVCC = {root}/bin/nvcc"), "$(NVCC)"),
-    ] {
-        let makefile = |arch| {
-            format!(
-                "{variable}\n# Once sm_13.\nall:\n\t@echo {nvcc}; {nvcc} -arch {arch} -dryrun -c \
-                 whole.cu 2>/dev/null\n"
-            )
-        };
-        project
-            .write("Makefile", makefile("sm_80"))
-            .sh("cudald run make")
-            .prints(&format!("{root}/bin/nvcc"))
-            .is_silent();
-        project
-            .write("Makefile", makefile("sm_20"))
-            .sh("cudald run make")
-            .says_once("refuses an architecture");
-    }
 }
 
 #[test]
@@ -82,13 +59,13 @@ fn includes_folders_and_other_names_are_followed() {
         ] {
             sh(&format!("cudald run make {options}"))
                 .prints("found")
-                .says_once("note:");
+                .says_once("mended:");
         }
     });
 }
 
 #[test]
-fn sub_makes_get_the_override_and_one_note() {
+fn sub_makes_get_the_mapping_too() {
     with_each_make(|project, sh| {
         project.write("sub/Makefile", format!("CUDA_PATH = /no/cuda\n{SHOW}"));
         for top in [
@@ -99,7 +76,7 @@ fn sub_makes_get_the_override_and_one_note() {
             project.write("Makefile", top);
             sh("cudald run make -s -j2")
                 .prints("found")
-                .says_once("note:")
+                .says_once("mended:")
                 .never_says("warning");
         }
         sh(r#"ln -s "$(command -v make)" gmake; cudald run ./gmake -s"#).prints("found");
@@ -197,7 +174,7 @@ fn a_remade_include_restarts_make_cleanly() {
         );
         sh("cudald run make")
             .prints("found")
-            .says_once("note:")
+            .says_once("mended:")
             .never_says("warning");
     });
 }

@@ -3,6 +3,7 @@
 mod autotools;
 mod cmake;
 mod compilers;
+mod foreign;
 mod make;
 mod meson;
 mod run;

@@ -166,6 +166,16 @@ fn the_status_and_signals_are_the_commands() {
     );
 }
 
+#[test]
+fn a_signal_to_cudald_alone_reaches_the_build() {
+    let project = Project::with_pip();
+    for (signal, status) in [("TERM", 143), ("KILL", 137)] {
+        let script = format!("cudald run sh -c 'kill -{signal} $PPID; exec sleep 600' | cat");
+        project.try_sh(&script).exits(status);
+    }
+    project.sh("cudald run sh -c 'trap \"echo caught; exit 0\" TERM; kill $PPID; while :; do sleep 0.1; done'").prints("caught");
+}
+
 /// The first run starts a compiler, and watches for signals while it does.
 #[test]
 fn ignored_signals_stay_ignored_and_no_others_are() {

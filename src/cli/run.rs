@@ -1,0 +1,113 @@
+//! `cudald run`, and the two names under which it starts cudald again.
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use crate::args::{Dialect, Invocation, Role};
+use crate::call::START_NAME;
+use crate::config::Settings;
+use crate::diagnostic;
+use crate::error::{Error, Result};
+use crate::exec::Command;
+use crate::host::is_cache;
+use crate::paths::{from_variable, same_file};
+use crate::text::{file_name, joined};
+use crate::workspace::foreign::{compilers, folders};
+use crate::workspace::{self, Workspace};
+
+/// The statuses of a shell.
+const NOT_FOUND: u8 = 127;
+const CANNOT_RUN: u8 = 126;
+
+/// Starts cudald again with the build's environment, so that the command itself is started under
+/// the interposer, as everything after it is.
+pub fn run(workspace: &Workspace, settings: &Settings, mut words: Vec<OsString>) -> Result<()> {
+    let mut command = Command::new(workspace.shim("cudald"));
+    // However make is named, it goes through the shim.
+    if matches!(file_name(Path::new(&words[0])), b"make" | b"gmake") && words[0] != "make" {
+        let mut make = std::mem::replace(&mut words[0], workspace.shim("make").into());
+        // Sub-makes look for it from other folders.
+        if make.as_encoded_bytes().contains(&b'/') {
+            make = std::path::absolute(&make).map_or(make, Into::into);
+        }
+        command.env(workspace::make::PROGRAM_VARIABLE, make);
+    }
+    let rest = from_variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+    command
+        .args(words)
+        .env("PATH", joined(workspace.path_prefix(), joined(":", rest)));
+    for (name, value) in workspace.variables() {
+        command.env(name, value);
+    }
+    workspace::intercept(&mut command, workspace.root(), settings, Vec::new());
+    Err(command.exec_as(START_NAME.as_ref()))
+}
+
+pub fn start(words: Vec<OsString>) -> Result<()> {
+    let (program, args) = words.split_first().ok_or(Error::Exit(2))?;
+    let mut command = Command::new(program);
+    command.args(args);
+    workspace::run_and_summarize(command, program).map_err(|error| {
+        let Error::Io { source, .. } = &error else {
+            return error;
+        };
+        diagnostic::error(&error);
+        Error::Exit(match source.kind() {
+            ErrorKind::NotFound => NOT_FOUND,
+            _ => CANNOT_RUN,
+        })
+    })
+}
+
+/// Takes `[CACHE] COMPILER ARGUMENTS`, as the interposer caught them, and returns the same with a
+/// compiler that is on this machine.
+pub fn with_present_compiler(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
+    let at = words
+        .iter()
+        .take_while(|word| is_cache(Path::new(word)))
+        .count();
+    let named = Path::new(words.get(at).ok_or(Error::Exit(2))?);
+    if named.is_absolute() && named.exists() || which::which(named).is_ok() {
+        return Ok(words);
+    }
+    let settings = Settings::load(&[])?;
+    let is_nvcc = named.ends_with("nvcc");
+    let dialect = if is_nvcc { Dialect::Nvcc } else { Dialect::Gcc };
+    let line = Invocation::parse(words[at + 1..].to_vec(), dialect)?;
+    let is_question = line.value(Role::Query).is_some() || line.inputs().next().is_none();
+    // A build that hides the answer only wants to know whether the compiler is installed.
+    let is_looking = is_question && same_file("/proc/self/fd/2".as_ref(), "/dev/null".as_ref());
+    let stays_missing = if is_nvcc {
+        !settings.make_variables.0
+    } else {
+        is_looking
+    };
+    if stays_missing {
+        diagnostic::error(Command::new(named).exec());
+        return Err(Error::Exit(NOT_FOUND));
+    }
+    let is_probe = line.is_probe(&std::env::current_dir().unwrap_or_default());
+    let (compiler, note) = if is_nvcc {
+        (
+            workspace::nvcc(),
+            folders::note_for(folders::missing_part_of(named)),
+        )
+    } else {
+        let replacement = compilers::replacement(named, &settings).map_err(|finding| {
+            if is_probe {
+                diagnostic::keep_for_summary(&finding);
+            } else {
+                diagnostic::print_findings(&[finding]);
+            }
+            Error::Exit(NOT_FOUND)
+        })?;
+        (replacement.compiler.into(), replacement.note)
+    };
+    // The answer to a question is often read together with the messages.
+    if !is_question && !is_probe {
+        diagnostic::note_once(&note);
+    }
+    words[at] = compiler.into();
+    Ok(words)
+}

@@ -1,0 +1,153 @@
+//! Toolkit folders that are not on this machine, and what takes their place.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use crate::paths::list_from_variable;
+use crate::text::{file_name, shown};
+
+/// `FROM:TO:FROM:TO...`, for interposer.c and for the compiles of the build.
+pub const MAPPINGS_VARIABLE: &str = "_CUDALD_PATHS";
+/// Where builds look when they are told nothing.
+pub const USUAL_FOLDER: &str = "/usr/local/cuda";
+
+/// What a toolkit's folder holds.
+const PARTS: [&str; 6] = ["bin", "include", "lib", "lib64", "nvvm", "targets"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mapping {
+    pub from: PathBuf,
+    pub to: PathBuf,
+}
+
+/// Those of the makes that led to this process.
+pub fn inherited() -> Vec<Mapping> {
+    let mapping = |pair: &[PathBuf]| Mapping {
+        from: pair[0].clone(),
+        to: pair[1].clone(),
+    };
+    let paths = list_from_variable(MAPPINGS_VARIABLE);
+    paths.chunks_exact(2).map(mapping).collect()
+}
+
+/// The variable's value with `missing` added. Each is a toolkit's folder, or an nvcc.
+pub fn variable_with(missing: impl IntoIterator<Item = PathBuf>, view: &Path) -> OsString {
+    let mut mappings = inherited();
+    for from in missing {
+        let to = if from.ends_with("nvcc") {
+            view.join("bin/nvcc")
+        } else {
+            view.to_owned()
+        };
+        let can_be_listed = std::env::join_paths([&from]).is_ok();
+        if can_be_listed && !mappings.iter().any(|known| from.starts_with(&known.from)) {
+            mappings.push(Mapping { from, to });
+        }
+    }
+    let paths = mappings
+        .iter()
+        .flat_map(|mapping| [&mapping.from, &mapping.to]);
+    std::env::join_paths(paths).unwrap_or_default()
+}
+
+pub fn note_for(missing: impl AsRef<OsStr>) -> String {
+    format!(
+        "{} does not exist; using this machine's CUDA toolkit",
+        shown(missing)
+    )
+}
+
+/// What a note names for an nvcc that is missing: its toolkit, if all of that is.
+pub fn missing_part_of(nvcc: &Path) -> PathBuf {
+    let root = root_of(nvcc);
+    if root.exists() { nvcc.into() } else { root }
+}
+
+/// The toolkit's folder, given a path that is known to be it or to lie in it.
+pub fn root_of(path: &Path) -> PathBuf {
+    let is_part = |folder: &&Path| PARTS.iter().any(|part| folder.ends_with(part));
+    let root = root_by_name(path).or_else(|| path.ancestors().take(2).find(is_part)?.parent());
+    root.unwrap_or(path).components().collect()
+}
+
+/// The folder in `path` that can be nothing but a toolkit, such as /usr/local/cuda, /opt/cuda-5.0
+/// or /apps/CUDA/8.0.61. Any project may have a folder that is just called cuda.
+pub fn root_by_name(path: &Path) -> Option<&Path> {
+    if !path.is_absolute() {
+        return None;
+    }
+    let is_root = |folder: &&Path| {
+        let parent = folder.parent().unwrap_or(folder);
+        let is_in_usual_place = ["/usr/local", "/opt", "/usr/lib", "/opt/nvidia"]
+            .iter()
+            .any(|usual| parent == Path::new(usual));
+        match after_cuda(folder) {
+            Some(rest) => is_version(&rest) || (rest.is_empty() && is_in_usual_place),
+            None => {
+                is_version(&lowercase_name(folder)) && after_cuda(parent).as_deref() == Some("")
+            }
+        }
+    };
+    path.ancestors().find(is_root)
+}
+
+fn lowercase_name(path: &Path) -> String {
+    String::from_utf8_lossy(file_name(path)).to_lowercase()
+}
+
+/// What follows `cuda` or `cuda-toolkit` in a folder's name.
+fn after_cuda(folder: &Path) -> Option<String> {
+    let name = lowercase_name(folder).replace(['-', '_'], "");
+    let rest = name.trim_start_matches("nvidia").strip_prefix("cuda")?;
+    Some(rest.trim_start_matches("toolkit").to_owned())
+}
+
+fn is_version(text: &str) -> bool {
+    let digits = text.trim_start_matches('v');
+    digits.starts_with(|c: char| c.is_ascii_digit())
+        && digits.chars().all(|c| c.is_ascii_digit() || c == '.')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_toolkit_is_known_by_its_name() {
+        for (path, root) in [
+            ("/usr/local/cuda/lib64/stubs", Some("/usr/local/cuda")),
+            ("/opt/cuda-5.0/", Some("/opt/cuda-5.0")),
+            ("/opt/cuda/4.2/include", Some("/opt/cuda/4.2")),
+            (
+                "/Developer/NVIDIA/CUDA-7.5/bin",
+                Some("/Developer/NVIDIA/CUDA-7.5"),
+            ),
+            (
+                "/sw/cudatoolkit/v8.0.61/lib64",
+                Some("/sw/cudatoolkit/v8.0.61"),
+            ),
+            (
+                "/usr/lib/nvidia-cuda-toolkit/bin",
+                Some("/usr/lib/nvidia-cuda-toolkit"),
+            ),
+            ("/home/a/project/build/cuda/lib", None),
+            ("/usr/local/include/cuda", None),
+            ("/opt/cuda-fft-1.0/lib", None),
+            ("cuda-5.0/lib64", None),
+        ] {
+            assert_eq!(root_by_name(Path::new(path)), root.map(Path::new), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_part_of_a_toolkit_is_not_its_root() {
+        for path in [
+            "/gpu/kit",
+            "/gpu/kit/",
+            "/gpu/kit/lib64",
+            "/gpu/kit/bin/nvcc",
+        ] {
+            assert_eq!(root_of(Path::new(path)).as_os_str(), "/gpu/kit", "{path}");
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Puts this machine's toolkit and compiler in place of another's, in the words of a compiler line.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use super::compilers;
+use super::folders::{self, root_by_name, root_of};
+use crate::args::nvcc::Effect;
+use crate::args::{Arg, Audience, Invocation, Role};
+use crate::config::Settings;
+use crate::diagnostic::Finding;
+use crate::host::find_real;
+use crate::paths::{from_variable, resolved};
+use crate::text::{contains, file_name, os, replaced};
+use crate::toolkit::{Toolkit, names};
+use crate::workspace::VIEW_VARIABLE;
+
+/// The options that a path may follow at once.
+const JOINED: [&str; 7] = [
+    "-I",
+    "-L",
+    "-R",
+    "-isystem",
+    "-idirafter",
+    "-iquote",
+    "-include",
+];
+
+/// The line's new words, with a note for each thing that was replaced.
+pub struct Adapted {
+    pub words: Vec<OsString>,
+    pub notes: Vec<String>,
+}
+
+/// `None` if the line names nothing that is missing. `nvcc` is the path that cudald was called by.
+pub fn adapt(
+    line: &Invocation,
+    nvcc: Option<&Path>,
+    settings: &Settings,
+) -> Result<Option<Adapted>, Finding> {
+    let view = from_variable(VIEW_VARIABLE);
+    if view.is_none() && !line.has_nvcc(Effect::HostCompiler) {
+        return Ok(None);
+    }
+    let mapper = view.map(|view| Mapper { view, nvcc });
+    let mut notes = Vec::new();
+    let mut words = line.own.clone();
+    for arg in line
+        .args
+        .iter()
+        .filter(|arg| arg.audience != Audience::Host)
+    {
+        if arg.role == Role::Nvcc(Effect::HostCompiler) && is_missing_compiler(&arg.value) {
+            let replacement = compilers::replacement(Path::new(&arg.value), settings)?;
+            words.extend(["-ccbin".into(), replacement.compiler.into()]);
+            notes.push(replacement.note);
+        } else if let Some(mapper) = &mapper
+            && settings.make_variables.0
+        {
+            words.extend(
+                arg.words
+                    .iter()
+                    .map(|word| mapper.word(arg, word, &mut notes)),
+            );
+        } else {
+            words.extend(arg.words.iter().cloned());
+        }
+    }
+    notes.sort();
+    notes.dedup();
+    Ok((!notes.is_empty()).then_some(Adapted { words, notes }))
+}
+
+fn is_missing_compiler(name: &OsStr) -> bool {
+    let path = Path::new(name);
+    !name.is_empty()
+        && !path.exists()
+        && !file_name(path).starts_with(b"cudald")
+        && find_real(name).is_err()
+}
+
+struct Mapper<'a> {
+    view: PathBuf,
+    nvcc: Option<&'a Path>,
+}
+
+impl Mapper<'_> {
+    fn word(&self, arg: &Arg, word: &OsStr, notes: &mut Vec<String>) -> OsString {
+        let separators: &[u8] = match arg.role {
+            Role::Input(_) => b"",
+            Role::IncludeDir | Role::SystemIncludeDir | Role::PreInclude | Role::LibraryDir => b",",
+            Role::Linker | Role::Nvcc(Effect::CompilerOptions) => b",: ",
+            Role::Host if arg.first_word().starts_with(b"-i") => b"",
+            _ => return word.to_owned(),
+        };
+        let mut new = Vec::new();
+        for piece in word
+            .as_bytes()
+            .split_inclusive(|byte| separators.contains(byte))
+        {
+            let mapped = path_in(piece, separators).and_then(|path| {
+                let (missing, to) = self.path(path, arg.role)?;
+                notes.push(folders::note_for(missing));
+                Some(replaced(piece, path.as_os_str(), to.as_os_str()))
+            });
+            new.extend(mapped.as_deref().unwrap_or(piece));
+        }
+        OsString::from_vec(new)
+    }
+
+    /// What is missing, and the path that takes the place of `path`.
+    fn path(&self, path: &Path, role: Role) -> Option<(PathBuf, PathBuf)> {
+        let (missing, inside) = missing_toolkit(path)?;
+        let machine = format!("targets/{}-linux", std::env::consts::ARCH);
+        let inside = inside.strip_prefix(machine).unwrap_or(&inside);
+        let usual = Toolkit::at(&self.view)?;
+        // The view has every name, but of one toolkit only.
+        let (toolkit, root) = match self.nvcc.and_then(Toolkit::of_nvcc) {
+            Some(named) if named.nvcc != usual.nvcc => (named.library_dirs, named.root),
+            _ => (usual.library_dirs, self.view.clone()),
+        };
+        let new = std::fs::canonicalize(root.join(inside)).ok()?;
+        let may_be_run_path = matches!(role, Role::Linker | Role::Nvcc(_)) && new.is_dir();
+        if may_be_run_path && new.ends_with("stubs") {
+            None
+        } else if may_be_run_path && new == resolved(&root.join("lib64")) {
+            // A program must outlive the view.
+            Some((missing, toolkit.first()?.clone()))
+        } else {
+            Some((missing, new))
+        }
+    }
+}
+
+/// The absolute path in `/a`, `-L/a`, `-I"/a"` or `-rpath=/a`, but not in `-DNAME=/a`.
+fn path_in<'a>(piece: &'a [u8], separators: &[u8]) -> Option<&'a Path> {
+    let (option, path) = piece.split_at(memchr::memchr(b'/', piece)?);
+    let option = option.strip_suffix(b"\"").unwrap_or(option);
+    let is_macro = option.starts_with(b"-D") || contains(option, "=-D");
+    let takes_path = option.is_empty()
+        || (option.starts_with(b"-")
+            && (option.ends_with(b"=")
+                || JOINED.iter().any(|name| option.ends_with(name.as_bytes()))));
+    let end = path
+        .iter()
+        .rposition(|byte| *byte != b'"' && !separators.contains(byte))?;
+    (takes_path && !is_macro).then(|| Path::new(os(&path[..=end])))
+}
+
+/// The missing toolkit that `path` leads into, and the rest of the path.
+fn missing_toolkit(path: &Path) -> Option<(PathBuf, PathBuf)> {
+    let known = folders::inherited().into_iter().map(|mapping| mapping.from);
+    let by_name = root_by_name(path).map(root_of).filter(|root| {
+        // A folder that the build has yet to make is not a toolkit.
+        std::env::current_dir().is_ok_and(|here| here.parent().is_none() || !root.starts_with(here))
+    });
+    for root in known.chain(by_name) {
+        if let Ok(inside) = path.strip_prefix(&root)
+            && !root.exists()
+        {
+            return Some((root, inside.into()));
+        }
+    }
+    // Wherever it was, this file can only be the toolkit's.
+    let name = file_name(path);
+    (names::is_toolkit_library(name) && !path.exists())
+        .then(|| (path.into(), Path::new("lib64").join(os(name))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_told_from_text_that_mentions_one() {
+        for (piece, path) in [
+            ("/kit/lib64:", Some("/kit/lib64")),
+            ("-L/kit/lib64,", Some("/kit/lib64")),
+            ("-I\"/kit/include\"", Some("/kit/include")),
+            ("-isystem/kit/include", Some("/kit/include")),
+            ("--rpath=/kit/lib64", Some("/kit/lib64")),
+            ("-Xcompiler=-I/kit/include", Some("/kit/include")),
+            ("-DKIT=/kit/lib64", None),
+            ("-DKIT=\"/kit/lib64\"", None),
+            ("KIT=/kit/lib64", None),
+            ("-Isrc/kit", None),
+            ("-I../kit", None),
+            ("$ORIGIN/kit", None),
+        ] {
+            assert_eq!(
+                path_in(piece.as_bytes(), b",:"),
+                path.map(Path::new),
+                "{piece}"
+            );
+        }
+    }
+}
