@@ -20,6 +20,7 @@ mod legacy;
 mod loader;
 mod paths;
 mod plan;
+mod python;
 #[cfg(test)]
 mod testing;
 mod text;

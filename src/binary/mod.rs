@@ -53,6 +53,16 @@ impl<'a> Binary<'a> {
     }
 }
 
+/// Whether a file that starts with these bytes claims to be a program or a shared library for a
+/// CPU. A cubin is an ELF program too.
+pub fn starts_like_linked(start: &[u8]) -> bool {
+    use goblin::elf::header::{ELFMAG, EM_CUDA, ET_DYN, ET_EXEC};
+    match goblin::elf::Elf::parse_header(start) {
+        Ok(header) => matches!(header.e_type, ET_EXEC | ET_DYN) && header.e_machine != EM_CUDA,
+        Err(_) => start.starts_with(ELFMAG),
+    }
+}
+
 pub fn open(path: &Path) -> io::Result<Binary<'static>> {
     Binary::parse(load(path)?).map_err(io::Error::other)
 }

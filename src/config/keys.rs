@@ -46,6 +46,7 @@ pub static KEYS: &[Key] = &[
     key!("cxx", cxx, command),
     key!("launcher", launcher, command),
     key!("toolkit", toolkit, folder),
+    key!("python", python, folder),
     key!("arch", arch, |value, _| architectures(value)),
     key!("order", order, |value, _| choice(value, ORDERS)),
     key!("verify", verify, |value, _| choice(value, LEVELS)),

@@ -60,6 +60,8 @@ pub struct Settings {
     pub cxx: Vec<OsString>,
     pub launcher: Vec<OsString>,
     pub toolkit: Option<PathBuf>,
+    /// A Python, or the folder of its environment.
+    pub python: Option<PathBuf>,
     /// nvcc options for lines that name no architecture.
     pub arch: Vec<OsString>,
     pub order: Order,

@@ -3,9 +3,16 @@
 use std::path::Path;
 
 use super::Missing;
+use super::mangling::readable;
 use crate::binary::Linked;
+use crate::diagnostic::{Finding, Kind};
 use crate::loader::{Graph, Loader};
+use crate::python::Torch;
 use crate::text::file_name;
+
+/// pip would otherwise keep the installed copy, or build against another torch in isolation.
+pub const REBUILD: &str = "build the package again: cudald run pip install --no-build-isolation \
+    --no-deps --no-cache-dir --force-reinstall PACKAGE";
 
 pub fn is_extension(path: &Path, file: &Linked) -> bool {
     let module = file_name(path).split(|&byte| byte == b'.').next();
@@ -36,4 +43,32 @@ pub fn take_pythons(missing: &mut Vec<Missing>, graph: &Graph, loader: &Loader) 
                 .any(|library| library.file.defines(one.name))
     };
     missing.extract_if(.., is_provided).collect()
+}
+
+/// For a symbol in one of torch's namespaces, when the file may have been built for another torch.
+pub fn of_another_torch(missing: &Missing, torch: &Torch) -> Option<Finding> {
+    if !is_torchs(missing.name) {
+        return None;
+    }
+    let message = format!(
+        "{} needs `{}`, which {} does not have",
+        missing.by,
+        readable(missing.name),
+        torch.title()
+    );
+    let help = format!("it was built for another torch; {REBUILD}");
+    Some(Finding::error(Kind::TorchMismatch, message).help(help))
+}
+
+fn is_torchs(symbol: &[u8]) -> bool {
+    // A function, a const method, and a class's vtable and type information.
+    const KINDS: [&str; 4] = ["_ZN", "_ZNK", "_ZTVN", "_ZTIN"];
+    const NAMESPACES: [&str; 5] = ["2at", "3c10", "4c10d", "6caffe2", "5torch"];
+    let starts = |name: &[u8], start: &str| name.starts_with(start.as_bytes());
+    let mut nested = KINDS
+        .iter()
+        .filter_map(|kind| symbol.strip_prefix(kind.as_bytes()));
+    nested.any(|name| NAMESPACES.iter().any(|namespace| starts(name, namespace)))
+        || starts(symbol, "aoti_torch_")
+        || starts(symbol, "THP")
 }

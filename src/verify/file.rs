@@ -1,6 +1,10 @@
 //! `cudald check`: everything that can be told about a file that was built by anything. It is never
 //! run.
 
+mod loaded;
+mod process;
+mod python_advice;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -10,22 +14,30 @@ use serde::Serialize;
 use super::gpu::{Code, Machine, Verdict};
 use super::loading::{self, Check};
 use super::mangling::readable;
-use super::nearby::Neighbours;
-use super::symbols::{self, Files, Need, Question};
-use super::twins::Twins;
+use super::symbols::{self, Need, Question};
 use super::{Missing, extension, objects, versions};
 use crate::binary::fatbin::Kind as ImageKind;
 use crate::binary::{self, Binary, DeviceCode, Linked, REGISTER_PREFIX};
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::error::{Error, IoContext, Result};
+use crate::gpu_arch::Version;
 use crate::loader::{self, Graph, Loader, Node, System};
-use crate::paths::folder_of;
+use crate::python::Torch;
 use crate::text::{file_name, os, shown};
 use crate::toolkit::{Toolkit, names};
+use loaded::Loaded;
+use process::Process;
+use python_advice::Package;
 
 pub struct Options<'a> {
     /// The program that will dlopen the file.
     pub host: Option<&'a Path>,
+    /// Libraries that are loaded before it, as with RTLD_GLOBAL.
+    pub preload: &'a [PathBuf],
+    /// The `python` setting.
+    pub python: Option<&'a Path>,
+    /// For a file from a wheel, the packages that the wheel requires.
+    pub wheel_requires: Option<&'a [String]>,
     pub sysroot: Option<&'a Path>,
     /// Asked only if there is device code, since finding the GPUs takes time.
     pub machines: &'a dyn Fn() -> &'a [Machine],
@@ -86,8 +98,6 @@ pub struct OnGpu {
 }
 
 const ALREADY_LOADED: &str = "already loaded";
-/// Reading a version can mean decompressing, and NVIDIA's own libraries hold thousands of fatbins.
-const MOST_FATBINS_FOR_VERSIONS: usize = 200;
 
 pub fn check(path: &Path, options: &Options) -> Result<Report> {
     let report = examine(path, options);
@@ -148,6 +158,21 @@ fn code_of<'a>(devices: &[DeviceCode<'a>]) -> Code<'a> {
     code
 }
 
+/// Reading a version can mean decompressing, and NVIDIA's own libraries hold gigabytes, so only the
+/// first fatbins are asked.
+fn toolkits_of(code: &Code) -> BTreeSet<Version> {
+    const MOST_BYTES: u64 = 16 << 20;
+    let (mut toolkits, mut bytes) = (BTreeSet::new(), 0u64);
+    for fatbin in code.all() {
+        toolkits.extend(fatbin.toolkit());
+        bytes = bytes.saturating_add(fatbin.images.first().map_or(0, |image| image.size));
+        if bytes > MOST_BYTES {
+            break;
+        }
+    }
+    toolkits
+}
+
 /// `libraries` are the user's own that the file loads; their kernels must run too.
 fn describe_device_code(
     devices: &[DeviceCode<'static>],
@@ -165,11 +190,7 @@ fn describe_device_code(
             .collect();
         all.iter().map(|arch| format!("{prefix}_{arch}")).collect()
     };
-    let toolkits: BTreeSet<_> = code
-        .all()
-        .take(MOST_FATBINS_FOR_VERSIONS)
-        .filter_map(|fatbin| fatbin.toolkit())
-        .collect();
+    let toolkits = toolkits_of(&code);
     report.device_code = code.all().next().map(|_| Summary {
         architectures: of_kind(ImageKind::Cubin, "sm"),
         ptx: of_kind(ImageKind::Ptx, "compute"),
@@ -227,8 +248,17 @@ fn linked(
             .then(|| System::this_machine(file.machine())),
     };
     let mut libraries = Vec::new();
+    let mut loaded = None;
     if let Some(loader) = system.map(Loader::new) {
-        let graph = loading_findings(path, &file, &loader, options, report)?;
+        let root = Node::root(path, file.clone());
+        let process = Process::new(&root, &loader, options)?;
+        let graph = match for_another_machine(&process, path, &file) {
+            Some(finding) => {
+                report.findings.push(finding);
+                loader.load(root, &[])
+            }
+            None => loading_findings(&root, &file, &process, &loader, options, report),
+        };
         report.dependencies = Some(dependencies(&graph));
         let is_users = |index: usize| {
             index > graph.root && !names::is_cuda_library(file_name(&graph.nodes[index].path))
@@ -239,6 +269,7 @@ fn linked(
                 .filter(|(index, _)| is_users(*index))
                 .map(|(index, file)| (shown(&graph.nodes[index].path), file.device())),
         );
+        loaded = Some((graph, process.torch));
     }
     let device = file.device();
     if let Some((runtime, major)) = file
@@ -247,13 +278,9 @@ fn linked(
         .iter()
         .find_map(|name| Some((shown(os(name)), names::cudart_major(name)?)))
     {
-        let code = code_of(&[device]);
-        let made_by = code
-            .all()
-            .take(MOST_FATBINS_FOR_VERSIONS)
-            .filter_map(|fatbin| {
-                Some((format!("device code in {}", shown(path)), fatbin.toolkit()?))
-            });
+        let made_by = toolkits_of(&code_of(&[device]))
+            .into_iter()
+            .map(|version| (format!("device code in {}", shown(path)), version));
         report
             .findings
             .extend(versions::code_against_runtime(made_by, &runtime, major));
@@ -265,7 +292,35 @@ fn linked(
         .imports()
         .any(|import| import.name.starts_with(REGISTER_PREFIX));
     describe_device_code(&[device], needs_device_link, libraries, options, report);
+    if let Some((graph, torch)) = loaded {
+        let is_in_a_package = report.kind == FileKind::PythonExtension
+            || torch.is_some()
+            || options.wheel_requires.is_some();
+        if is_in_a_package {
+            let package = Package {
+                graph: &graph,
+                torch: torch.as_ref(),
+                requires: options.wheel_requires.unwrap_or_default(),
+            };
+            package.advise(report);
+        }
+    }
     Ok(())
+}
+
+fn for_another_machine(process: &Process, path: &Path, file: &Linked) -> Option<Finding> {
+    process.earlier_files().iter().find_map(|earlier| {
+        let machine = earlier.file.as_ref()?.machine();
+        let message = format!(
+            "{} is built for {}, but {} for {}",
+            shown(path),
+            file.machine().name(),
+            shown(&earlier.path),
+            machine.name()
+        );
+        let finding = Finding::error(Kind::UnloadableLibrary, message);
+        (machine != file.machine()).then(|| finding.help("build both for the same machine"))
+    })
 }
 
 fn dependencies(graph: &Graph) -> Vec<Dependency> {
@@ -291,45 +346,15 @@ fn dependencies(graph: &Graph) -> Vec<Dependency> {
 
 /// Returns the graph as it is in the present environment.
 fn loading_findings(
-    path: &Path,
-    file: &Rc<Linked<'static>>,
+    root: &Node,
+    file: &Linked,
+    process: &Process,
     loader: &Loader,
     options: &Options,
     report: &mut Report,
-) -> Result<Graph> {
-    let open_host = |host: &Path| match binary::open(host).cannot("check", host)? {
-        Binary::Linked(program) => Ok(Node::root(host, Rc::new(program))),
-        _ => Err(std::io::Error::other(
-            "the host must be a program or a shared library",
-        ))
-        .cannot("check", host),
-    };
-    let host = options.host.map(open_host).transpose()?;
-    let host_machine = host
-        .as_ref()
-        .and_then(|host| Some((shown(&host.path), host.file.as_ref()?.machine())));
-    let other_machine = host_machine.filter(|(_, machine)| *machine != file.machine());
-    report
-        .findings
-        .extend(other_machine.as_ref().map(|(host, machine)| {
-            let message = format!(
-                "{} is built for {}, but {host} for {}",
-                shown(path),
-                file.machine().name(),
-                machine.name()
-            );
-            Finding::error(Kind::UnloadableLibrary, message).help("build both for the same machine")
-        }));
-    if other_machine.is_some() {
-        return Ok(loader.load(Node::root(path, file.clone()), &[]));
-    }
-    let load = |library_path: &[PathBuf]| match &host {
-        Some(host) => loader.open(
-            loader.load(host.clone(), library_path),
-            Node::root(path, file.clone()),
-        ),
-        None => loader.load(Node::root(path, file.clone()), library_path),
-    };
+) -> Graph {
+    let path = &root.path;
+    let load = |library_path: &[PathBuf]| process.load(loader, root, library_path);
     let check = Check {
         loader,
         linked_against: &[],
@@ -372,19 +397,23 @@ fn loading_findings(
         .into_iter()
         .map(|(_, missing)| missing)
         .collect();
-    symbol_findings(&graph, loader, missing, options, report);
-    Ok(graph)
+    let torch = process.torch.as_ref();
+    symbol_findings(&graph, loader, missing, torch, options, report);
+    graph
 }
 
 fn symbol_findings(
     graph: &Graph,
     loader: &Loader,
     mut missing: Vec<Missing>,
+    torch: Option<&Torch>,
     options: &Options,
     report: &mut Report,
 ) {
     let (need, severity) = match (options.host, report.kind) {
         (Some(host), _) => (Need::LoadingInto(host), Severity::Error),
+        // torch opens a library of operators with RTLD_NOW, as Python opens an extension.
+        (None, FileKind::Library) if torch.is_some() => (Need::Unknown, Severity::Error),
         (None, FileKind::Library) => (Need::Unknown, Severity::Warning),
         (None, _) => (Need::Loading, Severity::Error),
     };
@@ -396,7 +425,7 @@ fn symbol_findings(
     }
     let answer = symbols::explain(&Question {
         missing: &missing,
-        files: &Loaded { graph, need },
+        files: &Loaded { graph, need, torch },
         toolkit: options.toolkit,
         need,
         severity,
@@ -405,48 +434,4 @@ fn symbol_findings(
     report
         .host_symbols
         .extend(answer.unexplained.into_iter().map(readable));
-}
-
-struct Loaded<'a> {
-    graph: &'a Graph,
-    need: Need<'a>,
-}
-
-impl Files for Loaded<'_> {
-    fn twins(&self, missing: &[Missing]) -> Twins {
-        let mut twins = Twins::new(missing);
-        for (index, file) in self.graph.files() {
-            let node = &self.graph.nodes[index];
-            let is_systems = node.found.is_some_and(|(_, via)| via.is_system());
-            if !is_systems && !names::is_cuda_library(file_name(&node.path)) {
-                twins.add_linked(file, &node.path);
-            }
-        }
-        twins
-    }
-
-    fn neighbours(&self) -> Neighbours {
-        let nodes = &self.graph.nodes;
-        Neighbours::in_folders(
-            [folder_of(&nodes[self.graph.root].path)].into_iter(),
-            nodes.iter().map(|node| node.path.as_path()),
-        )
-    }
-
-    fn is_used(&self, symbol: &[u8]) -> bool {
-        self.graph.files().any(|(index, file)| {
-            // Without a host, a namesake inside the library itself says nothing.
-            let is_its_own =
-                self.need == Need::Unknown && index == self.graph.root && file.defines(symbol);
-            is_its_own || file.imports().any(|import| import.name == symbol)
-        })
-    }
-
-    fn libraries(&self) -> Vec<(&Linked<'static>, &Path)> {
-        let graph = self.graph;
-        let others = graph.files().filter(|(index, _)| *index != graph.root);
-        others
-            .map(|(index, file)| (&**file, graph.nodes[index].path.as_path()))
-            .collect()
-    }
 }

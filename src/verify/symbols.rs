@@ -6,9 +6,10 @@ use std::path::Path;
 use super::mangling::readable;
 use super::nearby::{self, Neighbours};
 use super::twins::Twins;
-use super::{Missing, cuda_symbols, openmp};
+use super::{Missing, cuda_symbols, extension, openmp};
 use crate::binary::Linked;
 use crate::diagnostic::{Finding, Kind, Severity};
+use crate::python::Torch;
 use crate::text::{file_name, list, shown};
 use crate::toolkit::{Toolkit, names};
 
@@ -36,6 +37,10 @@ pub trait Files {
     fn libraries(&self) -> Vec<(&Linked<'static>, &Path)>;
     /// The name for `-l` of a common system library that is not among them and has the symbol.
     fn system_library_with(&self, _symbol: &[u8]) -> Option<&'static str> {
+        None
+    }
+    /// The torch that is imported first, which need not be the one that the file was built for.
+    fn torch(&self) -> Option<&Torch> {
         None
     }
 }
@@ -69,6 +74,7 @@ const CAUSES: &[(Certainty, Cause)] = &[
     (Certainty::Likely, close_twin),
     (Certainty::Likely, openmp_without_its_flag),
     (Certainty::Likely, forgotten_file),
+    (Certainty::Likely, another_torch),
     (Certainty::Likely, distant_twin),
     (Certainty::Likely, spelled_like_cudas),
     (Certainty::Likely, no_closer_cause),
@@ -175,6 +181,12 @@ fn forgotten_file(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
     Some(finding.evidence(twin.map(|twin| format!("another possible cause: {}", twin.message))))
 }
 
+fn another_torch(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
+    let finding = extension::of_another_torch(missing, inquiry.question.files.torch()?)?;
+    let twin = distant_twin(inquiry, missing);
+    Some(finding.evidence(twin.into_iter().flat_map(|twin| twin.evidence)))
+}
+
 fn spelled_like_cudas(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
     let finding = cuda_symbols::suspect(missing, inquiry.question.toolkit)?;
     let driver = names::driver_library_for(missing.name).map(str::as_bytes);
@@ -213,7 +225,10 @@ fn one_for_each_mistake(mut explained: Vec<(&[u8], Finding)>) -> Vec<Finding> {
     for (name, finding) in explained {
         let can_join = matches!(
             finding.kind,
-            Kind::ForgottenInput | Kind::UndefinedCudaSymbol | Kind::NeedsOpenmp
+            Kind::ForgottenInput
+                | Kind::UndefinedCudaSymbol
+                | Kind::NeedsOpenmp
+                | Kind::TorchMismatch
         );
         let is_same_mistake =
             |first: &Finding| can_join && first.kind == finding.kind && first.help == finding.help;

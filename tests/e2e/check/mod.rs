@@ -3,8 +3,10 @@
 mod doctor;
 mod gpu;
 mod memory;
+mod packages;
 mod plugins;
 mod report;
+mod torch;
 
 use serde_json::Value;
 

@@ -163,3 +163,26 @@ fn the_link_of_a_cuda_extension_warns_of_what_check_rejects() {
         ))
         .is_silent();
 }
+
+#[test]
+fn a_preloaded_library_serves_by_its_name_and_with_its_symbols() {
+    let project = with_plugin();
+    project.write("fast.c", MODULE).sh(
+        "mkdir lib; gcc -shared service.o -Wl,-soname,libservice.so -o lib/libservice.so
+         gcc -shared plugin.o -Llib -lservice -o plugin.so
+         gcc -shared -fPIC '-DOTHER=service()' -Dother=service fast.c -o fast.so",
+    );
+    for file in ["plugin.so", "fast.so"] {
+        project.fails(&format!("cudald check {file}"));
+        project
+            .sh(&format!(
+                "cudald check --preload lib/libservice.so {file}
+                 LD_PRELOAD=$PWD/lib/libservice.so python3 -c 'import ctypes; ctypes.CDLL(\"./{file}\")'"
+            ))
+            .is_silent();
+    }
+    project
+        .try_sh("cudald check --preload plugin.c plugin.so")
+        .exits(2)
+        .says("plugin.c");
+}

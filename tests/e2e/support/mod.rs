@@ -1,6 +1,7 @@
 //! A test is a few shell lines in a fresh folder, and assertions about what they print.
 
 mod project;
+mod python;
 mod run;
 mod tools;
 

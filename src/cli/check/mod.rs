@@ -1,0 +1,259 @@
+//! `cudald check`: its arguments, and its report as text or JSON.
+
+mod inputs;
+mod text;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::binary;
+use crate::config::{Settings, Verify};
+use crate::diagnostic::{self, Finding, Severity, answer};
+use crate::error::{Error, IoContext, Result};
+use crate::exec::signals;
+use crate::gpu_arch::{Arch, Version};
+use crate::python::{Environment, wheel_file};
+use crate::toolkit::{discover, gpus};
+use crate::verify::file::{self, Options, Report};
+use crate::verify::gpu::Machine;
+
+/// It grows only if a field changes its meaning or goes.
+const JSON_FORMAT: u32 = 1;
+const MOST_FULL_REPORTS: usize = 4;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Programs, shared libraries, objects, archives, wheels or folders
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Check the files as plugins of the program that will dlopen them
+    #[arg(long, value_name = "PROGRAM")]
+    host: Option<PathBuf>,
+    /// Load this library first, with its symbols visible to all; may be repeated
+    #[arg(long, value_name = "LIBRARY")]
+    preload: Vec<PathBuf>,
+    /// Say whether the kernels run on this GPU [default: the GPUs that are present]
+    #[arg(long, value_name = "sm_XX", value_delimiter = ',')]
+    gpu: Vec<Arch>,
+    /// The CUDA version that the driver there supports, as nvidia-smi shows it
+    #[arg(long, value_name = "VERSION")]
+    driver: Option<Version>,
+    /// Look for libraries under this folder, for files built for another system
+    #[arg(long, value_name = "FOLDER")]
+    sysroot: Option<PathBuf>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Print each file's whole report, however many files there are
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Style {
+    Full,
+    Short,
+    Json,
+}
+
+impl Arguments {
+    fn style(&self) -> Style {
+        let holds_files = |path: &PathBuf| path.is_dir() || inputs::is_wheel(path);
+        let is_many = self.files.len() > MOST_FULL_REPORTS || self.files.iter().any(holds_files);
+        if self.json {
+            Style::Json
+        } else if is_many && !self.verbose {
+            Style::Short
+        } else {
+            Style::Full
+        }
+    }
+
+    fn machines(&self) -> Vec<Machine> {
+        if !self.gpu.is_empty() {
+            return self
+                .gpu
+                .iter()
+                .map(|gpu| Machine {
+                    gpu: Arch::portable(gpu.number),
+                    driver: self.driver,
+                    doubt: Severity::Error,
+                })
+                .collect();
+        }
+        let Some(driver) = gpus::driver().filter(|_| self.sysroot.is_none()) else {
+            return Vec::new();
+        };
+        let present: std::collections::BTreeSet<_> =
+            driver.gpus.iter().map(|gpu| gpu.arch).collect();
+        present
+            .into_iter()
+            .map(|gpu| Machine {
+                gpu,
+                driver: self.driver.or(Some(driver.version)),
+                doubt: Severity::Warning,
+            })
+            .collect()
+    }
+}
+
+fn unusable(error: Error) -> Error {
+    diagnostic::error(error);
+    Error::Exit(2)
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let settings = Settings::load(&[]).map_err(unusable)?;
+    if let Some(sysroot) = &arguments.sysroot {
+        sysroot
+            .read_dir()
+            .cannot("read the sysroot", sysroot)
+            .map_err(unusable)?;
+    }
+    let mut checker = Checker {
+        arguments,
+        settings: &settings,
+        machines: OnceLock::new(),
+        unreadable: 0,
+    };
+    if arguments.driver.is_some() && checker.machines().is_empty() {
+        return Err(unusable(Error::message(
+            "there is no GPU here, so --driver needs --gpu, such as --gpu sm_80",
+        )));
+    }
+    let style = arguments.style();
+    let mut reports = Vec::new();
+    for path in &arguments.files {
+        for mut report in checker.reports_on(path)? {
+            apply_settings(&settings, &mut report);
+            match style {
+                Style::Json => {}
+                Style::Short => answer(text::short(&report))?,
+                Style::Full => answer(text::full(&report))?,
+            }
+            if style != Style::Json {
+                diagnostic::print_findings(&report.findings);
+            }
+            reports.push(report);
+        }
+    }
+    match style {
+        Style::Json => {
+            let document = serde_json::json!({ "format": JSON_FORMAT, "files": reports });
+            answer(format!("{document:#}\n"))?;
+        }
+        Style::Short => answer(text::total(&reports, checker.unreadable))?,
+        Style::Full => {}
+    }
+    let mut findings = reports.iter().flat_map(|report| &report.findings);
+    if checker.unreadable > 0 {
+        Err(Error::Exit(2))
+    } else if findings.any(Finding::is_error) {
+        Err(Error::Exit(1))
+    } else {
+        Ok(())
+    }
+}
+
+fn apply_settings(settings: &Settings, report: &mut Report) {
+    report
+        .findings
+        .retain(|finding| !settings.allow.contains(&finding.kind));
+    if settings.verify == Verify::Strict {
+        for finding in &mut report.findings {
+            finding.severity = Severity::Error;
+        }
+    }
+}
+
+struct Checker<'a> {
+    arguments: &'a Arguments,
+    settings: &'a Settings,
+    machines: OnceLock<Vec<Machine>>,
+    /// How many files could not be read. Each has had its message.
+    unreadable: usize,
+}
+
+impl Checker<'_> {
+    fn machines(&self) -> &[Machine] {
+        self.machines.get_or_init(|| self.arguments.machines())
+    }
+
+    /// Only a signal ends the whole check.
+    fn reports_on(&mut self, path: &Path) -> Result<Vec<Report>> {
+        if path.is_dir() {
+            self.folder(path)
+        } else if inputs::is_wheel(path) {
+            self.wheel(path)
+        } else {
+            let report = self.file(path, None);
+            Ok(self.readable(report)?.into_iter().collect())
+        }
+    }
+
+    fn readable<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+        signals::check()?;
+        if let Err(error) = &result {
+            diagnostic::error(error);
+            self.unreadable += 1;
+        }
+        Ok(result.ok())
+    }
+
+    fn folder(&mut self, folder: &Path) -> Result<Vec<Report>> {
+        let mut reports = Vec::new();
+        for path in inputs::files_in(folder) {
+            if let Some(path) = self.readable(path)? {
+                reports.extend(self.reports_on(&path)?);
+            }
+        }
+        inputs::excuse_bundled_libraries(&mut reports);
+        Ok(reports)
+    }
+
+    fn wheel(&mut self, wheel: &Path) -> Result<Vec<Report>> {
+        let Some(unpacked) = self.readable(wheel_file::unpack(wheel))? else {
+            return Ok(Vec::new());
+        };
+        let site = &unpacked.site;
+        let mut files = inputs::files_in(site);
+        // A wheel inside a wheel is data, and could hold another without end.
+        files.retain(|file| !file.as_deref().is_ok_and(inputs::is_wheel));
+        if let Some(environment) = Environment::of_user(self.settings.python.as_deref()) {
+            let shown = unpacked.add_packages_of(&environment);
+            self.readable(shown)?;
+        }
+        let mut reports = Vec::new();
+        for path in files {
+            let report = path.and_then(|path| self.file(&path, Some(&unpacked.requires)));
+            let named =
+                |error: Error| Error::Message(inputs::renamed(&error.to_string(), site, wheel));
+            reports.extend(self.readable(report.map_err(named))?);
+        }
+        inputs::excuse_bundled_libraries(&mut reports);
+        for report in &mut reports {
+            let ties = inputs::ties_to_this_machine(report, site);
+            report.findings.extend(ties);
+            inputs::rename(report, site, wheel);
+        }
+        Ok(reports)
+    }
+
+    fn file(&self, path: &Path, wheel_requires: Option<&[String]>) -> Result<Report> {
+        let check = || {
+            let found = discover::choose(self.settings).ok();
+            let options = Options {
+                host: self.arguments.host.as_deref(),
+                preload: &self.arguments.preload,
+                python: self.settings.python.as_deref(),
+                wheel_requires,
+                sysroot: self.arguments.sysroot.as_deref(),
+                machines: &|| self.machines(),
+                toolkit: found.as_ref().map(|found| &found.toolkit),
+            };
+            file::check(path, &options)
+        };
+        // SAFETY: a report owns its text, and the toolkit, which keeps files open, is made anew.
+        unsafe { binary::releasing(check) }
+    }
+}

@@ -1,0 +1,170 @@
+//! Finds the Python environment that a command belongs to, without starting Python.
+
+use std::fs;
+use std::iter::{once_with, successors};
+use std::path::{Path, PathBuf};
+
+use crate::paths::{entries, folder_of, from_variable, list_from_variable, resolved};
+use crate::text::{c_string, contains, file_name, os};
+
+const SITE_NAMES: [&str; 2] = ["site-packages", "dist-packages"];
+/// From a compiler up to Python there may be nvcc, make or ninja, and a shell for each.
+const MOST_ANCESTORS: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Environment {
+    /// Its folders of packages, in the order in which Python imports from them.
+    pub sites: Vec<PathBuf>,
+}
+
+impl Environment {
+    /// The one whose NVIDIA wheels and torch a build uses. `named` is the `python` setting.
+    pub fn of_build(named: Option<&Path>) -> Option<Self> {
+        let has_cuda =
+            |one: &Environment| one.packages("nvidia").chain(one.packages("torch")).count() > 0;
+        Environment::candidates(named).find(has_cuda)
+    }
+
+    /// The one that would import `file`: the one that holds it, or else the user's.
+    pub fn of_file(file: &Path, named: Option<&Path>) -> Option<Self> {
+        let folder = resolved(folder_of(file));
+        // `pip install --target` gives its folder any name.
+        let is_site = |folder: &&Path| {
+            SITE_NAMES.iter().any(|name| folder.ends_with(name))
+                || folder.join("torch/__init__.py").is_file()
+        };
+        let Some(site) = folder.ancestors().find(is_site) else {
+            return Environment::of_user(named);
+        };
+        let mut sites = vec![site.to_owned()];
+        let whole = site.ancestors().nth(3).and_then(Environment::at);
+        sites.extend(whole.into_iter().flat_map(|whole| whole.sites));
+        sites.dedup();
+        Some(Environment { sites })
+    }
+
+    /// The one in which `python3` would run.
+    pub fn of_user(named: Option<&Path>) -> Option<Self> {
+        Environment::of_build(named)
+            .or_else(|| Environment::candidates(named).next())
+            .or_else(|| Environment::at(prefix_of(&which::which("python3").ok()?)))
+    }
+
+    fn candidates(named: Option<&Path>) -> impl Iterator<Item = Self> {
+        let isolated = list_from_variable("PATH")
+            .into_iter()
+            .filter(|folder| folder.iter().any(|part| is_pips_own(Path::new(part))))
+            .filter_map(|folder| Environment::at(folder.parent()?));
+        let chosen = named.and_then(|path| Environment::at(prefix_of(path)));
+        let guesses = chosen.is_none().then(|| {
+            let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].map(from_variable);
+            once_with(prefix_of_running_python)
+                .chain(active)
+                .filter_map(|prefix| Environment::at(&prefix?))
+        });
+        isolated.chain(chosen).chain(guesses.into_iter().flatten())
+    }
+
+    fn at(prefix: &Path) -> Option<Self> {
+        let sites = match fs::read_to_string(prefix.join("pyvenv.cfg")) {
+            Ok(configuration) => {
+                let base = visible_base(&configuration).map(|base| sites_of_installation(&base));
+                [sites_under(prefix), base.unwrap_or_default()].concat()
+            }
+            Err(_) => sites_of_installation(prefix),
+        };
+        (!sites.is_empty()).then_some(Environment { sites })
+    }
+
+    /// The folders of the package `name`. A namespace such as `nvidia` may have several.
+    pub fn packages(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+        let folders = self.sites.iter().map(move |site| site.join(name));
+        folders.filter(|folder| folder.is_dir())
+    }
+}
+
+fn is_pips_own(part: &Path) -> bool {
+    file_name(part).starts_with(b"pip-build-env-")
+}
+
+/// The environment of an interpreter, or of a script such as pip. A folder stands for itself.
+fn prefix_of(path: &Path) -> &Path {
+    if path.is_dir() {
+        path
+    } else {
+        folder_of(folder_of(path))
+    }
+}
+
+fn sites_under(prefix: &Path) -> Vec<PathBuf> {
+    let mut sites: Vec<_> = entries(&prefix.join("lib"))
+        .iter()
+        .filter(|folder| file_name(folder).starts_with(b"python3"))
+        .flat_map(|python| SITE_NAMES.map(|name| python.join(name)))
+        .filter_map(|site| fs::canonicalize(site).ok())
+        .collect();
+    // conda's lib/python3.1 is a symlink to the folder of its real version.
+    sites.dedup();
+    sites
+}
+
+/// For a Python that is no virtual environment: the user's packages, the administrator's, its own.
+fn sites_of_installation(prefix: &Path) -> Vec<PathBuf> {
+    let is_for_this_python = |site: &PathBuf| {
+        let version = os(file_name(folder_of(site)));
+        prefix.join("lib").join(version).join("os.py").is_file()
+    };
+    let home = std::env::home_dir().map(|home| home.join(".local"));
+    let others = home.into_iter().chain([prefix.join("local")]);
+    others
+        .flat_map(|other| sites_under(&other))
+        .filter(is_for_this_python)
+        .chain(sites_under(prefix))
+        .collect()
+}
+
+/// The Python behind a virtual environment, if its packages show through.
+fn visible_base(configuration: &str) -> Option<PathBuf> {
+    let value = |key: &str| {
+        let mut pairs = configuration
+            .lines()
+            .filter_map(|line| line.split_once('='));
+        Some(pairs.find(|(name, _)| name.trim() == key)?.1.trim())
+    };
+    if value("include-system-site-packages")? != "true" {
+        return None;
+    }
+    Some(folder_of(Path::new(value("home")?)).to_owned())
+}
+
+/// The virtual or conda environment whose Python has started this process, directly or not. The
+/// system's Python does not count: it runs too many tools that know nothing of its packages.
+fn prefix_of_running_python() -> Option<PathBuf> {
+    let parent = Some(std::os::unix::process::parent_id());
+    successors(parent, |&process| parent_of(process))
+        .take(MOST_ANCESTORS)
+        .filter_map(python_of)
+        .map(|python| prefix_of(&python).to_owned())
+        .find(|prefix| prefix.join("pyvenv.cfg").exists() || prefix.join("conda-meta").exists())
+}
+
+fn parent_of(process: u32) -> Option<u32> {
+    let status = fs::read(format!("/proc/{process}/stat")).ok()?;
+    // The name in parentheses may hold anything. The state and the parent follow it.
+    let after_name = status.rsplit(|&byte| byte == b')').next()?;
+    let parent = str::from_utf8(after_name).ok()?.split_whitespace().nth(1)?;
+    parent.parse().ok().filter(|&parent| parent > 0)
+}
+
+/// As it was called: in a virtual environment, the file itself is a symlink that leads out of it.
+fn python_of(process: u32) -> Option<PathBuf> {
+    let line = fs::read(format!("/proc/{process}/cmdline")).ok()?;
+    let program = c_string(&line, 0)?;
+    if !file_name(Path::new(os(program))).starts_with(b"python") {
+        return None;
+    }
+    if !contains(program, "/") {
+        return which::which(os(program)).ok();
+    }
+    Some(Path::new(&format!("/proc/{process}/cwd")).join(os(program)))
+}

@@ -1,0 +1,9 @@
+//! Python environments, and what pip installs into them: NVIDIA's wheels and torch.
+
+mod environment;
+pub mod nvidia;
+mod torch;
+pub mod wheel_file;
+
+pub use environment::Environment;
+pub use torch::{Torch, torch_name};

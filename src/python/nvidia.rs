@@ -1,0 +1,178 @@
+//! NVIDIA's wheels: which one holds a library, and where pip puts it.
+//!
+//! Up to CUDA 12 each has a folder of its own, such as `nvidia/cublas`. Since CUDA 13 the parts of
+//! the toolkit share `nvidia/cu13`, and only the libraries that are released apart keep theirs.
+
+use std::path::{Path, PathBuf};
+
+use super::Environment;
+use crate::paths::{entries, folder_of};
+use crate::text::{file_name, shown};
+use crate::toolkit::names;
+
+const FIRST_WITH_SHARED_FOLDER: u32 = 13;
+
+/// A wheel's name, and the names of its libraries after `lib`. `*` at the end stands for the rest.
+const WHEELS: &[(&str, &[&str])] = &[
+    ("cublas", &["cublas", "cublasLt", "nvblas"]),
+    ("cuda_cupti", &["cupti"]),
+    ("cuda_nvrtc", &["nvrtc", "nvrtc-builtins"]),
+    ("cuda_runtime", &["cudart"]),
+    ("cudnn", &["cudnn", "cudnn_*"]),
+    ("cufft", &["cufft", "cufftw"]),
+    ("cufile", &["cufile", "cufile_rdma"]),
+    ("curand", &["curand"]),
+    ("cusolver", &["cusolver", "cusolverMg"]),
+    ("cusparse", &["cusparse"]),
+    ("cusparselt", &["cusparseLt"]),
+    ("nccl", &["nccl"]),
+    ("npp", &["npp*"]),
+    ("nvfatbin", &["nvfatbin"]),
+    ("nvjitlink", &["nvJitLink"]),
+    ("nvjpeg", &["nvjpeg"]),
+    ("nvshmem", &["nvshmem_host"]),
+    ("nvtx", &["nvToolsExt", "nvtx3interop"]),
+];
+const RELEASED_APART: [&str; 4] = ["cudnn", "cusparselt", "nccl", "nvshmem"];
+
+/// One of NVIDIA's library wheels, for one major version of CUDA.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wheel {
+    name: &'static str,
+    major: u32,
+}
+
+impl Wheel {
+    pub fn with_library(file_name: &[u8], major: u32) -> Option<Self> {
+        let stem = names::stem(file_name);
+        let fits = |pattern: &&str| match pattern.strip_suffix('*') {
+            Some(start) => stem.starts_with(start.as_bytes()),
+            None => stem == pattern.as_bytes(),
+        };
+        let (name, _) = WHEELS.iter().find(|(_, names)| names.iter().any(fits))?;
+        Some(Wheel { name, major })
+    }
+
+    pub fn is_part_of_toolkit(self) -> bool {
+        !RELEASED_APART.contains(&self.name)
+    }
+
+    fn shares_a_folder(self) -> bool {
+        self.major >= FIRST_WITH_SHARED_FOLDER && self.is_part_of_toolkit()
+    }
+
+    /// From the folder of packages.
+    pub fn library_dir(self) -> PathBuf {
+        if self.shares_a_folder() {
+            format!("nvidia/cu{}/lib", self.major).into()
+        } else {
+            format!("nvidia/{}/lib", self.name).into()
+        }
+    }
+
+    /// Its name on PyPI.
+    pub fn package(self) -> String {
+        let name = self.name.replace('_', "-");
+        if self.shares_a_folder() {
+            format!("nvidia-{name}")
+        } else {
+            format!("nvidia-{name}-cu{}", self.major)
+        }
+    }
+
+    /// What to give pip. Where the name does not say which CUDA is meant, NVIDIA's `cuda-toolkit`
+    /// does, and it keeps the parts in step with one another.
+    pub fn requirement(self) -> String {
+        if !self.shares_a_folder() {
+            return self.package();
+        }
+        let extra = match self.name {
+            "cuda_runtime" => "cudart",
+            name => name.trim_start_matches("cuda_"),
+        };
+        format!("cuda-toolkit[{extra}]=={}.*", self.major)
+    }
+}
+
+/// The folders under `nvidia` whose libraries are for this major version of CUDA.
+pub fn folders(environment: &Environment, major: u32) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for nvidia in environment.packages("nvidia") {
+        let installed = installed_majors(folder_of(&nvidia));
+        let is_for_major = |name: &str| {
+            let of_this_name = installed.iter().filter(|(known, _)| known == name);
+            let majors: Vec<_> = of_this_name.map(|(_, major)| *major).collect();
+            if majors.is_empty() {
+                // Folders that pip did not install have no record.
+                return major < FIRST_WITH_SHARED_FOLDER || RELEASED_APART.contains(&name);
+            }
+            majors.contains(&major)
+        };
+        let own = WHEELS.iter().map(|(name, _)| *name);
+        let own = own.filter(|name| is_for_major(name)).map(String::from);
+        let names = [format!("cu{major}")].into_iter().chain(own);
+        folders.extend(names.map(|name| nvidia.join(name)));
+    }
+    folders.retain(|folder| folder.is_dir());
+    folders
+}
+
+/// ("cudnn", 12) for nvidia_cudnn_cu12-9.1.0.dist-info.
+fn installed_majors(site: &Path) -> Vec<(String, u32)> {
+    let read = |record: &PathBuf| {
+        let package = str::from_utf8(file_name(record).strip_prefix(b"nvidia_")?).ok()?;
+        let (name, major) = package.split_once('-')?.0.rsplit_once("_cu")?;
+        Some((shown(name), major.parse().ok()?))
+    };
+    entries(site).iter().filter_map(read).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_library_leads_to_its_wheel() {
+        #[rustfmt::skip]
+        let cases = [
+            ("libcudart.so.12", 12, "nvidia/cuda_runtime/lib", "nvidia-cuda-runtime-cu12"),
+            ("libcudart.so.13", 13, "nvidia/cu13/lib", "cuda-toolkit[cudart]==13.*"),
+            ("libcublasLt.so.12", 12, "nvidia/cublas/lib", "nvidia-cublas-cu12"),
+            ("libnvrtc.so.13", 13, "nvidia/cu13/lib", "cuda-toolkit[nvrtc]==13.*"),
+            ("libcusparse.so.12", 13, "nvidia/cu13/lib", "cuda-toolkit[cusparse]==13.*"),
+            ("libcusparseLt.so.0", 13, "nvidia/cusparselt/lib", "nvidia-cusparselt-cu13"),
+            ("libcudnn_ops.so.9", 13, "nvidia/cudnn/lib", "nvidia-cudnn-cu13"),
+        ];
+        for (library, major, folder, requirement) in cases {
+            let wheel = Wheel::with_library(library.as_bytes(), major).unwrap();
+            assert_eq!(wheel.library_dir(), Path::new(folder));
+            assert_eq!(wheel.requirement(), requirement);
+        }
+        assert_eq!(Wheel::with_library(b"libcuda.so.1", 13), None);
+    }
+
+    #[test]
+    fn only_wheels_of_the_same_major_version_serve() {
+        let site = tempfile::tempdir().unwrap();
+        for folder in [
+            "nvidia/cu13",
+            "nvidia/cublas",
+            "nvidia/cudnn",
+            "nvidia/nccl",
+            "nvidia_cublas_cu12-12.9.1.dist-info",
+            "nvidia_cudnn_cu12-9.1.0.dist-info",
+            "nvidia_nccl_cu13-2.32.3.dist-info",
+        ] {
+            std::fs::create_dir_all(site.path().join(folder)).unwrap();
+        }
+        let sites = vec![site.path().to_owned()];
+        let environment = Environment { sites };
+        let names = |major| -> Vec<_> {
+            let found = folders(&environment, major).into_iter();
+            found.map(|path| shown(path.file_name().unwrap())).collect()
+        };
+        assert_eq!(names(13), ["cu13", "nccl"]);
+        assert_eq!(names(12), ["cublas", "cudnn"]);
+        assert_eq!(names(11), [""; 0]);
+    }
+}

@@ -1,0 +1,112 @@
+//! An installed torch, read from its files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Environment, nvidia};
+use crate::gpu_arch::{Arch, Variant, Version};
+use crate::paths::{entries, folder_of};
+use crate::text::{file_name, shown};
+use crate::toolkit::names;
+
+/// `import torch` opens it with RTLD_GLOBAL, before all others.
+const GLOBAL_LIBRARY: &str = "libtorch_global_deps.so";
+/// Those that are loaded once `import torch` is done, with what they need.
+const IMPORTED_LIBRARIES: [&str; 6] = [
+    "libtorch_python.so",
+    "libtorch.so",
+    "libtorch_cuda.so",
+    "libtorch_cpu.so",
+    "libc10_cuda.so",
+    "libc10.so",
+];
+
+#[derive(Clone, Debug)]
+pub struct Torch {
+    package: PathBuf,
+}
+
+impl Torch {
+    pub fn in_environment(environment: &Environment) -> Option<Self> {
+        environment.packages("torch").find_map(Torch::at)
+    }
+
+    /// The torch that one of its libraries belongs to.
+    pub fn of_library(library: &Path) -> Option<Self> {
+        Torch::at(folder_of(folder_of(library)).to_owned())
+    }
+
+    fn at(package: PathBuf) -> Option<Self> {
+        let is_torch = package.ends_with("torch") && package.join("__init__.py").is_file();
+        is_torch.then_some(Torch { package })
+    }
+
+    pub fn is_library(file_name: &[u8]) -> bool {
+        let stem = names::stem(file_name);
+        IMPORTED_LIBRARIES
+            .iter()
+            .any(|library| names::stem(library.as_bytes()) == stem)
+    }
+
+    pub fn library_dir(&self) -> PathBuf {
+        self.package.join("lib")
+    }
+
+    pub fn title(&self) -> String {
+        match self.stated("__version__") {
+            Some(version) => format!("torch {} in {}", shown(version), shown(&self.package)),
+            None => format!("the torch in {}", shown(&self.package)),
+        }
+    }
+
+    /// The CUDA that it was built with. `None` in a build for the CPU.
+    pub fn cuda(&self) -> Option<Version> {
+        self.stated("cuda")?.parse().ok()
+    }
+
+    /// The string that version.py assigns to `name`.
+    fn stated(&self, name: &str) -> Option<String> {
+        let text = fs::read_to_string(self.package.join("version.py")).ok()?;
+        let line = text
+            .lines()
+            .find(|line| line.split([' ', ':', '=']).next() == Some(name))?;
+        Some(line.split(['\'', '"']).nth(1)?.to_owned())
+    }
+
+    /// The library whose symbols serve every extension, if this torch has it.
+    pub fn global_library(&self) -> Option<PathBuf> {
+        Some(self.library_dir().join(GLOBAL_LIBRARY)).filter(|path| path.is_file())
+    }
+
+    /// The others that `import torch` loads, in its order. They serve the files that name them.
+    pub fn local_libraries(&self, environment: Option<&Environment>) -> Vec<PathBuf> {
+        // It has a pattern such as "libcublas.so.*[0-9]" for each of NVIDIA's that it opens itself.
+        let script = fs::read_to_string(self.package.join("__init__.py")).unwrap_or_default();
+        let is_opened = |library: &PathBuf| {
+            let stem = String::from_utf8_lossy(names::stem(file_name(library)));
+            library.extension().is_some_and(|end| end != "a")
+                && script.contains(&format!("lib{stem}.so.*"))
+        };
+        let wheels = environment
+            .zip(self.cuda())
+            .map(|(environment, cuda)| nvidia::folders(environment, cuda.major));
+        let nvidias = wheels
+            .iter()
+            .flatten()
+            .flat_map(|folder| entries(&folder.join("lib")));
+        let own = IMPORTED_LIBRARIES.map(|name| self.library_dir().join(name));
+        nvidias
+            .filter(is_opened)
+            .chain(own.into_iter().filter(|path| path.is_file()))
+            .collect()
+    }
+}
+
+/// `9.0a` for sm_90a. torch has no name for a family, so that becomes its first member.
+pub fn torch_name(arch: Arch) -> String {
+    let suffix = match arch.variant {
+        Variant::Specific => "a",
+        Variant::Portable | Variant::Family => "",
+    };
+    format!("{}.{}{suffix}", arch.number / 10, arch.number % 10)
+}

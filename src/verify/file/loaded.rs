@@ -1,0 +1,67 @@
+//! What the loader loads, as the place to look for the cause of a missing symbol.
+
+use std::path::Path;
+
+use crate::binary::Linked;
+use crate::loader::Graph;
+use crate::paths::folder_of;
+use crate::python::Torch;
+use crate::text::file_name;
+use crate::toolkit::names;
+use crate::verify::Missing;
+use crate::verify::nearby::Neighbours;
+use crate::verify::symbols::{Files, Need};
+use crate::verify::twins::Twins;
+
+pub struct Loaded<'a> {
+    pub graph: &'a Graph,
+    pub need: Need<'a>,
+    pub torch: Option<&'a Torch>,
+}
+
+impl Files for Loaded<'_> {
+    fn twins(&self, missing: &[Missing]) -> Twins {
+        let mut twins = Twins::new(missing);
+        for (index, file) in self.graph.files() {
+            let node = &self.graph.nodes[index];
+            let is_systems = node.found.is_some_and(|(_, via)| via.is_system());
+            if !is_systems && !names::is_cuda_library(file_name(&node.path)) {
+                twins.add_linked(file, &node.path);
+            }
+        }
+        twins
+    }
+
+    fn neighbours(&self) -> Neighbours {
+        let nodes = &self.graph.nodes;
+        let torchs = self.torch.map(Torch::library_dir);
+        let own = folder_of(&nodes[self.graph.root].path);
+        Neighbours::in_folders(
+            [own].into_iter().chain(torchs.as_deref()),
+            self.graph
+                .files()
+                .map(|(index, _)| nodes[index].path.as_path()),
+        )
+    }
+
+    fn is_used(&self, symbol: &[u8]) -> bool {
+        self.graph.files().any(|(index, file)| {
+            // Without a host, a namesake inside the library itself says nothing.
+            let is_its_own =
+                self.need == Need::Unknown && index == self.graph.root && file.defines(symbol);
+            is_its_own || file.imports().any(|import| import.name == symbol)
+        })
+    }
+
+    fn libraries(&self) -> Vec<(&Linked<'static>, &Path)> {
+        let graph = self.graph;
+        let others = graph.files().filter(|(index, _)| *index != graph.root);
+        others
+            .map(|(index, file)| (&**file, graph.nodes[index].path.as_path()))
+            .collect()
+    }
+
+    fn torch(&self) -> Option<&Torch> {
+        self.torch
+    }
+}

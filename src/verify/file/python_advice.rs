@@ -1,0 +1,203 @@
+//! Puts the fixes for a Python package's files in the terms of pip and torch, since their users
+//! seldom see a link line.
+
+use super::Report;
+use super::process::is_loaded_before;
+use crate::diagnostic::{Finding, Kind, Severity};
+use crate::loader::{Edge, Graph};
+use crate::paths::{folder_of, resolved};
+use crate::python::Torch;
+use crate::python::nvidia::Wheel;
+use crate::text::{file_name, os, pasteable, shown};
+use crate::toolkit::names;
+use crate::verify::extension::REBUILD;
+
+pub struct Package<'a> {
+    pub graph: &'a Graph,
+    pub torch: Option<&'a Torch>,
+    /// What its metadata requires, if it is a wheel.
+    pub requires: &'a [String],
+}
+
+impl Package<'_> {
+    pub fn advise(&self, report: &mut Report) {
+        let major = self.cuda_major(report);
+        let findings = &mut report.findings;
+        if self
+            .graph
+            .missing()
+            .any(|edge| Torch::is_library(edge.name))
+        {
+            self.explain_absent_torch(findings);
+        }
+        for edge in self.graph.missing() {
+            let wheel = major.and_then(|major| Wheel::with_library(edge.name, major));
+            let finding = findings.iter_mut().find(|one| is_about(one, edge));
+            if let Some((wheel, finding)) = wheel.zip(finding) {
+                self.explain_absent_wheel(wheel, edge, finding);
+            }
+        }
+        if !findings.iter().any(|one| one.kind == Kind::MixedCudart) {
+            findings.extend(self.second_copy_of_runtime());
+        }
+        if let Some(torch) = self.torch {
+            self.advise_for_torch(torch, findings);
+        }
+    }
+
+    fn cuda_major(&self, report: &Report) -> Option<u32> {
+        let names = || self.graph.edges.iter().rev().map(|edge| edge.name);
+        let of_code = || {
+            let toolkit = report.device_code.as_ref()?.toolkits.first()?;
+            toolkit.split('.').next()?.parse().ok()
+        };
+        // These are numbered as CUDA is; cuFFT and the others are not.
+        let of_library = |name: &[u8]| match names::stem(name) {
+            b"cublas" | b"cublasLt" | b"nvrtc" => {
+                str::from_utf8(name).ok()?.split('.').nth(2)?.parse().ok()
+            }
+            _ => None,
+        };
+        names()
+            .find_map(names::cudart_major)
+            .or_else(of_code)
+            .or_else(|| names().find_map(of_library))
+    }
+
+    fn requires(&self, package: &str) -> bool {
+        self.requires.iter().any(|name| name == package)
+    }
+
+    /// One finding stands for torch's libraries and for NVIDIA's, which torch brings.
+    fn explain_absent_torch(&self, findings: &mut Vec<Finding>) {
+        let comes_with_torch =
+            |edge: &&Edge| Torch::is_library(edge.name) || names::is_toolkit_library(edge.name);
+        let absent: Vec<_> = self.graph.missing().filter(comes_with_torch).collect();
+        findings.retain(|finding| !absent.iter().any(|edge| is_about(finding, edge)));
+        let file = shown(&self.graph.nodes[self.graph.root].path);
+        let finding = match self.torch {
+            Some(torch) => Finding::error(
+                Kind::TorchMismatch,
+                format!("{file} needs libraries that {} lacks", torch.title()),
+            )
+            .help(format!(
+                "install a build of torch with CUDA; or, for this one, {REBUILD}"
+            )),
+            None => Finding::error(
+                Kind::LibraryNotFound,
+                format!("{file} needs torch, which this Python environment lacks"),
+            )
+            .help("pip install torch, or activate the environment that has it"),
+        };
+        let names = crate::text::list(absent.iter().map(|edge| shown(os(edge.name))));
+        let mut finding = finding.evidence([format!("not found: {names}")]);
+        if self.torch.is_none() && self.requires("torch") {
+            excuse(&mut finding, "torch");
+        }
+        findings.push(finding);
+    }
+
+    fn explain_absent_wheel(&self, wheel: Wheel, edge: &Edge, finding: &mut Finding) {
+        let install = format!("pip install {}", pasteable(wheel.requirement()));
+        let mut places = edge.attempts.iter().map(|attempt| folder_of(&attempt.path));
+        if !places.any(|folder| folder.ends_with(wheel.library_dir())) {
+            finding.help = match self.torch.and_then(Torch::cuda) {
+                Some(cuda) if names::cudart_major(edge.name).is_some() => {
+                    format!("torch has CUDA {cuda}, which `cudald toolkit install` gets; {REBUILD}")
+                }
+                _ => format!(
+                    "{install}, and build the package again with cudald, which gives it a run \
+                     path there; for a wheel, set CUDALD_WHEEL=1"
+                ),
+            };
+            return;
+        }
+        finding.help = install;
+        if self.requires(&wheel.package()) {
+            excuse(finding, &wheel.package());
+        } else if wheel.is_part_of_toolkit() && self.requires("cuda-toolkit") {
+            excuse(finding, "cuda-toolkit");
+        }
+    }
+
+    /// auditwheel renames its copy, so the loader does not see that a runtime is loaded already.
+    fn second_copy_of_runtime(&self) -> Option<Finding> {
+        let nodes = &self.graph.nodes;
+        let mut runtimes = nodes
+            .iter()
+            .filter(|node| node.id.is_some() && file_name(&node.path).starts_with(b"libcudart"));
+        let (first, second) = (runtimes.next()?, runtimes.next()?);
+        let message = format!(
+            "{} puts a second copy of the CUDA runtime into the process",
+            shown(&nodes[self.graph.root].path)
+        );
+        let finding = Finding::warning(Kind::MixedCudart, message)
+            .evidence([first, second].map(|node| format!("loaded: {}", shown(&node.path))))
+            .help(
+                "each keeps its own last error and kernels; to share one, build the wheel with \
+                 CUDALD_WHEEL=1, and give auditwheel --exclude 'libcudart.so.*'",
+            );
+        Some(finding)
+    }
+
+    fn advise_for_torch(&self, torch: &Torch, findings: &mut [Finding]) {
+        let file = resolved(&self.graph.nodes[self.graph.root].path);
+        if file.starts_with(resolved(folder_of(&torch.library_dir()))) {
+            return self.advise_for_torch_itself(findings);
+        }
+        let torchs_folder = shown(torch.library_dir());
+        for finding in findings {
+            if let Some(gpu) = gpu_in_help(finding) {
+                finding.help = format!("with TORCH_CUDA_ARCH_LIST={gpu}, {REBUILD}");
+            } else if finding.kind == Kind::StaleLibrary && finding.message.contains(&torchs_folder)
+            {
+                finding.help = format!("it was built for another torch; {REBUILD}");
+            } else if let Some(cuda) = torch.cuda()
+                && finding.kind == Kind::MixedCudart
+                && finding.message.contains("major")
+            {
+                finding.help = format!(
+                    "torch has CUDA {cuda}, which `cudald toolkit install` gets; {REBUILD}"
+                );
+            }
+        }
+    }
+
+    fn advise_for_torch_itself(&self, findings: &mut [Finding]) {
+        let graph = self.graph;
+        for finding in findings {
+            let is_for_this_part = |edge: &Edge| edge.from >= graph.root && is_about(finding, edge);
+            if gpu_in_help(finding).is_some() {
+                finding.help = "install a build of torch for this GPU and driver".into();
+            } else if !is_loaded_before(graph) && graph.missing().any(is_for_this_part) {
+                finding.severity = Severity::Warning;
+                finding.evidence = vec!["`import torch` does not load this part".into()];
+                finding.help = "install that library only if you use this part of torch".into();
+            }
+        }
+    }
+}
+
+fn is_about(finding: &Finding, edge: &Edge) -> bool {
+    let needs = format!(" needs {},", shown(os(edge.name)));
+    finding.kind == Kind::LibraryNotFound && finding.message.contains(&needs)
+}
+
+/// pip will install `package` with the wheel, so its absence here is no fault of the wheel.
+fn excuse(finding: &mut Finding, package: &str) {
+    finding.severity = Severity::Warning;
+    finding.evidence = vec![format!(
+        "the wheel requires {package}, which is not installed here, so its symbols were not checked"
+    )];
+}
+
+/// The GPU that a finding says to build for, as torch spells it.
+fn gpu_in_help(finding: &Finding) -> Option<String> {
+    if !matches!(finding.kind, Kind::NoCodeForGpu | Kind::DriverTooOld) {
+        return None;
+    }
+    let (_, gpu) = finding.help.split_once("-arch=")?;
+    Some(crate::python::torch_name(
+        gpu.split(' ').next()?.parse().ok()?,
+    ))
+}
