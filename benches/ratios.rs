@@ -99,6 +99,29 @@ fn sources_into_a_library(name: &str, count: usize, rounds: usize, setting: &str
     )
 }
 
+/// Shaped like lua and zlib: 30 C files of about 0.2 s each, an archive and a program.
+fn make_without_cuda(name: &str, options: &str) -> Row {
+    let setup = r#"mkdir -p plain && cd plain
+        for n in $(seq 30); do
+          for f in $(seq 12); do
+            echo "int f${n}_$f(int *p, int n) { int s = $f; for (int i = 0; i < n; i++)" \
+              "switch (p[i] % 4) { case 0: s += printf(\"%d\", s); break; case 1: s ^= p[s & 7];" \
+              "break; default: p[i] = s * $n; } return s; }"
+          done | sed '1i #include <stdio.h>' >part$n.c
+        done
+        printf '%s\n' 'CFLAGS = -O2' 'app: ../main.c ../helper.c libparts.a' \
+          $'\t$(CC) -o $@ $^' 'libparts.a: $(patsubst %.c,%.o,$(wildcard *.c))' \
+          $'\tar rc $@ $^ && ranlib $@' >Makefile"#;
+    let make = format!("make -s -B -C plain {options}");
+    row(
+        name,
+        9,
+        setup,
+        &format!("cudald run {make}"),
+        &[("make", &make)],
+    )
+}
+
 fn rows() -> Vec<Row> {
     let link = |objects: &str| {
         format!(
@@ -158,6 +181,11 @@ fn rows() -> Vec<Row> {
             "cudald blas.c -o blas",
             "cudald check blas",
             &[("ldd -r", "ldd -r blas")],
+        ),
+        make_without_cuda("a C library under `cudald run make`", ""),
+        make_without_cuda(
+            "the same with CC=/usr/bin/gcc and -j2",
+            "CC=/usr/bin/gcc -j2",
         ),
         many_objects(500),
         many_objects(5000),
