@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #define PRELOAD "LD_PRELOAD="
+#define SHELLS "sh bash dash ksh zsh"
 
 
 static char self[PATH_MAX], view[PATH_MAX], cudald[PATH_MAX + 16], log_file[PATH_MAX];
@@ -223,7 +224,8 @@ static int is_build_tool(const char *path, char *const env[]) {
     if (is_named(path, "cmake"))
         return index_in(env, "MAKELEVEL=") >= 0;
     return starts(path, "/usr/bin/") || starts(path, "/bin/") ||
-           is_named(path, "make gmake ninja sh bash env python python3") || is_script(path);
+           (path[0] == '/' && is_named(path, SHELLS " make gmake ninja env python python3")) ||
+           is_script(path);
 }
 
 /* What execvp would start, or `name` if there is nothing. */
@@ -327,7 +329,7 @@ static int only_launches(char **args, char **env) {
         if (strstr(*arg, "command -") || strstr(*arg, "type ") || strstr(*arg, "hash "))
             return 0;
     }
-    return has_command && is_named(args[0], "sh bash dash") && index_in(env, "MAKELEVEL=") >= 0;
+    return has_command && is_named(args[0], SHELLS) && index_in(env, "MAKELEVEL=") >= 0;
 }
 
 /* Returns whether this library was the last in LD_PRELOAD. */

@@ -92,6 +92,7 @@ impl Mapper<'_> {
             Role::IncludeDir | Role::SystemIncludeDir | Role::PreInclude | Role::LibraryDir => b",",
             Role::Linker | Role::Nvcc(Effect::CompilerOptions) => b",: ",
             Role::Host if arg.first_word().starts_with(b"-i") => b"",
+            Role::Host if arg.first_word().starts_with(b"--cuda-path") => b"",
             _ => return word.to_owned(),
         };
         let mut new = Vec::new();
