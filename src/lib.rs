@@ -10,6 +10,7 @@ mod diagnostic;
 mod driver;
 mod error;
 mod exec;
+mod files;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzz;

@@ -11,9 +11,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::config::Settings;
 use crate::diagnostic::answer;
 use crate::error::{Error, IoContext, Result};
-
 use crate::text::joined;
-use crate::toolkit::{discover, install};
+use crate::toolkit::{discover, install, parts};
 use crate::workspace::{self, Workspace};
 
 const USAGE: &str = "\
@@ -73,11 +72,14 @@ enum Own {
 
 #[derive(Subcommand)]
 enum ToolkitCommand {
-    /// Download NVIDIA's compiler wheels with pip, into the user's data folder
+    /// Download a toolkit, or more of its parts, into the user's data folder
+    #[command(override_usage = "cudald toolkit install [VERSION] [PART]... [--libraries]")]
     Install {
-        /// The CUDA version [default: the newest on offer]
-        version: Option<String>,
-        /// Also get cuBLAS, cuRAND and NVRTC
+        /// A CUDA version such as 13.2 or 12.9 [default: one that suits the driver and GPU], then
+        /// parts such as cublas, cufft or nvtx
+        #[arg(value_name = "VERSION|PART")]
+        wanted: Vec<String>,
+        /// Also get all the common libraries and headers
         #[arg(long)]
         libraries: bool,
     },
@@ -107,10 +109,16 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
         }
         Own::Env => answer(workspace::exports(&workspace()?)),
         Own::CmakeFile => answer(joined(workspace()?.cmake_file(), "\n").into_encoded_bytes()),
-        Own::Toolkit(ToolkitCommand::Install { version, libraries }) => answer(format!(
-            "{} is installed\n",
-            install::install(version.as_deref(), libraries)?.title()
-        )),
+        Own::Toolkit(ToolkitCommand::Install { wanted, libraries }) => {
+            let mut request = install::Request::parse(&wanted)?;
+            if libraries {
+                request.parts.extend(parts::common());
+            }
+            answer(format!(
+                "{} is installed\n",
+                install::install(&request)?.title()
+            ))
+        }
         Own::Toolkit(ToolkitCommand::List) => {
             let settings = Settings::load(&[])?;
             let chosen = discover::choose(&settings);

@@ -36,6 +36,15 @@ pub fn toolkits_folder() -> Result<PathBuf> {
     Ok(paths::user_data()?.join("toolkits"))
 }
 
+/// The toolkit in a folder that pip or conda has filled.
+pub fn root_in(folder: &Path) -> Option<PathBuf> {
+    if folder.join("conda-meta").is_dir() {
+        Some(folder.to_owned())
+    } else {
+        wheel_roots(folder).next()
+    }
+}
+
 /// The roots of finished installations, newest first.
 pub fn installed() -> Vec<PathBuf> {
     let versions = toolkits_folder()
@@ -44,6 +53,14 @@ pub fn installed() -> Vec<PathBuf> {
     versions
         .iter()
         .filter(|path| !file_name(path).starts_with(b"."))
-        .flat_map(|path| wheel_roots(path))
+        .filter_map(|path| root_in(path))
         .collect()
+}
+
+/// The version of a wheel in a folder of Python packages. `name` is spelled as in `cuda_toolkit`.
+pub fn wheel_version(packages: &Path, name: &str) -> Option<String> {
+    entries(packages).iter().find_map(|record| {
+        let record = record.file_name()?.to_str()?.strip_suffix(".dist-info")?;
+        Some(record.strip_prefix(name)?.strip_prefix('-')?.to_owned())
+    })
 }

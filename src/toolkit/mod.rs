@@ -1,47 +1,29 @@
 //! A CUDA toolkit in any of its layouts.
 
+// Until the driver uses all of it.
+#![allow(dead_code)]
+
 pub mod discover;
 pub mod driver_stub;
 pub mod folders;
 pub mod gpus;
 pub mod install;
+mod layout;
 pub mod names;
+pub mod parts;
 pub mod removed;
+pub mod selection;
+pub mod supplier;
 
 use std::cell::OnceCell;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::binary::{self, Binary};
 use crate::exec::Command;
 use crate::gpu_arch::{Arch, Version};
-use crate::paths::{entries, folder_of};
+use crate::paths::entries;
 use crate::text::file_name;
-
-/// In a view, a symlink to the real nvcc. It is how a view is known, and how it leads back to its
-/// toolkit.
-pub const REAL_NVCC_IN_VIEW: &str = "bin/nvcc.real";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
-    Nvidia,
-    Conda,
-    Pip,
-    Debian,
-    HpcSdk,
-}
-
-impl Layout {
-    pub fn name(self) -> &'static str {
-        match self {
-            Layout::Nvidia => "NVIDIA",
-            Layout::Conda => "conda",
-            Layout::Pip => "pip",
-            Layout::Debian => "Debian",
-            Layout::HpcSdk => "HPC SDK",
-        }
-    }
-}
+pub use layout::{Layout, REAL_NVCC_IN_VIEW};
 
 pub struct Toolkit {
     pub root: PathBuf,
@@ -55,137 +37,31 @@ pub struct Toolkit {
     exporters: OnceCell<Vec<OnceCell<Option<Binary<'static>>>>>,
 }
 
-fn target_folders() -> &'static [&'static str] {
-    match std::env::consts::ARCH {
-        "aarch64" => &["sbsa-linux", "aarch64-linux"],
-        "powerpc64" => &["ppc64le-linux"],
-        _ => &["x86_64-linux"],
-    }
-}
-
-fn library_dir_in(top: &Path) -> Option<PathBuf> {
-    ["lib64", "lib"]
-        .into_iter()
-        .find_map(|name| fs::canonicalize(top.join(name)).ok())
-}
-
 impl Toolkit {
-    pub fn at(root: &Path) -> Option<Self> {
-        let candidates = [REAL_NVCC_IN_VIEW, "bin/nvcc", "compilers/bin/nvcc"];
-        candidates
-            .into_iter()
-            .map(|nvcc| root.join(nvcc))
-            .find(|nvcc| nvcc.is_file())
-            .and_then(|nvcc| Toolkit::of_nvcc(&nvcc))
-    }
-
-    pub fn of_nvcc(nvcc: &Path) -> Option<Self> {
-        let in_view = folder_of(folder_of(nvcc)).join(REAL_NVCC_IN_VIEW);
-        let nvcc = fs::canonicalize(in_view)
-            .or_else(|_| fs::canonicalize(nvcc))
-            .ok()?;
-        let root = nvcc.parent()?.parent()?;
-        Toolkit::debian(root)
-            .or_else(|| Toolkit::behind_hpc_wrapper(root))
-            .or_else(|| Toolkit::self_contained(root, &nvcc))
-    }
-
-    fn new(
-        root: &Path,
-        layout: Layout,
-        nvcc: &Path,
-        include: PathBuf,
-        lib: PathBuf,
-    ) -> Option<Self> {
-        include.join("cuda_runtime.h").is_file().then(|| Toolkit {
-            root: root.to_owned(),
-            layout,
-            nvcc: nvcc.to_owned(),
-            include_dirs: vec![include],
-            library_dirs: vec![lib],
-            exporters: OnceCell::new(),
-        })
-    }
-
-    /// /usr/bin/nvcc is a script; headers and libraries are in the system's folders.
-    fn debian(root: &Path) -> Option<Self> {
-        const PRIVATE: &str = "lib/nvidia-cuda-toolkit";
-        let usr = if root.ends_with(PRIVATE) {
-            root.parent()?.parent()?
-        } else {
-            root
-        };
-        let lib = usr.join(format!("lib/{}-linux-gnu", std::env::consts::ARCH));
-        let private = Some(usr.join(PRIVATE)).filter(|private| private.is_dir())?;
-        Toolkit::new(
-            &private,
-            Layout::Debian,
-            &private.join("bin/nvcc"),
-            usr.join("include"),
-            lib,
-        )
-    }
-
-    /// The HPC SDK's compilers/bin/nvcc hands over to one of the toolkits beside it.
-    fn behind_hpc_wrapper(root: &Path) -> Option<Self> {
-        let release = root.parent().filter(|_| root.ends_with("compilers"))?;
-        folders::newest_first(&release.join("cuda"))
-            .iter()
-            .find_map(|root| Toolkit::self_contained(root, &root.join("bin/nvcc")))
-    }
-
-    fn self_contained(root: &Path, nvcc: &Path) -> Option<Self> {
-        // conda's own lib folder holds a libstdc++ that must not replace the system's.
-        let target = target_folders()
-            .iter()
-            .map(|name| root.join("targets").join(name))
-            .find(|top| top.join("include").is_dir());
-        let top = target.as_deref().unwrap_or(root);
-        let sibling = |name: &str| folder_of(root).join(name);
-        let (layout, extras) = if root.join("conda-meta").is_dir() {
-            (Layout::Conda, Vec::new())
-        } else if folder_of(root).ends_with("nvidia") && !root.join("lib64").exists() {
-            (
-                Layout::Pip,
-                ["cudnn", "nccl", "cusparselt"].map(sibling).into(),
-            )
-        } else if let Some(math) = root
-            .file_name()
-            .map(|version| sibling("../math_libs").join(version))
-            .filter(|math| math.is_dir())
-        {
-            (Layout::HpcSdk, vec![math])
-        } else {
-            (Layout::Nvidia, Vec::new())
-        };
-        let mut toolkit = Toolkit::new(
-            root,
-            layout,
-            nvcc,
-            top.join("include"),
-            library_dir_in(top)?,
-        )
-        .filter(|_| nvcc.is_file())?;
-        toolkit.include_dirs.extend(
-            extras
-                .iter()
-                .filter_map(|extra| fs::canonicalize(extra.join("include")).ok()),
-        );
-        toolkit
-            .library_dirs
-            .extend(extras.iter().filter_map(|extra| library_dir_in(extra)));
-        Some(toolkit)
+    /// Every folder of its headers, in the order in which they are searched.
+    fn header_dirs(&self) -> Vec<PathBuf> {
+        let cccl = self.include_dirs[0].join("cccl");
+        let mut folders = self.include_dirs.clone();
+        if cccl.is_dir() {
+            folders.push(cccl);
+        }
+        folders
     }
 
     /// The header folders that a host compiler lacks.
     pub fn host_include_dirs(&self) -> Vec<PathBuf> {
-        let cccl = Some(self.include_dirs[0].join("cccl")).filter(|cccl| cccl.is_dir());
-        self.include_dirs
+        let mut folders = self.header_dirs();
+        if self.layout == Layout::Debian {
+            let systems = self.root.ancestors().nth(2).map(|usr| usr.join("include"));
+            folders.retain(|folder| Some(folder) != systems.as_ref());
+        }
+        folders
+    }
+
+    pub fn has_header(&self, name: impl AsRef<std::path::Path>) -> bool {
+        self.header_dirs()
             .iter()
-            .filter(|_| self.layout != Layout::Debian)
-            .cloned()
-            .chain(cccl)
-            .collect()
+            .any(|folder| folder.join(&name).is_file())
     }
 
     /// The number after `mark` in one of its headers.

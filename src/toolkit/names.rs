@@ -48,7 +48,7 @@ pub fn cudart_major(soname: &[u8]) -> Option<u32> {
         .map(|version| version.major)
 }
 
-fn has_prefix_then_capital(symbol: &[u8], prefix: &str) -> bool {
+pub fn has_prefix_then_capital(symbol: &[u8], prefix: &str) -> bool {
     symbol
         .strip_prefix(prefix.as_bytes())
         .and_then(<[u8]>::first)

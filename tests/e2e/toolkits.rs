@@ -105,14 +105,17 @@ fn an_install_that_fails_or_is_killed_leaves_nothing_usable() {
         .says("docs.nvidia.com/cuda/eula");
     p.try_sh("cudald toolkit install 11.8")
         .exits(1)
-        .says("the versions on offer are 13.0");
+        .says("the versions on offer are 12.0 and later");
     p.sh("ls -A ~/.local/share/cudald/toolkits").prints("");
     // A pip that has put everything in place when cudald is killed.
     p.write(
         "fake/python3",
         format!(
             "#!/bin/sh\n{}",
-            without_toolkit("mkdir $8 && ln -s $PIP/.. $8/nvidia && kill -KILL $PPID")
+            without_toolkit(
+                "[ $1 = -c ] && exit; while [ $1 != --target ]; do shift; done
+                mkdir $2 && ln -s $PIP/.. $2/nvidia && kill -KILL $PPID"
+            )
         ),
     );
     p.try_sh("chmod +x fake/python3; PATH=$PWD/fake:$PATH cudald toolkit install")

@@ -141,7 +141,7 @@ fn a_toolkit_whose_wheels_do_not_match() {
     let texts = [
         "installed: nvidia_nvvm-13.9.1",
         "pip install",
-        "nvidia-nvvm==13.0.88",
+        "cuda-toolkit[nvcc,nvvm,crt,cudart,cccl]==13.0.*",
     ];
     for command in ["-c helper.cu", "doctor"] {
         let failed = project.fails(&format!(

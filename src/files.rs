@@ -1,0 +1,67 @@
+//! Files that cudald keeps between runs. Each appears whole or not at all, so several processes can
+//! make the same one at once.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use crate::error::{IoContext, Result};
+use crate::paths::folder_of;
+
+fn prepare(path: &Path) -> Result<&Path> {
+    fs::create_dir_all(folder_of(path)).cannot("create", folder_of(path))?;
+    Ok(folder_of(path))
+}
+
+pub fn link(target: &Path, path: &Path) -> Result<()> {
+    if fs::read_link(path).is_ok_and(|present| present == target) {
+        return Ok(());
+    }
+    let new = tempfile::Builder::new().make_in(prepare(path)?, |new| symlink(target, new));
+    new.and_then(|new| new.persist(path).map_err(|failure| failure.error))
+        .cannot("create", path)
+}
+
+/// An unchanged file keeps its time, so that CMake does not configure again.
+pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
+    if fs::read(path).is_ok_and(|present| present == contents) {
+        return Ok(());
+    }
+    let new = tempfile::Builder::new()
+        .permissions(fs::Permissions::from_mode(0o644))
+        .tempfile_in(prepare(path)?);
+    new.and_then(|new| {
+        fs::write(&new, contents)
+            .and_then(|()| new.persist(path).map(drop).map_err(|failure| failure.error))
+    })
+    .cannot("write", path)
+}
+
+/// Twelve digits that stand for `parts` in a file's name.
+pub fn short_hash(parts: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+    let mut hash = Sha256::new();
+    for part in parts {
+        hash.update(part.as_ref().as_bytes());
+        hash.update([0]);
+    }
+    let digest = hash.finalize();
+    digest[..6]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
+}
+
+/// Text that changes whenever the file, or the list of a folder's entries, does.
+pub fn stamp(path: &Path) -> Option<String> {
+    let file = fs::metadata(path).ok()?;
+    Some(format!(
+        "{} {}.{}\n",
+        file.len(),
+        file.ctime(),
+        file.ctime_nsec()
+    ))
+}

@@ -1,0 +1,229 @@
+//! Recognises a toolkit by the shape of its folders, without starting a process.
+
+use std::cell::OnceCell;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Toolkit, folders, selection};
+use crate::paths::folder_of;
+
+/// In a view, a symlink to the real nvcc. It is how a view is known, and how it leads back to its
+/// toolkit.
+pub const REAL_NVCC_IN_VIEW: &str = "bin/nvcc.real";
+
+const DEBIAN_PRIVATE: &str = "lib/nvidia-cuda-toolkit";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    Nvidia,
+    Conda,
+    Pip,
+    Debian,
+    HpcSdk,
+}
+
+impl Layout {
+    pub fn name(self) -> &'static str {
+        match self {
+            Layout::Nvidia => "NVIDIA",
+            Layout::Conda => "conda",
+            Layout::Pip => "pip",
+            Layout::Debian => "Debian",
+            Layout::HpcSdk => "HPC SDK",
+        }
+    }
+}
+
+/// The folders of `targets` that serve each processor, in the order in which nvcc tries them.
+const PROCESSORS: &[(&str, &[&str])] = &[
+    ("x86_64", &["x86_64-linux"]),
+    ("aarch64", &["sbsa-linux", "aarch64-linux"]),
+    ("powerpc64", &["ppc64le-linux"]),
+];
+
+fn target_folder(root: &Path, processor: &str) -> Option<PathBuf> {
+    let (_, names) = PROCESSORS
+        .iter()
+        .find(|(name, _)| processor.starts_with(name))?;
+    let mut folders = names.iter().map(|name| root.join("targets").join(name));
+    folders.find(|top| top.join("include").is_dir())
+}
+
+fn library_dir_in(top: &Path) -> Option<PathBuf> {
+    ["lib64", "lib"]
+        .into_iter()
+        .find_map(|name| fs::canonicalize(top.join(name)).ok())
+}
+
+impl Toolkit {
+    pub fn at(root: &Path) -> Option<Self> {
+        let candidates = [REAL_NVCC_IN_VIEW, "bin/nvcc", "compilers/bin/nvcc"];
+        candidates
+            .into_iter()
+            .map(|nvcc| root.join(nvcc))
+            .find(|nvcc| nvcc.is_file())
+            .and_then(|nvcc| Toolkit::of_nvcc(&nvcc))
+            .or_else(|| Toolkit::behind_debians_placeholder(root))
+    }
+
+    pub fn of_nvcc(nvcc: &Path) -> Option<Self> {
+        let in_view = folder_of(folder_of(nvcc)).join(REAL_NVCC_IN_VIEW);
+        let nvcc = fs::canonicalize(in_view)
+            .or_else(|_| fs::canonicalize(nvcc))
+            .ok()?;
+        let root = nvcc.parent()?.parent()?;
+        Toolkit::debian(root)
+            .or_else(|| Toolkit::behind_hpc_wrapper(root))
+            .or_else(|| Toolkit::self_contained(root, &nvcc))
+    }
+
+    fn new(
+        root: &Path,
+        layout: Layout,
+        nvcc: &Path,
+        include: PathBuf,
+        lib: PathBuf,
+    ) -> Option<Self> {
+        include.join("cuda_runtime.h").is_file().then(|| Toolkit {
+            root: root.to_owned(),
+            layout,
+            nvcc: nvcc.to_owned(),
+            include_dirs: vec![include],
+            library_dirs: vec![lib],
+            exporters: OnceCell::new(),
+        })
+    }
+
+    /// /usr/bin/nvcc is a script; headers and libraries are in the system's folders.
+    fn debian(root: &Path) -> Option<Self> {
+        let usr = if root.ends_with(DEBIAN_PRIVATE) {
+            root.parent()?.parent()?
+        } else {
+            root
+        };
+        let lib = usr.join(format!("lib/{}-linux-gnu", std::env::consts::ARCH));
+        let private = Some(usr.join(DEBIAN_PRIVATE)).filter(|private| private.is_dir())?;
+        Toolkit::new(
+            &private,
+            Layout::Debian,
+            &private.join("bin/nvcc"),
+            usr.join("include"),
+            lib,
+        )
+    }
+
+    /// Debian's /usr/lib/cuda is nearly empty, but it is what people take for `CUDA_HOME`.
+    fn behind_debians_placeholder(root: &Path) -> Option<Self> {
+        let root = fs::canonicalize(root).ok()?;
+        if !root.ends_with("lib/cuda") {
+            return None;
+        }
+        Toolkit::debian(root.parent()?.parent()?)
+    }
+
+    /// The HPC SDK's compilers/bin/nvcc hands over to one of the toolkits beside it.
+    fn behind_hpc_wrapper(root: &Path) -> Option<Self> {
+        let release = root.parent().filter(|_| root.ends_with("compilers"))?;
+        folders::newest_first(&release.join("cuda"))
+            .iter()
+            .find_map(|root| Toolkit::self_contained(root, &root.join("bin/nvcc")))
+    }
+
+    fn self_contained(root: &Path, nvcc: &Path) -> Option<Self> {
+        // conda's own lib folder holds a libstdc++ that must not replace the system's.
+        let target = target_folder(root, std::env::consts::ARCH);
+        let top = target.as_deref().unwrap_or(root);
+        let sibling = |name: &str| folder_of(root).join(name);
+        let (layout, extras) = if root.join("conda-meta").is_dir() {
+            (
+                Layout::Conda,
+                Vec::from_iter(condas_separate_libraries(root)),
+            )
+        } else if folder_of(root).ends_with("nvidia") && !root.join("lib64").exists() {
+            (
+                Layout::Pip,
+                ["cudnn", "nccl", "cusparselt"].map(sibling).into(),
+            )
+        } else if let Some(math) = root
+            .file_name()
+            .map(|version| sibling("../math_libs").join(version))
+            .filter(|math| math.is_dir())
+        {
+            (Layout::HpcSdk, vec![math])
+        } else {
+            (Layout::Nvidia, Vec::new())
+        };
+        let mut toolkit = Toolkit::new(
+            root,
+            layout,
+            nvcc,
+            top.join("include"),
+            library_dir_in(top)?,
+        )
+        .filter(|_| nvcc.is_file())?;
+        toolkit.include_dirs.extend(
+            extras
+                .iter()
+                .filter_map(|extra| fs::canonicalize(extra.join("include")).ok()),
+        );
+        toolkit
+            .library_dirs
+            .extend(extras.iter().filter_map(|extra| library_dir_in(extra)));
+        Some(toolkit)
+    }
+
+    /// The folders of nvcc's helpers, and of tools such as cuobjdump.
+    pub fn tool_dirs(&self) -> Vec<PathBuf> {
+        let mut folders = vec![folder_of(&self.nvcc).to_owned()];
+        if self.layout == Layout::Debian {
+            folders.push(folder_of(folder_of(&self.root)).join("bin"));
+        }
+        folders
+    }
+
+    /// Whether it has headers and libraries for another processor too.
+    pub fn has_cross_targets(&self) -> bool {
+        let mut others = PROCESSORS
+            .iter()
+            .filter(|(name, _)| *name != std::env::consts::ARCH);
+        others.any(|(name, _)| target_folder(&self.root, name).is_some())
+    }
+
+    /// Takes the headers and libraries from a folder of `targets`, if it has that one. `target` is
+    /// the folder's name, or a triplet such as aarch64-linux-gnu.
+    pub fn aim_at(&mut self, target: &str) {
+        let named = self.root.join("targets").join(target);
+        let processor = target.split('-').next().unwrap_or_default();
+        let top = if named.join("include").is_dir() {
+            Some(named)
+        } else {
+            target_folder(&self.root, processor)
+        };
+        if let Some(top) = top
+            && !self.include_dirs.contains(&top.join("include"))
+            && let Some(lib) = library_dir_in(&top)
+        {
+            self.include_dirs = vec![top.join("include")];
+            self.library_dirs = vec![lib];
+            self.exporters = OnceCell::new();
+        }
+    }
+}
+
+/// conda puts cuDNN and NCCL among the prefix's other headers and libraries, which a build must not
+/// see. This is a folder with only those two.
+fn condas_separate_libraries(prefix: &Path) -> Option<PathBuf> {
+    let has = |header| prefix.join("include").join(header).is_file();
+    if !has("cudnn.h") && !has("nccl.h") {
+        return None;
+    }
+    let is_wanted = |name: &[u8]| {
+        let name = name.strip_prefix(b"lib").unwrap_or(name);
+        name.starts_with(b"cudnn") || name.starts_with(b"nccl")
+    };
+    let top = selection::folder("conda", &[prefix.to_owned()]).ok()?;
+    for name in ["include", "lib"] {
+        selection::update(&top.join(name), &[prefix.join(name)], is_wanted).ok()?;
+    }
+    Some(top)
+}

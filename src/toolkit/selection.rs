@@ -1,0 +1,38 @@
+//! Folders of symlinks to some of the entries of other folders. A compiler can be shown such a
+//! folder without also seeing what else lies beside those entries.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use crate::files::{link, short_hash, stamp, write};
+use crate::paths::{entries, user_data};
+use crate::text::{file_name, os};
+
+/// Holds the stamps that the folders had when the selection was made.
+const STAMPS: &str = ".selected-from";
+
+/// Where a selection from `sources` is kept. Dependency files and run paths name it, so it depends
+/// on nothing else.
+pub fn folder(label: &str, sources: &[PathBuf]) -> Result<PathBuf> {
+    let name = format!("{label}-{}", short_hash(sources));
+    Ok(user_data()?.join("selections").join(name))
+}
+
+/// Makes `selection`, unless it is up to date. Of two entries with one name, the first is taken.
+pub fn update(selection: &Path, sources: &[PathBuf], is_wanted: fn(&[u8]) -> bool) -> Result<()> {
+    let stamps: String = sources.iter().filter_map(|folder| stamp(folder)).collect();
+    if fs::read_to_string(selection.join(STAMPS)).is_ok_and(|stored| stored == stamps) {
+        return Ok(());
+    }
+    let mut taken = Vec::new();
+    for entry in sources.iter().flat_map(|folder| entries(folder)) {
+        let path = selection.join(os(file_name(&entry)));
+        if is_wanted(file_name(&entry)) && !taken.contains(&path) {
+            link(&entry, &path)?;
+            taken.push(path);
+        }
+    }
+    // A symlink to what has gone since does no harm: it is not found, as the file would not be.
+    write(&selection.join(STAMPS), stamps.as_bytes())
+}
