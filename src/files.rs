@@ -10,7 +10,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use crate::error::{IoContext, Result};
-use crate::paths::folder_of;
+use crate::paths::{folder_of, user_cache};
 
 fn prepare(path: &Path) -> Result<&Path> {
     fs::create_dir_all(folder_of(path)).cannot("create", folder_of(path))?;
@@ -64,4 +64,25 @@ pub fn stamp(path: &Path) -> Option<String> {
         file.ctime(),
         file.ctime_nsec()
     ))
+}
+
+/// What `program` answers, which is asked only if the user's cache has nothing from this very file.
+pub fn remembered(
+    topic: &str,
+    program: &Path,
+    ask: impl FnOnce() -> Result<String>,
+) -> Result<String> {
+    let Some((cache, stamp)) = user_cache().zip(stamp(program)) else {
+        return ask();
+    };
+    let file = cache.join(format!("{topic}-{}", short_hash([program])));
+    if let Ok(stored) = fs::read_to_string(&file)
+        && let Some(answer) = stored.strip_prefix(&stamp)
+    {
+        return Ok(answer.to_owned());
+    }
+    let answer = ask()?;
+    // Without a cache, it is only asked again.
+    let _ = write(&file, format!("{stamp}{answer}").as_bytes());
+    Ok(answer)
 }

@@ -73,6 +73,10 @@ pub fn user_config() -> Option<PathBuf> {
     user_folder("XDG_CONFIG_HOME", ".config")
 }
 
+pub fn user_cache() -> Option<PathBuf> {
+    user_folder("XDG_CACHE_HOME", ".cache")
+}
+
 pub fn user_data() -> crate::error::Result<PathBuf> {
     user_folder("XDG_DATA_HOME", ".local/share").ok_or_else(|| {
         crate::error::Error::message("there is no home folder to store files in; set XDG_DATA_HOME")

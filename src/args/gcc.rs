@@ -16,11 +16,13 @@ enum Takes {
     Joined,
     /// `-Ix`, `-I x`.
     JoinedOrNext,
+    /// `-Xarch_sm_80 x`.
+    JoinedAndNext,
     /// `--output=x`, `--output x`.
     EqualsOrNext,
 }
 
-use Takes::{EqualsOrNext, Joined, JoinedOrNext, Next, Nothing};
+use Takes::{EqualsOrNext, Joined, JoinedAndNext, JoinedOrNext, Next, Nothing};
 
 /// The first match wins, so a name stands before any that is a prefix of it.
 #[rustfmt::skip]
@@ -50,20 +52,25 @@ static OPTIONS: &[(Role, Takes, &[&str])] = &[
         "-nostartfiles", "-shared-libgcc", "-export-dynamic"]),
     (Role::LinkOnly, Joined, &["-static-lib", "-fuse-ld=", "--ld-path="]),
     (Role::Host, Nothing, &["-undef", "-emit-llvm", "-I-"]),
-    (Role::Host, Next, &["-Xassembler", "-Xpreprocessor", "-Xclang", "-Xanalyzer", "-Xcuda-ptxas",
-        "-Xcuda-fatbinary",
-        "-Xarch_host", "-Xarch_device", "-Xopenmp-target", "-mllvm", "-target", "-gcc-toolchain",
-        "-aux-info", "-wrapper",
-        "-dumpbase", "-dumpbase-ext", "-dumpdir", "-include-pch", "-ivfsoverlay", "-resource-dir",
-        "-working-directory",
-        "-isystem-after", "-cxx-isystem", "-fintrinsic-modules-path", "-serialize-diagnostics",
-        "--serialize-diagnostics",
-        "--config", "-G"]),
+    (Role::Host, JoinedAndNext, &["-Xarch_", "-Xopenmp-target", "-Xoffload-linker",
+        "-Xoffload-compiler"]),
+    (Role::Host, Next, &["-Xassembler", "-Xpreprocessor", "-Xclang", "-Xclangas", "-Xflang",
+        "-Xanalyzer", "-Xcuda-ptxas", "-Xcuda-fatbinary", "-mllvm", "-mmlir", "-meabi",
+        "-mthread-model", "-target", "-gcc-toolchain", "-ccc-gcc-name", "-ccc-install-dir",
+        "-aux-info", "-wrapper", "-dumpbase", "-dumpbase-ext", "-dumpdir", "-dependency-dot",
+        "-dependency-file", "-include-pch", "-ivfsoverlay", "-vfsoverlay", "-resource-dir",
+        "-working-directory", "-isystem-after", "-cxx-isystem", "-stdlib++-isystem",
+        "-iframework", "-iframeworkwithsysroot", "-iwithsysroot", "-iapinotes-modules",
+        "-module-dependency-dir", "-module-dir", "-gen-cdb-fragment-path",
+        "-fintrinsic-modules-path", "-fmodules-user-build-path", "-fdebug-compilation-dir",
+        "-fnew-alignment", "-ftrapv-handler", "-fxray-instruction-threshold",
+        "-serialize-diagnostics", "--serialize-diagnostics", "--analyzer-output", "--config",
+        "-G"]),
     (Role::Host, EqualsOrNext, &["--param", "--sysroot", "-specs", "--specs", "--imacros",
-        "--prefix", "--assert",
-        "--include-directory-after", "--include-prefix", "--include-with-prefix",
-        "--include-with-prefix-before",
-        "--include-with-prefix-after", "--for-assembler", "--dumpbase", "--dumpdir", "--dump"]),
+        "--prefix", "--assert", "--include-directory-after", "--include-prefix",
+        "--include-with-prefix", "--include-with-prefix-before", "--include-with-prefix-after",
+        "--for-assembler", "--dumpbase", "--dumpbase-ext", "--dumpdir", "--dump", "--rtlib",
+        "--stdlib", "--dyld-prefix", "--system-header-prefix", "--no-system-header-prefix"]),
     (Role::Host, JoinedOrNext, &["-idirafter", "-iquote", "-imacros", "-iprefix",
         "-iwithprefixbefore", "-iwithprefix",
         "-isysroot", "-imultilib", "-imultiarch", "-A", "-B", "-F", "-J", "-MJ"]),
@@ -110,7 +117,7 @@ pub fn read(words: &[OsString]) -> Arg {
             match (takes, rest) {
                 (Nothing, []) | (Joined, _) | (JoinedOrNext, [_, ..]) => return arg(role, 1, rest),
                 (EqualsOrNext, [b'=', value @ ..]) => return arg(role, 1, value),
-                (Next | JoinedOrNext | EqualsOrNext, []) => {
+                (Next | JoinedOrNext | EqualsOrNext, []) | (JoinedAndNext, _) => {
                     // Without its value the line is wrong, and the compiler is the one to say so.
                     return words.get(1).map_or_else(
                         || arg(Role::Query, 1, b""),
@@ -122,4 +129,31 @@ pub fn read(words: &[OsString]) -> Arg {
         }
     }
     arg(Role::Host, 1, b"")
+}
+
+/// Whether gcc would read any word that starts like this as a one-letter option with a value, so
+/// that its taking the word says nothing.
+#[allow(dead_code, reason = "the driver does not call it yet")]
+pub fn swallows(word: &[u8]) -> bool {
+    matches!(word, [b'-', letter, _, ..] if b"dehlouxzABDFIJLRTU".contains(letter))
+}
+
+/// Whether an argument is what an ordinary gcc or clang line holds. Any other may be an option of a
+/// newer nvcc.
+#[allow(dead_code, reason = "the driver does not call it yet")]
+pub fn is_ordinary(arg: &Arg) -> bool {
+    #[rustfmt::skip]
+    const STARTS: &[&str] = &["-f", "-W", "-m", "-g", "-O", "-no", "-pedantic", "-pipe", "-pthread",
+        "-pg", "-ansi", "-save-temps", "-stdlib=", "-rtlib=", "-traditional", "-trigraphs", "-Q",
+        "-dM", "-dD", "-undef", "-emit-llvm", "-coverage", "--coverage", "--target=",
+        "--pedantic", "--gcc-", "--no-", "--save-temps", "--verbose"];
+    let word = arg.first_word();
+    match arg.role {
+        _ if word.starts_with(b"-fdevice-") => false,
+        Role::Host if arg.value.is_empty() && word.len() > 2 => STARTS
+            .iter()
+            .any(|start| word.starts_with(start.as_bytes())),
+        Role::Linker => !swallows(word),
+        _ => true,
+    }
 }

@@ -10,6 +10,8 @@ mod parse;
 pub mod response;
 #[cfg(test)]
 mod tests;
+#[allow(dead_code, reason = "the driver does not call all of it yet")]
+mod vocabulary;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -17,6 +19,7 @@ use std::os::unix::ffi::OsStrExt;
 pub use invocation::{Invocation, Source};
 pub use language::Language;
 pub use parse::{is_binary_name, shell_words_of};
+pub use vocabulary::Vocabulary;
 
 /// Whose meaning a spelling has when gcc and nvcc both know it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

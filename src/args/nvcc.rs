@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-use super::{Arg, Audience, Dependency, Dialect, Mode, Role};
+use super::{Arg, Audience, Dependency, Dialect, Mode, Role, Vocabulary};
 use crate::text::{escaped, os, split_once};
 
 /// What an option of nvcc's means to cudald.
@@ -31,7 +31,7 @@ pub enum Effect {
     ForwardUnknown,
     /// Changes what nvcc does with a whole line, so the line cannot be taken apart.
     WholeLine,
-    /// Not in the table. It may be newer than the table, or meant for the host compiler.
+    /// Known neither to the table nor to nvcc's help. It may be meant for the host compiler.
     Unknown,
     /// No longer in any toolkit that can build for today's GPUs.
     Retired,
@@ -49,6 +49,8 @@ use Takes::{Nothing, Value};
 /// The long name and the short one, without dashes.
 type Names = (&'static str, &'static str);
 
+/// The options that mean something to cudald, and those that a host compile must be able to leave
+/// out without asking nvcc. `Vocabulary` has all others.
 #[rustfmt::skip]
 pub(super) static OPTIONS: &[(Role, Takes, &[Names])] = &[
     (Role::Mode(Mode::Compile), Nothing, &[("compile", "c"), ("device-c", "dc"),
@@ -58,7 +60,8 @@ pub(super) static OPTIONS: &[(Role, Takes, &[Names])] = &[
         ("generate-nonsystem-dependencies", "MM")]),
     (Role::Mode(Mode::DeviceOutput), Nothing, &[("ptx", "ptx"), ("cubin", "cubin"),
         ("fatbin", "fatbin"), ("cuda", "cuda"),
-        ("optix-ir", "optix-ir"), ("ltoir", "ltoir")]),
+        ("optix-ir", "optix-ir"), ("ltoir", "ltoir"), ("tilebc", "tilebc"),
+        ("tilecubin", "tilecubin"), ("tilefatbin", "tilefatbin")]),
     (Role::Mode(Mode::DeviceLink), Nothing, &[("device-link", "dlink")]),
     (Role::Mode(Mode::Archive), Nothing, &[("lib", "lib")]),
     (Role::Mode(Mode::Link), Nothing, &[("link", "link")]),
@@ -190,13 +193,14 @@ const SHARED_WITH_GCC: &[&str] = &[
 
 #[rustfmt::skip]
 const WARNING_KINDS: &[&str] = &["all-warnings", "cross-execution-space-call",
-    "default-stream-launch",
-    "missing-launch-bounds", "ext-lambda-captures-this", "reorder", "deprecated-declarations"];
+    "default-stream-launch", "missing-launch-bounds", "ext-lambda-captures-this"];
+/// `-Werror=reorder` is a gcc option too.
+const WARNING_KINDS_SHARED_WITH_GCC: &[&str] = &["reorder", "deprecated-declarations"];
 
 /// An option as nvcc would read it.
-pub struct Read {
+pub struct Read<'a> {
     pub arg: Arg,
-    pub short_name: &'static str,
+    pub short_name: &'a str,
 }
 
 fn lookup(name: &[u8]) -> Option<(Role, Takes, &'static str)> {
@@ -212,11 +216,23 @@ fn lookup(name: &[u8]) -> Option<(Role, Takes, &'static str)> {
 }
 
 /// Reads the option at the start of `words`, if it is nvcc's in this dialect.
-pub fn read(words: &[OsString], dialect: Dialect) -> Option<Read> {
+pub fn read<'a>(
+    words: &[OsString],
+    dialect: Dialect,
+    vocabulary: &'a Vocabulary,
+) -> Option<Read<'a>> {
     let word = words.first()?.as_bytes();
+    if vocabulary.is_left_to_host(word) {
+        return None;
+    }
+    let learned = |name| {
+        let entry = vocabulary.option(name)?;
+        let takes = if entry.takes_value { Value } else { Nothing };
+        Some((Role::Nvcc(Passed), takes, entry.short.as_str()))
+    };
     let (mut name, mut attached) =
         split_once(word, b'=').map_or((word, None), |(name, value)| (name, Some(value)));
-    let (role, takes, short_name) = lookup(name).or_else(|| {
+    let (role, takes, short_name) = lookup(name).or(learned(name)).or_else(|| {
         // Only one-letter options take a value with nothing between.
         let (letter, value) = word.split_at_checked(2)?;
         (name, attached) = (letter, Some(value));
@@ -245,25 +261,23 @@ pub fn read(words: &[OsString], dialect: Dialect) -> Option<Read> {
         value: os(value).into(),
         audience: Audience::Nvcc,
     };
-    is_meant_for_nvcc(name, &arg, dialect).then_some(Read { arg, short_name })
+    is_meant_for_nvcc(name, &arg, dialect, vocabulary).then_some(Read { arg, short_name })
 }
 
-fn is_meant_for_nvcc(name: &[u8], arg: &Arg, dialect: Dialect) -> bool {
+fn is_meant_for_nvcc(name: &[u8], arg: &Arg, dialect: Dialect, vocabulary: &Vocabulary) -> bool {
     let value = arg.value.as_bytes();
     let is_among = |names: &[&str], name: &[u8]| names.iter().any(|known| known.as_bytes() == name);
     let is_number = !value.is_empty() && value.iter().all(u8::is_ascii_digit);
     let is_separate = arg.words.len() == 2;
     match (name, dialect) {
         (b"-Werror", _) => {
-            // `-Werror=reorder` is a gcc option too.
-            let kinds = if dialect == Dialect::Gcc && !is_separate {
-                &WARNING_KINDS[..5]
-            } else {
-                WARNING_KINDS
-            };
-            value
-                .split(|&b| b == b',')
-                .all(|kind| is_among(kinds, kind))
+            let listed = vocabulary.values_of("--Werror");
+            value.split(|&b| b == b',').all(|kind| {
+                if is_among(WARNING_KINDS_SHARED_WITH_GCC, kind) {
+                    return is_separate || dialect == Dialect::Nvcc;
+                }
+                is_among(WARNING_KINDS, kind) || listed.iter().any(|one| one.as_bytes() == kind)
+            })
         }
         (b"-O" | b"-m", Dialect::Nvcc) => is_number,
         (b"-std" | b"--std", Dialect::Nvcc) => {

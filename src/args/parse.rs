@@ -3,10 +3,11 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::rc::Rc;
 
 use super::nvcc::{self, Effect};
 use super::response::Reader;
-use super::{Arg, Audience, Dialect, Language, Role, gcc};
+use super::{Arg, Audience, Dialect, Language, Role, Vocabulary, gcc};
 use crate::config::OPTION_PREFIX;
 use crate::error::Result;
 use crate::text::{joined, os, shell_split};
@@ -17,11 +18,21 @@ pub struct Parser {
     /// cudald's own options.
     pub own: Vec<OsString>,
     reader: Reader,
+    vocabulary: Rc<Vocabulary>,
 }
 
 impl Parser {
+    #[allow(dead_code, reason = "the driver does not call it yet")]
+    pub fn knowing(vocabulary: Rc<Vocabulary>) -> Self {
+        Parser {
+            vocabulary,
+            ..Parser::default()
+        }
+    }
+
     pub fn read(&mut self, words: Vec<OsString>, dialect: Dialect, depth: usize) -> Result<()> {
         let words = self.reader.expand(words, depth)?;
+        let vocabulary = self.vocabulary.clone();
         let mut rest = words.as_slice();
         while let Some(word) = rest.first() {
             let mut count = 1;
@@ -30,7 +41,7 @@ impl Parser {
             } else if word == "-" || !word.as_bytes().starts_with(b"-") {
                 self.args
                     .push(Arg::input(word, Language::of_file(Path::new(word))));
-            } else if let Some(read) = nvcc::read(rest, dialect) {
+            } else if let Some(read) = nvcc::read(rest, dialect, &vocabulary) {
                 count = read.arg.words.len();
                 self.add_nvcc_option(read, depth)?;
             } else {
@@ -62,8 +73,7 @@ impl Parser {
     }
 
     fn add_gcc_option(&mut self, arg: Arg, dialect: Dialect) {
-        // nvcc gains options in every release, so it gets to decide about a word that is in neither
-        // table.
+        // nvcc's help does not list all its options, so it gets to decide about an unknown word.
         if dialect == Dialect::Nvcc
             && arg.role == Role::Host
             && arg.value.is_empty()
@@ -199,6 +209,7 @@ fn host_words(arg: &Arg, short_name: &str) -> Vec<OsString> {
         Role::SystemIncludeDir | Role::PreInclude => each(paths()),
         Role::Linker => each(shell_words_of(&arg.value)),
         Role::Standard => vec![joined("-std=", &arg.value)],
+        Role::Nvcc(_) if short_name == "stdlib" => vec![joined("-stdlib=", &arg.value)],
         Role::Output | Role::Dependency(_) if !arg.value.is_empty() => {
             vec![flag, arg.value.clone()]
         }

@@ -23,6 +23,7 @@ fn every_option_in_nvccs_help_is_known_with_its_arity() {
             .unwrap()
             .stdout;
         let help = String::from_utf8(help).unwrap();
+        let vocabulary = Vocabulary::from_help(&help);
         let options: Vec<_> = help.lines().filter(|line| line.starts_with("--")).collect();
         assert!(options.len() > 100);
         for option in options {
@@ -52,7 +53,11 @@ fn every_option_in_nvccs_help_is_known_with_its_arity() {
                     .iter()
                     .find(|(end, _)| name.ends_with(end))
                     .map_or("1", |(_, value)| value);
-                let read = nvcc::read(&[name.as_str().into(), value.into()], Dialect::Nvcc);
+                let read = nvcc::read(
+                    &[name.as_str().into(), value.into()],
+                    Dialect::Nvcc,
+                    &vocabulary,
+                );
                 assert_eq!(
                     read.map(|read| read.arg.words.len()),
                     Some(1 + usize::from(has_value)),

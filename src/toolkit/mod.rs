@@ -6,6 +6,7 @@
 pub mod discover;
 pub mod driver_stub;
 pub mod folders;
+pub mod front;
 pub mod gpus;
 pub mod install;
 mod layout;
@@ -16,11 +17,17 @@ pub mod selection;
 pub mod supplier;
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
+use crate::args::Vocabulary;
 use crate::binary::{self, Binary};
-use crate::exec::Command;
+use crate::error::{Error, Result};
+use crate::exec::Outcome;
+use crate::files::remembered;
 use crate::gpu_arch::{Arch, Version};
+use crate::host::compiler_command;
+use crate::host::identity::Limits;
 use crate::paths::entries;
 use crate::text::file_name;
 pub use layout::{Layout, REAL_NVCC_IN_VIEW};
@@ -58,7 +65,7 @@ impl Toolkit {
         folders
     }
 
-    pub fn has_header(&self, name: impl AsRef<std::path::Path>) -> bool {
+    pub fn has_header(&self, name: impl AsRef<Path>) -> bool {
         self.header_dirs()
             .iter()
             .any(|folder| folder.join(&name).is_file())
@@ -93,17 +100,59 @@ impl Toolkit {
         )
     }
 
-    /// `None` if nvcc cannot be run, or fails.
-    fn ask_nvcc(&self, question: &str) -> Option<String> {
-        let mut command = Command::new(&self.nvcc);
-        command.arg(question);
+    /// The host compilers that nvcc accepts.
+    pub fn host_limits(&self) -> Limits {
+        let after = |mark| self.number_in_header("crt/host_config.h", mark);
+        // Other systems' clangs have limits of their own there, in other words.
+        let refused_clang = after("unsupported clang version! clang version must be less than");
+        Limits {
+            gcc: after("#if __GNUC__ > "),
+            clang: refused_clang.map(|refused| refused.saturating_sub(1)),
+        }
+    }
+
+    fn run_nvcc(&self, words: &[&OsStr]) -> Result<Outcome> {
+        let mut command = compiler_command(&self.nvcc);
+        command.args(words);
         // A wrong flag in these would fail every question.
         let unset = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].map(|name| (name, None));
         command.environment.extend(unset);
-        let outcome = command.capture().ok()?;
-        outcome
-            .is_success()
-            .then(|| String::from_utf8_lossy(&outcome.stdout).into_owned())
+        let outcome = command.capture()?;
+        if !outcome.is_success() {
+            return Err(Error::Message(format!("`{}` failed", command.line())));
+        }
+        Ok(outcome)
+    }
+
+    /// `None` if nvcc cannot be run, or fails.
+    fn ask_nvcc(&self, question: &str) -> Option<String> {
+        let ask = || {
+            let answer = self.run_nvcc(&[question.as_ref()])?.stdout;
+            Ok(String::from_utf8_lossy(&answer).into_owned())
+        };
+        remembered(&format!("nvcc{question}"), &self.nvcc, ask).ok()
+    }
+
+    pub fn vocabulary(&self) -> Option<Vocabulary> {
+        Some(Vocabulary::from_help(&self.ask_nvcc("--help")?))
+    }
+
+    /// With a host compiler that is too old for a standard such as `c++23`, nvcc only warns, and
+    /// compiles in its default one.
+    pub fn ignores_standard(&self, standard: &str, host: &Path) -> bool {
+        let words = [
+            "-dryrun",
+            "-E",
+            "-x",
+            "cu",
+            "/dev/null",
+            "-std",
+            standard,
+            "-ccbin",
+        ];
+        let words = [&words.map(OsStr::new)[..], &[host.as_os_str()]].concat();
+        self.run_nvcc(&words)
+            .is_ok_and(|outcome| outcome.says("Flag will be ignored"))
     }
 
     pub fn nvcc_version(&self) -> Option<Version> {

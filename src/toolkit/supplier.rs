@@ -54,7 +54,7 @@ pub fn advice(toolkit: &Toolkit, part: &'static Part) -> String {
             let packages = folder_of(folder_of(&toolkit.root));
             pip_command(packages, &requirements(packages, part, version))
         }
-        (None, Layout::Conda) => conda_command(toolkit, version, conda_package(part, version)),
+        (None, Layout::Conda) => conda_command(toolkit, version, part.package),
         (None, Layout::Debian) => format!("sudo apt install {}", debian_package(part)),
         (None, Layout::Nvidia | Layout::HpcSdk) => {
             return format!(
@@ -139,21 +139,6 @@ fn pip_command(packages: &Path, requirements: &str) -> String {
     } else {
         let python = pasteable(python);
         format!("{python} -m ensurepip && {python} -m pip install {requirements}")
-    }
-}
-
-pub fn conda_package(part: &Part, version: Version) -> &'static str {
-    // NVTX's headers have had a package of their own only since then.
-    if part.name == "nvtx"
-        && version
-            < (Version {
-                major: 12,
-                minor: 1,
-            })
-    {
-        "cuda-nvtx"
-    } else {
-        part.package
     }
 }
 

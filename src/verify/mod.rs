@@ -15,6 +15,8 @@ mod mangling;
 mod nearby;
 mod objects;
 mod openmp;
+#[allow(dead_code, reason = "the driver does not call it yet")]
+pub mod parts;
 mod symbols;
 mod twins;
 mod versions;

@@ -8,7 +8,7 @@ use crate::exec::Command;
 use crate::gpu_arch::Version;
 use crate::text::shown;
 use crate::toolkit::parts::Part;
-use crate::toolkit::supplier::{conda_package, conda_program};
+use crate::toolkit::supplier::conda_program;
 
 /// `cuda-nvcc` would bring a gcc too. These find their files by relative paths, so the prefix still
 /// works once it has been renamed.
@@ -26,7 +26,7 @@ pub fn install_compiler(releases: &Releases, prefix: &Path) -> Result<()> {
 
 pub fn add(prefix: &Path, version: Version, parts: &[&Part]) -> Result<()> {
     let mut words = vec!["--freeze-installed"];
-    words.extend(parts.iter().map(|part| conda_package(part, version)));
+    words.extend(parts.iter().map(|part| part.package));
     run(
         "install",
         prefix,
@@ -63,7 +63,7 @@ fn run(verb: &str, prefix: &Path, version: &str, words: &[&str]) -> Result<()> {
     }
     Err(Error::Message(format!(
         "{} failed, and nothing was installed by it\n  help: it needs a way to conda-forge, which \
-         does not have every minor version",
+         does not have every part for every minor version",
         shown(program)
     )))
 }

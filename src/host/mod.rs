@@ -1,5 +1,11 @@
 //! The host compiler: which program it is, and where it looks for libraries.
 
+// Until the driver uses all of it.
+#![allow(dead_code)]
+
+pub mod identity;
+pub mod order;
+
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -54,6 +60,11 @@ impl Family {
 
 pub fn is_cache(program: &Path) -> bool {
     matches!(file_name(program), b"ccache" | b"sccache")
+}
+
+/// A cache, or cudald itself: it stands before a compiler, and is none.
+fn is_wrapper(word: &OsStr) -> bool {
+    is_cache(Path::new(word)) || file_name(Path::new(word)).starts_with(b"cudald")
 }
 
 /// How many cudalds are waiting for this one.
@@ -128,10 +139,7 @@ impl Compiler {
     /// From the words of a setting, or else the first of `defaults` that is installed.
     /// The cache in `ccache gcc` is left out: it is a launcher, for compiles only.
     pub fn from_setting(words: &[OsString], defaults: [&str; 2]) -> Result<Self> {
-        let is_wrapper = |word: &&OsString| {
-            is_cache(Path::new(word)) || file_name(Path::new(word)).starts_with(b"cudald")
-        };
-        let mut words = words.iter().skip_while(is_wrapper).peekable();
+        let mut words = words.iter().skip_while(|word| is_wrapper(word)).peekable();
         let compiler = match words.next_if(|word| !word.as_bytes().starts_with(b"-")) {
             Some(name) => Compiler::named(name)?,
             None => Compiler::named(defaults[0])
@@ -165,6 +173,19 @@ impl Compiler {
         let said = String::from_utf8_lossy(&outcome.stderr);
         let said: String = said.lines().map(|line| format!("\n  {line}")).collect();
         Err(Error::Message(format!("`{}` failed{said}", command.line())))
+    }
+
+    /// Whether it takes this option without a complaint.
+    pub fn takes(&self, option: &OsStr) -> bool {
+        let flags = [option, "-Werror".as_ref(), "-E".as_ref(), "-xc++".as_ref()];
+        self.ask(&flags.map(Into::into), "/dev/null").is_ok()
+    }
+
+    /// The file that it would link for the C++ library `name`, such as libstdc++.so.
+    pub fn own_library(&self, name: &str) -> Option<PathBuf> {
+        let answer = self.ask(&[], &format!("-print-file-name={name}")).ok()?;
+        let path = Path::new(os(answer.trim_ascii()));
+        path.is_absolute().then(|| path.to_owned())
     }
 
     /// The first line of `--version`.

@@ -1,0 +1,134 @@
+//! What a compiler is, as nvcc sees it, and which installed one a toolkit accepts.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::{Compiler, Family};
+use crate::error::{Error, Result};
+use crate::files::remembered;
+use crate::paths::{entries, list_from_variable, resolved};
+use crate::text::{contains, file_name, shown};
+
+/// In the order of preference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Vendor {
+    Gcc,
+    Clang,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub vendor: Vendor,
+    pub major: u32,
+    /// What it builds for, as in a triplet. `None` for a processor that CUDA does not run on.
+    pub processor: Option<&'static str>,
+}
+
+impl Identity {
+    fn from_macros(macros: &str) -> Option<Self> {
+        let number = |name: &str| {
+            let (_, rest) = macros.split_once(&format!("#define {name} "))?;
+            rest.lines().next()?.parse().ok()
+        };
+        let (vendor, major) = match number("__clang_major__") {
+            Some(major) => (Vendor::Clang, major),
+            None => (Vendor::Gcc, number("__GNUC__")?),
+        };
+        let mut processors = ["x86_64", "aarch64", "powerpc64"].into_iter();
+        let processor = processors.find(|name| number(&format!("__{name}__")).is_some());
+        Some(Identity {
+            vendor,
+            major,
+            processor,
+        })
+    }
+}
+
+impl fmt::Display for Vendor {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Vendor::Gcc => "gcc",
+            Vendor::Clang => "clang",
+        })
+    }
+}
+
+/// The newest major versions that a toolkit accepts, as far as they are known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub gcc: Option<u32>,
+    pub clang: Option<u32>,
+}
+
+impl Limits {
+    pub fn of(self, vendor: Vendor) -> Option<u32> {
+        match vendor {
+            Vendor::Gcc => self.gcc,
+            Vendor::Clang => self.clang,
+        }
+    }
+
+    pub fn accept(self, identity: Identity) -> bool {
+        self.of(identity.vendor)
+            .is_none_or(|limit| identity.major <= limit)
+    }
+}
+
+impl Compiler {
+    /// Fails for a compiler that has no C++ part.
+    pub fn identity(&self) -> Result<Identity> {
+        let ask = || {
+            let answer = self.ask(&["-x", "c++", "-E", "-dM"].map(Into::into), "/dev/null")?;
+            Ok(String::from_utf8_lossy(&answer).into_owned())
+        };
+        // A script or a cache may lead to another compiler tomorrow.
+        let is_the_compiler = !self.is_script() && Family::of(&resolved(&self.program)).is_some();
+        let macros = if is_the_compiler && self.flags.is_empty() {
+            remembered("macros", &self.program, ask)?
+        } else {
+            ask()?
+        };
+        Identity::from_macros(&macros).ok_or_else(|| {
+            Error::Message(format!("{} is neither gcc nor clang", shown(&self.program)))
+        })
+    }
+
+    fn is_script(&self) -> bool {
+        let mut start = [0; 2];
+        let file = std::fs::File::open(&self.program);
+        let read = file.and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start));
+        read.is_ok() && start == *b"#!"
+    }
+}
+
+/// The best C++ compiler on this machine that is within `limits` and builds for `processor`.
+pub fn best_accepted(limits: Limits, processor: &str) -> Option<Compiler> {
+    // Red Hat keeps its other releases of gcc off PATH.
+    let toolsets = entries(Path::new("/opt/rh"))
+        .into_iter()
+        .map(|top| top.join("root/usr/bin"));
+    let folders = list_from_variable("PATH").into_iter().chain(toolsets);
+    let is_candidate = |path: &PathBuf| {
+        Family::of(path) == Some(Family::Cxx)
+            && contains(file_name(path), "g++")
+            && !super::is_wrapper(resolved(path).as_os_str())
+    };
+    let accepted = |program: PathBuf| {
+        let compiler = Compiler {
+            program,
+            flags: Vec::new(),
+            family: Family::Cxx,
+        };
+        let identity = compiler.identity().ok()?;
+        let rank = (identity.vendor, std::cmp::Reverse(identity.major));
+        (limits.accept(identity) && identity.processor == Some(processor))
+            .then_some((rank, compiler))
+    };
+    let candidates = folders
+        .flat_map(|folder| entries(&folder))
+        .filter(is_candidate);
+    let (_, best) = candidates
+        .filter_map(accepted)
+        .min_by_key(|(rank, _)| *rank)?;
+    Some(best)
+}

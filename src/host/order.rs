@@ -1,0 +1,140 @@
+//! The one order that decides which host compiler CUDA code gets. docs/toolkits.md explains it.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::Path;
+
+use super::{Family, is_wrapper};
+
+/// What chose the host compiler, from the strongest to the weakest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    CcbinOnLine,
+    /// `cudald g++-12 ...`, or a symlink.
+    NamedOnLine,
+    CxxSetting,
+    AppendFlags,
+    PrependFlags,
+    CcbinVariable,
+    CcSetting,
+    NvccsDefault,
+    /// In place of a default that nvcc cannot use.
+    Accepted,
+}
+
+impl Origin {
+    pub const ALL: [Origin; 9] = [
+        Origin::CcbinOnLine,
+        Origin::NamedOnLine,
+        Origin::CxxSetting,
+        Origin::AppendFlags,
+        Origin::PrependFlags,
+        Origin::CcbinVariable,
+        Origin::CcSetting,
+        Origin::NvccsDefault,
+        Origin::Accepted,
+    ];
+
+    /// Whether it is a way to name a compiler to nvcc, which lines without CUDA do not heed.
+    pub fn is_for_nvcc(self) -> bool {
+        use Origin::*;
+        matches!(
+            self,
+            CcbinOnLine | AppendFlags | PrependFlags | CcbinVariable
+        )
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Origin::CcbinOnLine => "-ccbin on the line",
+            Origin::NamedOnLine => "the compiler that the line names",
+            Origin::CxxSetting => "the setting cxx",
+            Origin::AppendFlags => "-ccbin in NVCC_APPEND_FLAGS",
+            Origin::PrependFlags => "-ccbin in NVCC_PREPEND_FLAGS",
+            Origin::CcbinVariable => "NVCC_CCBIN",
+            Origin::CcSetting => "the setting cc",
+            Origin::NvccsDefault => "nvcc's own default",
+            Origin::Accepted => "an installed compiler that nvcc accepts",
+        })
+    }
+}
+
+/// A compiler that someone has named: a program or a folder, perhaps with flags.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wish {
+    pub origin: Origin,
+    pub words: Vec<OsString>,
+}
+
+impl Wish {
+    pub fn new(origin: Origin, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        let words = words.into_iter().map(|word| word.as_ref().to_owned());
+        Wish {
+            origin,
+            words: words.collect(),
+        }
+    }
+
+    /// `-ccbin cudald` leaves the choice to cudald, and a Fortran compiler has no C++ for nvcc.
+    fn can_serve(&self) -> bool {
+        let program = self.words.iter().find(|word| !is_wrapper(word));
+        program.is_some_and(|name| Family::of(Path::new(name)) != Some(Family::Fortran))
+    }
+}
+
+/// The wish that holds. `None` leaves it to nvcc's default.
+pub fn strongest(wishes: &[Wish]) -> Option<&Wish> {
+    wishes
+        .iter()
+        .filter(|wish| wish.can_serve())
+        .min_by_key(|wish| wish.origin)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Origin::*;
+    use super::*;
+
+    #[test]
+    fn the_line_beats_the_settings_and_the_environment() {
+        type Case = (&'static [(Origin, &'static str)], Option<Origin>);
+        let cases: [Case; 7] = [
+            (
+                &[(PrependFlags, "g++"), (NamedOnLine, "clang++")],
+                Some(NamedOnLine),
+            ),
+            (
+                &[(NamedOnLine, "gcc"), (CcbinOnLine, "/opt/bin")],
+                Some(CcbinOnLine),
+            ),
+            (
+                &[(PrependFlags, "g++"), (CxxSetting, "ccache g++-11")],
+                Some(CxxSetting),
+            ),
+            (
+                &[(CcSetting, "gcc"), (CcbinVariable, "g++-11")],
+                Some(CcbinVariable),
+            ),
+            (
+                &[(CcbinOnLine, "cudald"), (CcSetting, "gcc")],
+                Some(CcSetting),
+            ),
+            (
+                &[(NamedOnLine, "gfortran"), (AppendFlags, "g++")],
+                Some(AppendFlags),
+            ),
+            (&[(CxxSetting, ""), (CcSetting, "ccache")], None),
+        ];
+        for (named, winner) in cases {
+            let wish = |&(origin, words): &(_, &str)| Wish::new(origin, words.split_whitespace());
+            let wishes: Vec<_> = named.iter().map(wish).collect();
+            assert_eq!(
+                strongest(&wishes).map(|wish| wish.origin),
+                winner,
+                "{named:?}"
+            );
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Parts of NVIDIA's that a build wants and the toolkit lacks.
+
+use crate::diagnostic::{Finding, Kind};
+use crate::text::{os, shown};
+use crate::toolkit::parts::Part;
+use crate::toolkit::{Toolkit, supplier};
+
+pub fn lacking(part: &'static Part, wanted: &str, toolkit: &Toolkit) -> Finding {
+    let message = format!("{wanted} belongs to {}, which is not installed", part.title);
+    Finding::error(Kind::MissingToolkitPart, message)
+        .evidence([format!("the toolkit: {}", toolkit.title())])
+        .help(supplier::advice(toolkit, part))
+}
+
+/// The names in a line of gcc's, `a.c:1:10: fatal error: x.h: No such file or directory`, which may
+/// be translated, or of clang's, `fatal error: 'x.h' file not found`.
+fn missed_headers(line: &str) -> impl Iterator<Item = &str> {
+    let of_clang = line
+        .strip_suffix("' file not found")
+        .and_then(|start| start.rsplit('\'').next());
+    line.rsplit(": ").nth(1).into_iter().chain(of_clang)
+}
+
+/// After a failed compile, by nvcc or the host compiler.
+pub fn missing_header(messages: &[u8], toolkit: &Toolkit) -> Option<Finding> {
+    let text = anstream::adapter::strip_str(&String::from_utf8_lossy(messages)).to_string();
+    text.lines().flat_map(missed_headers).find_map(|header| {
+        let part = Part::with_header(header.trim().as_bytes())?;
+        (!part.is_in(toolkit)).then(|| lacking(part, &shown(header.trim()), toolkit))
+    })
+}
+
+/// For a `-lNAME` that the linker does not find.
+pub fn missing_library(name: &[u8], toolkit: &Toolkit) -> Option<Finding> {
+    let part = Part::with_library(name)?;
+    let option = format!("-l{}", shown(os(name)));
+    if !part.is_in(toolkit) {
+        return Some(lacking(part, &option, toolkit));
+    }
+    let shared = shown(os(name.strip_suffix(b"_static")?));
+    let message = format!(
+        "{option} is the static form of {}, which is not installed",
+        part.title
+    );
+    let instead = format!("link the shared library with -l{shared}");
+    let help = match supplier::advice_for_static(toolkit, part) {
+        Some(advice) => format!("{advice}, or {instead}"),
+        None => instead,
+    };
+    let finding = Finding::error(Kind::MissingToolkitPart, message);
+    Some(
+        finding
+            .evidence([format!("the toolkit: {}", toolkit.title())])
+            .help(help),
+    )
+}
+
+/// For a symbol that nothing defines.
+pub fn missing_symbol(symbol: &[u8], toolkit: &Toolkit) -> Option<Finding> {
+    let part = Part::with_symbol(symbol)?;
+    (!part.is_in(toolkit)).then(|| lacking(part, &format!("`{}`", shown(os(symbol))), toolkit))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_compilers_message_gives_the_header() {
+        for line in [
+            "a.cu:1:10: fatal error: nv/target: No such file or directory",
+            "a.c:1:10: schwerwiegender Fehler: nv/target: Datei oder Verzeichnis nicht gefunden",
+            "a.c:1:10: fatal error: 'nv/target' file not found",
+        ] {
+            assert!(
+                missed_headers(line).any(|name| name == "nv/target"),
+                "{line}"
+            );
+        }
+        assert_eq!(missed_headers("    1 | #include <nv/target>").count(), 0);
+    }
+}
