@@ -23,6 +23,13 @@ pub fn file_name(path: &Path) -> &[u8] {
     path.file_name().unwrap_or_default().as_bytes()
 }
 
+/// `cudart` for libcudart.so.13 and for libcudart_static.a.
+pub fn library_stem(file_name: &[u8]) -> &[u8] {
+    let name = file_name.strip_prefix(b"lib").unwrap_or_default();
+    let name = name.split(|&byte| byte == b'.').next().unwrap_or_default();
+    name.strip_suffix(b"_static").unwrap_or(name)
+}
+
 pub fn contains(haystack: &[u8], needle: impl AsRef<[u8]>) -> bool {
     memchr::memmem::find(haystack, needle.as_ref()).is_some()
 }

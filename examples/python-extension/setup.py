@@ -1,6 +1,7 @@
+from cudald import build_ext
 from setuptools import Extension, setup
 
-# setuptools refuses a .cu file in `sources`. In `extra_objects` it reaches the link, where cudald compiles it.
-collatz = Extension("collatz", sources=["module.c"], extra_objects=["steps.cu"], depends=["steps.cu"])
-
-setup(name="collatz", version="1.0", ext_modules=[collatz])
+setup(
+    ext_modules=[Extension("collatz", sources=["module.c", "steps.cu"])],
+    cmdclass={"build_ext": build_ext},
+)

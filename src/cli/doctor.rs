@@ -5,7 +5,9 @@ use crate::diagnostic::answer;
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Command, Scratch};
 use crate::host::Compiler;
+use crate::python::{Environment, Torch};
 use crate::text::{list, shown};
+use crate::toolkit::Toolkit;
 use crate::toolkit::discover::{self, Found};
 use crate::toolkit::gpus::{self, Driver};
 
@@ -48,6 +50,22 @@ fn section(title: &str, lines: impl IntoIterator<Item = String>) -> Result<()> {
     }))
 }
 
+fn python_lines(environment: &Environment, toolkit: Option<&Toolkit>) -> Vec<String> {
+    let mut lines = vec![list(environment.sites.iter().map(shown))];
+    if let Some(torch) = Torch::in_environment(environment)
+        && let Some(pinned) = torch.pinned_cuda()
+    {
+        let mut line = format!("{} is for CUDA {pinned}", torch.title());
+        if toolkit.and_then(Toolkit::version) != torch.cuda() {
+            line += &format!("; `cudald toolkit install {pinned}` gets that");
+        }
+        lines.push(line);
+    }
+    let serving = toolkit.iter().flat_map(|one| &one.wheels.library_dirs);
+    lines.extend(serving.map(|folder| format!("libraries from {}", shown(folder))));
+    lines
+}
+
 pub fn run(settings: &Settings) -> Result<()> {
     let chosen = discover::choose(settings);
     let toolkits = toolkit_lines(settings, chosen.as_ref().ok());
@@ -67,6 +85,10 @@ pub fn run(settings: &Settings) -> Result<()> {
                 None => "its nvcc does not list them".into(),
             }],
         )?;
+    }
+    if let Some(environment) = Environment::of_build(settings.python.as_deref()) {
+        let toolkit = chosen.as_ref().ok().map(|found| &found.toolkit);
+        section("Python environment", python_lines(&environment, toolkit))?;
     }
     let compiler = Compiler::from_setting(
         if settings.cxx.is_empty() {

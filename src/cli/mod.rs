@@ -11,6 +11,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::config::Settings;
 use crate::diagnostic::answer;
 use crate::error::{Error, IoContext, Result};
+use crate::python::{self, Torch};
 use crate::text::joined;
 use crate::toolkit::{discover, install, parts};
 use crate::workspace::{self, Workspace};
@@ -104,13 +105,20 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
         Own::Check(arguments) => check::run(&arguments),
         Own::Doctor => doctor::run(&Settings::load(&[])?),
         Own::Run { command } => {
-            let settings = Settings::load(&[])?;
+            let mut settings = Settings::load(&[])?;
+            settings.python = settings
+                .python
+                .or_else(|| python::interpreter_of(&command[0]));
             run::run(&Workspace::open(&settings)?, &settings, command)
         }
         Own::Env => answer(workspace::exports(&workspace()?)),
         Own::CmakeFile => answer(joined(workspace()?.cmake_file(), "\n").into_encoded_bytes()),
         Own::Toolkit(ToolkitCommand::Install { wanted, libraries }) => {
             let mut request = install::Request::parse(&wanted)?;
+            if request.version.is_none() {
+                let torch = Torch::of_user(Settings::load(&[])?.python.as_deref());
+                request.version = torch.and_then(|torch| torch.pinned_cuda());
+            }
             if libraries {
                 request.parts.extend(parts::common());
             }

@@ -64,6 +64,9 @@ pub static KEYS: &[Key] = &[
     key!("private-kernels", private_kernels, switch Switch),
     key!("add-libraries", add_libraries, switch Switch),
     key!("run-paths", run_paths, switch Switch),
+    key!("python-wheels", python_wheels, switch Switch),
+    key!("wheel", wheel, switch bool::from),
+    key!("wheel-depth", wheel_depth, |value, _| depth(value)),
     key!("make-variables", make_variables, switch Switch),
     key!("make-rules", make_rules, switch Switch),
     key!("intercept", intercept, switch Switch),
@@ -141,6 +144,17 @@ fn count(value: &Value) -> Parsed<usize> {
     let text = lowercase(value)?;
     text.parse()
         .map_err(|_| format!("`{text}` is not a whole number"))
+}
+
+fn depth(value: &Value) -> Parsed<Option<usize>> {
+    const MOST: usize = 100;
+    if lowercase(value)? == "auto" {
+        return Ok(None);
+    }
+    match count(value)? {
+        depth @ ..=MOST => Ok(Some(depth)),
+        depth => Err(format!("{depth} is more than {MOST}")),
+    }
 }
 
 fn path_from(word: &OsStr, base: &Path) -> PathBuf {

@@ -81,6 +81,10 @@ pub struct Settings {
     pub private_kernels: Switch,
     pub add_libraries: Switch,
     pub run_paths: Switch,
+    pub python_wheels: Switch,
+    pub wheel: bool,
+    /// How many folders lie above an output in its wheel.
+    pub wheel_depth: Option<usize>,
     pub make_variables: Switch,
     pub make_rules: Switch,
     pub intercept: Switch,

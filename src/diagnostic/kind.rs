@@ -58,6 +58,7 @@ kinds! {
     MissingSymbolVersion = "missing-symbol-version",
     DriverStub = "driver-stub",
     NotVerified = "not-verified",
+    WheelTooOld = "wheel-too-old",
     TorchMismatch = "torch-mismatch",
     BuildMachinePath = "build-machine-path",
     NoCodeForGpu = "no-code-for-gpu",

@@ -1,5 +1,6 @@
 //! Finds the Python environment that a command belongs to, without starting Python.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::iter::{once_with, successors};
 use std::path::{Path, PathBuf};
@@ -81,6 +82,16 @@ impl Environment {
         let folders = self.sites.iter().map(move |site| site.join(name));
         folders.filter(|folder| folder.is_dir())
     }
+}
+
+/// The Python or the pip that `command` starts, if it is one of these.
+pub fn interpreter_of(command: &OsStr) -> Option<PathBuf> {
+    let name = Path::new(command).file_name()?.to_str()?;
+    let bare = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    if !matches!(bare, "python" | "pip") {
+        return None;
+    }
+    which::which(command).ok()
 }
 
 fn is_pips_own(part: &Path) -> bool {

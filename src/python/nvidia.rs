@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::Environment;
 use crate::paths::{entries, folder_of};
-use crate::text::{file_name, shown};
-use crate::toolkit::names;
+use crate::text::{file_name, library_stem, shown};
 
 const FIRST_WITH_SHARED_FOLDER: u32 = 13;
 
@@ -44,7 +43,7 @@ pub struct Wheel {
 
 impl Wheel {
     pub fn with_library(file_name: &[u8], major: u32) -> Option<Self> {
-        let stem = names::stem(file_name);
+        let stem = library_stem(file_name);
         let fits = |pattern: &&str| match pattern.strip_suffix('*') {
             Some(start) => stem.starts_with(start.as_bytes()),
             None => stem == pattern.as_bytes(),
@@ -92,6 +91,17 @@ impl Wheel {
         };
         format!("cuda-toolkit[{extra}]=={}.*", self.major)
     }
+}
+
+/// The shared library for `-lNAME` in `folder`. The wheels have only names such as libcudnn.so.9.
+pub fn shared_library_in(folder: &Path, name: &[u8]) -> Option<PathBuf> {
+    let plain = [b"lib", name, b".so"].concat();
+    let is_it = |path: &PathBuf| {
+        let version = file_name(path).strip_prefix(&plain[..]);
+        version.is_some_and(|version| version.is_empty() || version.starts_with(b"."))
+    };
+    let files = entries(folder).into_iter().filter(is_it);
+    files.min_by_key(|path| path.as_os_str().len())
 }
 
 /// The folders under `nvidia` whose libraries are for this major version of CUDA.

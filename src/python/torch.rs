@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{Environment, nvidia};
 use crate::gpu_arch::{Arch, Variant, Version};
 use crate::paths::{entries, folder_of};
-use crate::text::{file_name, shown};
-use crate::toolkit::names;
+use crate::text::{file_name, library_stem, shown};
 
 /// `import torch` opens it with RTLD_GLOBAL, before all others.
 const GLOBAL_LIBRARY: &str = "libtorch_global_deps.so";
@@ -27,6 +26,16 @@ pub struct Torch {
 }
 
 impl Torch {
+    /// The one that a build uses. `named` is the `python` setting.
+    pub fn of_build(named: Option<&Path>) -> Option<Self> {
+        Torch::in_environment(&Environment::of_build(named)?)
+    }
+
+    /// The one that `python3` would import.
+    pub fn of_user(named: Option<&Path>) -> Option<Self> {
+        Torch::in_environment(&Environment::of_user(named)?)
+    }
+
     pub fn in_environment(environment: &Environment) -> Option<Self> {
         environment.packages("torch").find_map(Torch::at)
     }
@@ -42,10 +51,10 @@ impl Torch {
     }
 
     pub fn is_library(file_name: &[u8]) -> bool {
-        let stem = names::stem(file_name);
+        let stem = library_stem(file_name);
         IMPORTED_LIBRARIES
             .iter()
-            .any(|library| names::stem(library.as_bytes()) == stem)
+            .any(|library| library_stem(library.as_bytes()) == stem)
     }
 
     pub fn library_dir(&self) -> PathBuf {
@@ -62,6 +71,23 @@ impl Torch {
     /// The CUDA that it was built with. `None` in a build for the CPU.
     pub fn cuda(&self) -> Option<Version> {
         self.stated("cuda")?.parse().ok()
+    }
+
+    /// The release that it requires of `cuda-toolkit`, such as 13.2.2, or else its minor version.
+    pub fn pinned_cuda(&self) -> Option<String> {
+        let required = || {
+            let mut records = entries(folder_of(&self.package)).into_iter();
+            let record = records.find(|path| file_name(path).starts_with(b"torch-"))?;
+            let metadata = fs::read_to_string(record.join("METADATA")).ok()?;
+            let mut lines = metadata.lines();
+            let line = lines.find(|line| line.starts_with("Requires-Dist: cuda-toolkit"))?;
+            let (_, pin) = line.split(';').next()?.split_once("==")?;
+            let number = pin
+                .split(|c: char| !c.is_ascii_digit() && c != '.')
+                .next()?;
+            Some(number.trim_end_matches('.').to_owned())
+        };
+        required().or_else(|| Some(self.cuda()?.to_string()))
     }
 
     /// The string that version.py assigns to `name`.
@@ -83,7 +109,7 @@ impl Torch {
         // It has a pattern such as "libcublas.so.*[0-9]" for each of NVIDIA's that it opens itself.
         let script = fs::read_to_string(self.package.join("__init__.py")).unwrap_or_default();
         let is_opened = |library: &PathBuf| {
-            let stem = String::from_utf8_lossy(names::stem(file_name(library)));
+            let stem = String::from_utf8_lossy(library_stem(file_name(library)));
             library.extension().is_some_and(|end| end != "a")
                 && script.contains(&format!("lib{stem}.so.*"))
         };

@@ -1,6 +1,6 @@
 //! Looks for toolkits, in order of preference, without starting a process.
 
-use std::iter::once;
+use std::iter::{once, once_with};
 use std::path::{Path, PathBuf};
 
 use super::Toolkit;
@@ -8,6 +8,7 @@ use super::folders::{installed, newest_first, starting_with, wheel_roots};
 use crate::config::{Origin, Settings};
 use crate::error::{Error, Result};
 use crate::paths::{folder_of, from_variable, list_from_variable};
+use crate::python::{Environment, Torch};
 use crate::text::shown;
 
 /// A place that may hold a toolkit, and why it is looked at.
@@ -64,6 +65,23 @@ fn on_path(name: &'static str) -> impl Iterator<Item = PathBuf> {
         .filter(|path| path.is_file())
 }
 
+/// The toolkit in the build's Python environment, then the one that cudald installed for its torch.
+fn of_python(named: Option<&Path>) -> Vec<Place> {
+    let Some(environment) = Environment::of_build(named) else {
+        return Vec::new();
+    };
+    let roots = environment.sites.iter().flat_map(|site| wheel_roots(site));
+    let mut places: Vec<_> = roots
+        .map(|root| Place::new(root, "the Python environment"))
+        .collect();
+    if let Some(cuda) = Torch::in_environment(&environment).and_then(|torch| torch.cuda()) {
+        let suits = |root: &PathBuf| Toolkit::at(root).and_then(|one| one.version()) == Some(cuda);
+        let suiting = installed().into_iter().filter(suits);
+        places.extend(suiting.map(|root| Place::new(root, "cudald toolkit install, for torch")));
+    }
+    places
+}
+
 /// Lazy, so that a plain compile looks no further than the first toolkit.
 fn places(settings: &Settings) -> impl Iterator<Item = Place> {
     let set = |from_file: bool| {
@@ -79,12 +97,12 @@ fn places(settings: &Settings) -> impl Iterator<Item = Place> {
     let variables = ["CUDA_HOME", "CUDA_PATH"]
         .into_iter()
         .filter_map(|name| Some(Place::new(from_variable(name)?, name)));
-    let searches: [fn() -> Vec<Place>; 9] = [
-        || {
-            on_path("nvcc")
-                .map(|nvcc| Place::new(nvcc, "nvcc on PATH"))
-                .collect()
-        },
+    let nvccs = once_with(|| on_path("nvcc"))
+        .flatten()
+        .map(|nvcc| Place::new(nvcc, "nvcc on PATH"));
+    let python = settings.python.clone();
+    let pythons = once_with(move || of_python(python.as_deref())).flatten();
+    let searches: [fn() -> Vec<Place>; 8] = [
         || {
             from_variable("VIRTUAL_ENV").map_or(Vec::new(), |prefix| {
                 wheels_under(&prefix, "the active virtual environment")
@@ -146,6 +164,8 @@ fn places(settings: &Settings) -> impl Iterator<Item = Place> {
         .into_iter()
         .chain(variables)
         .chain(set(true))
+        .chain(nvccs)
+        .chain(pythons)
         .chain(searches.into_iter().flat_map(|search| search()))
 }
 
@@ -154,6 +174,7 @@ pub fn choose(settings: &Settings) -> Result<Found> {
     let mut tried = String::new();
     for place in places(settings) {
         if let Some(toolkit) = place.toolkit() {
+            let toolkit = toolkit.with_wheels(settings);
             return Ok(Found { toolkit, place });
         }
         let (path, reason) = (shown(&place.path), &place.reason);
@@ -165,10 +186,15 @@ pub fn choose(settings: &Settings) -> Result<Found> {
         }
         tried += &format!("\n  not in {path} ({reason})");
     }
+    let torch = Torch::of_user(settings.python.as_deref());
+    let install = match torch.and_then(|torch| torch.pinned_cuda()) {
+        Some(version) => format!("`cudald toolkit install {version}` for this environment's torch"),
+        None => "`cudald toolkit install`".into(),
+    };
     Err(Error::Message(format!(
         "no CUDA toolkit found{tried}\n  none on PATH, in an active virtual or conda environment, \
          among pip's packages or in the HPC SDK\n  \
-         help: run `cudald toolkit install`, or set CUDA_HOME to the folder that holds bin/nvcc"
+         help: run {install}, or set CUDA_HOME to the folder that holds bin/nvcc"
     )))
 }
 

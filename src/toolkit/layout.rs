@@ -90,6 +90,7 @@ impl Toolkit {
             nvcc: nvcc.to_owned(),
             include_dirs: vec![include],
             library_dirs: vec![lib],
+            wheels: Default::default(),
             exporters: OnceCell::new(),
         })
     }
@@ -205,6 +206,7 @@ impl Toolkit {
         {
             self.include_dirs = vec![top.join("include")];
             self.library_dirs = vec![lib];
+            self.wheels = Default::default();
             self.exporters = OnceCell::new();
         }
     }

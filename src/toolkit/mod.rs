@@ -15,6 +15,7 @@ pub mod parts;
 pub mod removed;
 pub mod selection;
 pub mod supplier;
+mod wheels;
 
 use std::cell::OnceCell;
 use std::ffi::OsStr;
@@ -40,6 +41,8 @@ pub struct Toolkit {
     /// The first of each is the one that nvcc knows by itself.
     pub include_dirs: Vec<PathBuf>,
     pub library_dirs: Vec<PathBuf>,
+    /// Those of the Python environment. Their folders of libraries also end `library_dirs`.
+    pub wheels: wheels::Wheels,
     /// One for each family of libraries, opened when it is first asked for a symbol.
     exporters: OnceCell<Vec<OnceCell<Option<Binary<'static>>>>>,
 }
@@ -48,7 +51,7 @@ impl Toolkit {
     /// Every folder of its headers, in the order in which they are searched.
     fn header_dirs(&self) -> Vec<PathBuf> {
         let cccl = self.include_dirs[0].join("cccl");
-        let mut folders = self.include_dirs.clone();
+        let mut folders = [&self.wheels.include_dirs[..], &self.include_dirs].concat();
         if cccl.is_dir() {
             folders.push(cccl);
         }
@@ -73,19 +76,12 @@ impl Toolkit {
 
     /// The number after `mark` in one of its headers.
     pub fn number_in_header(&self, header: &str, mark: &str) -> Option<u32> {
-        let text = binary::load(&self.include_dirs[0].join(header)).ok()?;
-        let rest =
-            text[memchr::memmem::find(text, mark.as_bytes())? + mark.len()..].trim_ascii_start();
-        str::from_utf8(rest.split(|byte| !byte.is_ascii_digit()).next()?)
-            .ok()?
-            .parse()
-            .ok()
+        number_in(&self.include_dirs[0].join(header), mark)
     }
 
     /// The runtime's version.
     pub fn version(&self) -> Option<Version> {
-        self.number_in_header("cuda_runtime_api.h", "#define CUDART_VERSION")
-            .map(Version::from_code)
+        version_in(&self.include_dirs[0])
     }
 
     pub fn title(&self) -> String {
@@ -190,7 +186,10 @@ impl Toolkit {
         let shared = if static_only {
             None
         } else {
-            exact(format!("lib{name}.so")).or_else(versioned)
+            self.wheels
+                .library(name.as_bytes())
+                .or_else(|| exact(format!("lib{name}.so")))
+                .or_else(versioned)
         };
         shared
             .or_else(|| exact(format!("lib{name}.a")))
@@ -233,4 +232,22 @@ impl Toolkit {
     pub fn has_lto_library_in_place(&self) -> bool {
         self.layout != Layout::Pip || self.root.join("nvvm/lib64/libnvvm.so").exists()
     }
+}
+
+fn number_in(header: &Path, mark: &str) -> Option<u32> {
+    let text = binary::load(header).ok()?;
+    let rest = text[memchr::memmem::find(text, mark.as_bytes())? + mark.len()..].trim_ascii_start();
+    str::from_utf8(rest.split(|byte| !byte.is_ascii_digit()).next()?)
+        .ok()?
+        .parse()
+        .ok()
+}
+
+/// Of the runtime whose headers are in `include`.
+fn version_in(include: &Path) -> Option<Version> {
+    number_in(
+        &include.join("cuda_runtime_api.h"),
+        "#define CUDART_VERSION",
+    )
+    .map(Version::from_code)
 }

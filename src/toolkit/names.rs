@@ -1,6 +1,7 @@
 //! Which library and symbol names are CUDA's.
 
 use crate::gpu_arch::Version;
+pub use crate::text::library_stem as stem;
 
 /// In the order in which they are asked for a symbol.
 #[rustfmt::skip]
@@ -13,13 +14,6 @@ const FAMILIES: &[&str] = &[
     "nppidei", "nppif", "nppig",
     "nppim", "nppist", "nppisu", "nppitc", "npps",
 ];
-
-/// `cudart` for libcudart.so.13 and for libcudart_static.a.
-pub fn stem(file_name: &[u8]) -> &[u8] {
-    let name = file_name.strip_prefix(b"lib").unwrap_or_default();
-    let name = name.split(|&byte| byte == b'.').next().unwrap_or_default();
-    name.strip_suffix(b"_static").unwrap_or(name)
-}
 
 pub fn families() -> impl Iterator<Item = &'static str> {
     FAMILIES.iter().copied()

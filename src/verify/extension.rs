@@ -8,7 +8,9 @@ use crate::binary::Linked;
 use crate::diagnostic::{Finding, Kind};
 use crate::loader::{Graph, Loader};
 use crate::python::Torch;
-use crate::text::file_name;
+use crate::python::nvidia::Wheel;
+use crate::text::{file_name, pasteable, shown};
+use crate::toolkit::Toolkit;
 
 /// pip would otherwise keep the installed copy, or build against another torch in isolation.
 pub const REBUILD: &str = "build the package again: cudald run pip install --no-build-isolation \
@@ -71,4 +73,26 @@ fn is_torchs(symbol: &[u8]) -> bool {
     nested.any(|name| NAMESPACES.iter().any(|namespace| starts(name, namespace)))
         || starts(symbol, "aoti_torch_")
         || starts(symbol, "THP")
+}
+
+/// For a symbol that the toolkit has, and the environment's copy of that library lacks.
+pub fn in_newer_wheel(missing: &Missing, toolkit: &Toolkit) -> Option<Finding> {
+    let library = toolkit.wheel_without(missing.name)?;
+    let version = toolkit.version()?;
+    let wheel = Wheel::with_library(file_name(&library), version.major)?;
+    let message = format!(
+        "{} needs `{}`, which the Python environment's {} lacks",
+        missing.by,
+        readable(missing.name),
+        shown(&library)
+    );
+    let finding = Finding::error(Kind::WheelTooOld, message).evidence([format!(
+        "{} has it, but the environment's copy is the one that Python's packages load",
+        toolkit.title()
+    )]);
+    Some(finding.help(format!(
+        "build with the toolkit of that wheel's release, or run `pip install --upgrade {}`; \
+         for a program that Python does not load, set CUDALD_PYTHON_WHEELS=0",
+        pasteable(wheel.requirement())
+    )))
 }

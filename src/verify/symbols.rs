@@ -70,6 +70,7 @@ type Cause = fn(&Inquiry, &Missing) -> Option<Finding>;
 /// The first that fits a symbol explains it.
 const CAUSES: &[(Certainty, Cause)] = &[
     (Certainty::Certain, module_kept_by_a_library),
+    (Certainty::Certain, wheel_older_than_toolkit),
     (Certainty::Certain, cudas_own),
     (Certainty::Likely, close_twin),
     (Certainty::Likely, openmp_without_its_flag),
@@ -133,6 +134,10 @@ fn module_kept_by_a_library(inquiry: &Inquiry, missing: &Missing) -> Option<Find
     libraries
         .into_iter()
         .find_map(|(library, path)| cuda_symbols::module_inside(missing, library, path))
+}
+
+fn wheel_older_than_toolkit(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
+    extension::in_newer_wheel(missing, inquiry.question.toolkit?)
 }
 
 fn cudas_own(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
@@ -229,6 +234,7 @@ fn one_for_each_mistake(mut explained: Vec<(&[u8], Finding)>) -> Vec<Finding> {
                 | Kind::UndefinedCudaSymbol
                 | Kind::NeedsOpenmp
                 | Kind::TorchMismatch
+                | Kind::WheelTooOld
         );
         let is_same_mistake =
             |first: &Finding| can_join && first.kind == finding.kind && first.help == finding.help;

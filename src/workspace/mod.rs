@@ -5,6 +5,7 @@ pub mod foreign;
 mod interposer;
 pub mod make;
 mod makefile;
+mod python;
 mod stand_ins;
 mod summary;
 mod view;
@@ -41,11 +42,12 @@ pub struct Workspace {
     has_toolkit: bool,
     /// New values for the variables that would lead a build past the shims.
     compilers: Vec<(&'static str, OsString)>,
+    for_python: Vec<(&'static str, OsString)>,
 }
 
 impl Workspace {
-    /// Creates it, or brings it up to date. Its path depends only on where the toolkit and cudald
-    /// are.
+    /// Creates it, or brings it up to date. Its path depends only on where the toolkit, cudald
+    /// and the Python environment's wheels are.
     pub fn open(settings: &Settings) -> Result<Self> {
         let toolkit = match discover::choose(settings) {
             Ok(found) => Some(found.toolkit),
@@ -59,7 +61,10 @@ impl Workspace {
                 .map_or(Path::new(""), |toolkit| &toolkit.nvcc),
             &cudald,
         ]
-        .map(|path| path.as_os_str().as_bytes());
+        .into_iter()
+        .chain(toolkit.iter().flat_map(|toolkit| toolkit.wheels.folders()))
+        .map(|path| path.as_os_str().as_bytes())
+        .collect::<Vec<_>>();
         let name: String = Sha256::digest(identity.join(&0))[..6]
             .iter()
             .map(|byte| format!("{byte:02x}"))
@@ -109,6 +114,7 @@ impl Workspace {
             root,
             has_toolkit: toolkit.is_some(),
             compilers,
+            for_python: python::variables(settings, toolkit.as_ref()),
         };
         view::write(&workspace.cmake_file(), &workspace.cmake_text())?;
         Ok(workspace)
@@ -136,6 +142,7 @@ impl Workspace {
         let view = (VIEW_VARIABLE, self.root.clone().into());
         toolkit
             .chain(self.compilers.clone())
+            .chain(self.for_python.clone())
             .chain([view])
             .collect()
     }

@@ -2,13 +2,15 @@
 //! processes can do it at once.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashSet;
 
 use crate::error::Result;
 pub use crate::files::{link, write};
 use crate::paths::entries;
 use crate::text::{file_name, os};
-use crate::toolkit::{Layout, REAL_NVCC_IN_VIEW, Toolkit, names};
+use crate::toolkit::{Layout, REAL_NVCC_IN_VIEW, Toolkit, names, selection};
 
 /// A conda prefix's bin folder, or /usr/bin, holds other programs too, which must not come first on
 /// PATH.
@@ -26,6 +28,30 @@ fn link_into(folder: &Path, target: &Path) -> Result<()> {
     link(target, &folder.join(os(file_name(target))))
 }
 
+/// One folder, also where the Python environment's wheels add their headers.
+fn all_headers(toolkit: &Toolkit) -> Result<PathBuf> {
+    if toolkit.wheels.include_dirs.is_empty() {
+        return Ok(toolkit.include_dirs[0].clone());
+    }
+    let sources = [&toolkit.wheels.include_dirs[..], &toolkit.include_dirs].concat();
+    let folder = selection::folder("headers", &sources)?;
+    selection::update(&folder, &sources, |name| !name.starts_with(b"."))?;
+    Ok(folder)
+}
+
+fn add_what_meson_looks_for(toolkit: &Toolkit, root: &Path) -> Result<()> {
+    let target = root.join(format!("targets/{}-linux", std::env::consts::ARCH));
+    link(Path::new("../../include"), &target.join("include"))?;
+    link(Path::new("../../lib64"), &target.join("lib"))?;
+    match toolkit.version() {
+        Some(version) if !toolkit.root.join("version.txt").exists() => {
+            let text = format!("CUDA Version {version}.0\n");
+            write(&root.join("version.txt"), text.as_bytes())
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Everything but bin/nvcc itself.
 pub fn lay_out_toolkit(toolkit: &Toolkit, root: &Path) -> Result<()> {
     for tool in toolkit
@@ -37,7 +63,7 @@ pub fn lay_out_toolkit(toolkit: &Toolkit, root: &Path) -> Result<()> {
             link_into(&root.join("bin"), &tool)?;
         }
     }
-    link(&toolkit.include_dirs[0], &root.join("include"))?;
+    link(&all_headers(toolkit)?, &root.join("include"))?;
     link(Path::new("lib64"), &root.join("lib"))?;
     for extra in ["extras", "samples", "version.json", "version.txt"]
         .map(|name| toolkit.root.join(name))
@@ -46,14 +72,19 @@ pub fn lay_out_toolkit(toolkit: &Toolkit, root: &Path) -> Result<()> {
     {
         link_into(root, extra)?;
     }
+    add_what_meson_looks_for(toolkit, root)?;
 
     let libraries = root.join("lib64");
+    let mut seen = FxHashSet::default();
     for library in toolkit
         .library_dirs
         .iter()
         .flat_map(|folder| entries(folder))
     {
         let name = file_name(&library);
+        if toolkit.wheels.replace(&library) || (library.is_file() && !seen.insert(name.to_vec())) {
+            continue;
+        }
         if name == b"stubs" {
             entries(&library)
                 .iter()

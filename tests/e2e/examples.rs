@@ -88,13 +88,8 @@ fn cmake() {
 #[test]
 fn python_extension() {
     let project = Project::with_pip();
-    // The tests' own Python is the one that is sure to have setuptools.
-    let python = crate::support::tools_folder().join("python/bin/python3");
-    project.write(
-        "../bin/python3",
-        format!("#!/bin/sh\nexec '{}' \"$@\"\n", python.display()),
-    );
-    project.sh("chmod +x ../bin/python3");
+    project.environment_with_pip("env");
+    project.sh("for name in python3 pip; do printf '#!/bin/sh\\nexec %s \"$@\"\\n' $PWD/env/bin/$name >../bin/$name; done; chmod +x ../bin/p*");
     let (build, import) = follow_readme(&project, "python-extension");
     build.never_says("cudald:");
     import.says(expected(&project, "111", DRIVER_ERROR));

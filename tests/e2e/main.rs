@@ -14,6 +14,7 @@ mod link;
 mod loader;
 mod manual;
 mod properties;
+mod python;
 mod settings;
 mod toolkits;
 mod unchanged;

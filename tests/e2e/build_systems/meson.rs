@@ -49,7 +49,7 @@ fn the_cuda_language_under_run() {
         project.write(
             "meson.build",
             "project('p', 'c', 'cuda')\nkernels = shared_library('kernels', 'whole.cu', install: \
-             true)\n\
+             true, dependencies: dependency('cuda', version: '>=11', modules: ['cudart']))\n\
              executable('app', 'main.c', link_with: kernels, install: true, install_rpath: \
              '$ORIGIN/../lib')\n",
         );

@@ -1,4 +1,4 @@
-//! setuptools. `examples.rs` covers `CC=cudald`.
+//! setuptools. `python/module.rs` covers the `build_ext` class.
 
 use crate::support::{Project, tools_folder};
 
@@ -37,5 +37,22 @@ fn a_script_that_runs_nvcc_itself_works_under_run() {
         r#"rm -r "$HOME/.local"; '{}' -c 'import kernels'"#,
         python.display()
     ));
+    project.loads("kernels.*.so", "through_module");
+}
+
+#[test]
+fn as_the_compiler_it_takes_a_cuda_source_among_the_extra_objects() {
+    let project = Project::with_pip();
+    let python = tools_folder().join("python/bin/python3");
+    project.write("module.c", MODULE).write(
+        "setup.py",
+        "from setuptools import Extension, setup
+setup(name='kernels', ext_modules=[Extension('kernels', ['module.c'], extra_objects=['whole.cu'])])",
+    );
+    let build = format!(
+        "CC=cudald '{}' setup.py build_ext --inplace",
+        python.display()
+    );
+    project.sh(&build).never_says("cudald:");
     project.loads("kernels.*.so", "through_module");
 }

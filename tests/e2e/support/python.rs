@@ -10,6 +10,29 @@ impl Project {
         self.sh(&script).stdout.trim().to_owned()
     }
 
+    /// The same with a pip that finds only setuptools and a wheel of this cudald.
+    pub fn environment_with_pip(&self, name: &str) -> String {
+        let site = self.environment(name);
+        let tools = super::tools_folder();
+        let tools = tools.display();
+        self.sh(&format!(
+            r#"ln -s '{tools}'/python/lib/*/site-packages/pip {site}
+            printf '#!/bin/sh\nexec %s -m pip "$@"\n' $PWD/{name}/bin/python >{name}/bin/pip
+            chmod +x {name}/bin/pip
+            printf '[global]\nno-index = 1\nno-cache-dir = 1\ndisable-pip-version-check = 1\n' >{name}/pip.conf
+            echo 'find-links = {tools}/wheels' $PWD/wheels >>{name}/pip.conf
+            mkdir -p wheels parts/cudald-1.data/scripts parts/cudald-1.dist-info; cd parts
+            cp -R "$REPOSITORY/python/cudald" .
+            printf '#!/bin/sh\nexec %s "$@"\n' $(command -v cudald) >cudald-1.data/scripts/cudald
+            chmod +x cudald-1.data/scripts/cudald
+            printf 'Metadata-Version: 2.1\nName: cudald\nVersion: 1\n' >cudald-1.dist-info/METADATA
+            printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\n' >cudald-1.dist-info/WHEEL
+            touch cudald-1.dist-info/RECORD
+            python3 -m zipfile -c ../wheels/cudald-1-py3-none-any.whl *"#
+        ));
+        site
+    }
+
     /// A shared library from C++, with its file's name as its SONAME.
     pub fn library(&self, path: &str, source: &str, options: &str) -> &Self {
         self.write("library.cpp", source).sh(&format!(

@@ -1,0 +1,109 @@
+//! NVIDIA's library wheels in the Python environment. They serve any toolkit of their major
+//! version, and win over its own copies, because Python's other packages load them too.
+
+use std::path::{Path, PathBuf};
+
+use super::{Toolkit, names, selection};
+use crate::config::Settings;
+use crate::error::Result;
+use crate::gpu_arch::Version;
+use crate::paths::{folder_of, resolved};
+use crate::python::{Environment, nvidia};
+use crate::text::{contains, file_name};
+
+/// How the names of the libraries' headers start, in the folder that CUDA 13's wheels share.
+#[rustfmt::skip]
+const LIBRARY_HEADERS: &[&str] = &["Openacc", "Openmp", "cublas", "cuda_stdint", "cudalibxt",
+    "cufft", "cufile", "cupti", "curand", "cusolver", "cusparse", "generated_", "npp", "nvFatbin",
+    "nvJitLink", "nvblas", "nvjpeg", "nvperf", "nvrtc", "nvtx3"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Wheels {
+    /// Searched before the toolkit's.
+    pub include_dirs: Vec<PathBuf>,
+    pub library_dirs: Vec<PathBuf>,
+}
+
+impl Toolkit {
+    pub fn with_wheels(mut self, settings: &Settings) -> Self {
+        if settings.python_wheels.0
+            && let Some(environment) = Environment::of_build(settings.python.as_deref())
+            && let Some(version) = self.version()
+        {
+            self.wheels = Wheels::serving(&self.root, version, &environment);
+            for folder in &self.wheels.library_dirs {
+                if !self.library_dirs.contains(folder) {
+                    self.library_dirs.push(folder.clone());
+                }
+            }
+        }
+        self
+    }
+
+    /// For a symbol that its own library has: the wheel's copy, which wins and lacks it.
+    pub fn wheel_without(&self, symbol: &[u8]) -> Option<PathBuf> {
+        if self.wheels.library_dirs.is_empty() || self.exporter(symbol).is_some() {
+            return None;
+        }
+        let family = Toolkit::of_nvcc(&self.nvcc)?.exporter(symbol)?;
+        self.wheels.library(family.as_bytes())
+    }
+}
+
+impl Wheels {
+    /// For the toolkit of this version in `root`, which may itself be among them.
+    fn serving(root: &Path, version: Version, environment: &Environment) -> Self {
+        let mut wheels = Wheels::default();
+        for folder in nvidia::folders(environment, version.major) {
+            let folder = resolved(&folder);
+            if folder == root {
+                continue;
+            }
+            let (include, lib) = (folder.join("include"), folder.join("lib"));
+            // nvcc and CCCL work only with the runtime headers of their own release.
+            if super::version_in(&include).is_some_and(|theirs| theirs != version) {
+                wheels.include_dirs.extend(libraries_headers(&include).ok());
+            } else if include.is_dir() {
+                wheels.include_dirs.push(include);
+            }
+            if lib.is_dir() {
+                wheels.library_dirs.push(lib);
+            }
+        }
+        wheels
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        let folders = self.include_dirs.iter().chain(&self.library_dirs);
+        folders.map(PathBuf::as_path)
+    }
+
+    /// The shared library for `-lNAME`. An archive is bound to nvcc's release, and is never loaded
+    /// by another package, so the toolkit's own comes first.
+    pub fn library(&self, name: &[u8]) -> Option<PathBuf> {
+        let mut folders = self.library_dirs.iter();
+        folders.find_map(|folder| nvidia::shared_library_in(folder, name))
+    }
+
+    /// Whether a file of the toolkit has a copy here that wins.
+    pub fn replace(&self, library: &Path) -> bool {
+        let name = file_name(library);
+        contains(name, ".so")
+            && !self
+                .library_dirs
+                .iter()
+                .any(|own| own == folder_of(library))
+            && self.library(names::stem(name)).is_some()
+    }
+}
+
+fn libraries_headers(include: &Path) -> Result<PathBuf> {
+    let is_a_librarys = |name: &[u8]| {
+        let mut starts = LIBRARY_HEADERS.iter();
+        starts.any(|start| name.starts_with(start.as_bytes()))
+    };
+    let sources = [include.to_owned()];
+    let folder = selection::folder("wheels", &sources)?;
+    selection::update(&folder, &sources, is_a_librarys)?;
+    Ok(folder)
+}

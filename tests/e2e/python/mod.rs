@@ -1,0 +1,4 @@
+//! Python environments, extensions and wheels. `tests/torch` does the same with the real torch.
+
+mod environment;
+mod module;
