@@ -35,6 +35,11 @@ pub enum Call {
     Start(Vec<OsString>),
     /// A compiler's name and arguments, which the interposer has caught. It may not exist.
     Intercepted(Vec<OsString>),
+    /// The host compiler of a source that is being mended.
+    Editing {
+        compiler: OsString,
+        args: Vec<OsString>,
+    },
     /// Some other build tool, which just runs.
     Tool(Vec<OsString>),
 }
@@ -60,6 +65,10 @@ impl Call {
         } else {
             words.remove(0)
         });
+        if let Some(compiler) = std::env::var_os(crate::legacy::edit::COMPILER_VARIABLE) {
+            let args = words;
+            return Call::Editing { compiler, args };
+        }
         let compiler = |persona, args| Call::Compiler {
             persona,
             launcher: Vec::new(),

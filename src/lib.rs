@@ -8,6 +8,7 @@ mod cli;
 mod config;
 mod diagnostic;
 mod driver;
+mod editing;
 mod error;
 mod exec;
 mod files;
@@ -61,6 +62,7 @@ fn answer(call: Call) -> error::Result<()> {
             launcher,
             args,
         } => driver::run(persona, launcher, args),
+        Call::Editing { compiler, args } => editing::run(&compiler, args),
         Call::Own(words) => cli::run(words),
         Call::Start(words) => cli::run::start(words),
         Call::Intercepted(words) => {

@@ -77,6 +77,7 @@ pub struct Settings {
     pub pic: Switch,
     pub auto_rdc: Switch,
     pub retired: Switch,
+    pub mend: Switch,
     pub device_link: Switch,
     pub private_kernels: Switch,
     pub add_libraries: Switch,

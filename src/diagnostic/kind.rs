@@ -34,6 +34,8 @@ kinds! {
     NeedsOpenmp = "needs-openmp",
     LibraryFileName = "library-file-name",
     LibraryOrder = "library-order",
+    UnsyncedWarpCall = "unsynced-warp-call",
+    StringSymbol = "string-symbol",
     NeedsRdc = "needs-rdc",
     DeviceSymbolInSharedLibrary = "device-symbol-in-shared-library",
     UndefinedDeviceSymbol = "undefined-device-symbol",

@@ -3,4 +3,13 @@
 // The driver does not call this module yet.
 #![allow(dead_code)]
 
+mod code;
+mod declarations;
+pub mod diagnose;
+pub mod edit;
+pub mod mend;
+pub mod messages;
+pub mod project;
+pub mod string_symbols;
 pub mod supplied;
+pub mod tables;

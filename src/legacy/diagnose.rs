@@ -1,0 +1,316 @@
+//! From a failed compile's errors to the mends that they call for.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::edit::Edit;
+use super::mend::{Mend, Standard};
+use super::messages::{Error, words};
+use super::project::Project;
+use super::tables::{self, Kind, Removed};
+use crate::args::Language;
+
+pub struct Failure<'a> {
+    pub errors: &'a [Error],
+    pub project: &'a Project,
+    pub language: Language,
+    /// The toolkit's major version.
+    pub toolkit: u32,
+    pub product: Product,
+    /// The user's line has a `-std`.
+    pub has_own_standard: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Product {
+    HostAndDeviceCode,
+    /// PTX or a cubin, for the driver to load.
+    DeviceCode,
+}
+
+#[rustfmt::skip]
+const DROPPED_BY_CXX17: &[&str] = &["dynamic exception specification", "'register' storage class",
+    "‘register’ storage class", "\"register\" storage class"];
+#[rustfmt::skip]
+const REFUSED_BY_CXX17: &[&str] = &["incrementing a bool", "in ‘operator++’ is forbidden",
+    "in 'operator++' is forbidden", "incrementing expression of type bool"];
+#[rustfmt::skip]
+const REFUSED_BY_CXX11: &[&str] = &["string literal operator", "literal operator not found",
+    "invalid suffix on literal", "no matching literal operator", "narrowing conversion",
+    "cannot be narrowed", "needed for in-class initialization"];
+/// Names that C++17 added to `std`, and that old programs use for their own things.
+const NEW_IN_STD: &[&str] = &["byte", "data", "size", "clamp", "gcd", "sample", "apply"];
+#[rustfmt::skip]
+const SIGNS_OF_CXX11: &[&[&str]] = &[&["nullptr"], &["constexpr"], &["decltype"], &["auto"],
+    &["static_assert"], &["noexcept"], &["override"], &["enum", "class"], &["unique_ptr"],
+    &["std", "::", "move"], &["chrono"], &["cstdint"], &["operator", "\"\""]];
+
+impl Failure<'_> {
+    pub fn mends(&self) -> BTreeSet<Mend> {
+        let mut mends = BTreeSet::new();
+        let removed = tables::removed().filter(|removed| removed.since <= self.toolkit);
+        mends.extend(removed.filter_map(|removed| self.mend_for(removed)));
+        if self.uses_cuda() {
+            mends.extend(self.dialect());
+            mends.extend(self.libraries(&mends));
+        }
+        if self.language == Language::Cuda {
+            mends.extend(self.clashes());
+            // Only ptxas refuses a vote, so waiting for the evidence would take a whole compile.
+            let votes = ["__any", "__all", "__ballot"];
+            let is_deprecated = |vote: &&str| self.project.has_for_certain(&[vote, "("]);
+            if !mends.is_empty() && self.toolkit >= 13 && votes.iter().any(is_deprecated) {
+                mends.insert(Mend::Edit(Edit::WarpCalls));
+            }
+        }
+        mends
+    }
+
+    fn says(&self, phrases: &[&str]) -> bool {
+        self.errors.iter().any(|error| error.says(phrases))
+    }
+
+    fn misses(&self, name: &str) -> bool {
+        self.errors.iter().any(|error| error.misses(name))
+    }
+
+    /// Whether an error, or the statement that it is about, has a word that passes the test.
+    fn is_about(&self, error: &Error, test: impl Fn(&str) -> bool) -> bool {
+        let statement = error.place.as_ref();
+        let statement = statement.map(|(file, line)| self.project.statement_at(file, *line));
+        let statement = String::from_utf8_lossy(statement.as_deref().unwrap_or_default());
+        [&error.text[..], &error.details, &statement]
+            .into_iter()
+            .any(|text| words(text).any(&test))
+    }
+
+    /// Macros may have added `_v2` or `_ptsz` to the function's name.
+    fn refuses_arguments_of(&self, function: &str) -> bool {
+        let is_it = |word: &str| {
+            let suffix = word.strip_prefix(function);
+            suffix.is_some_and(|it| matches!(it, "" | "WithFlags") || it.starts_with('_'))
+        };
+        let mut errors = self.errors.iter();
+        self.project.mentions(function)
+            && errors.any(|error| error.is_about_arguments() && self.is_about(error, is_it))
+    }
+
+    fn mend_for(&self, removed: Removed) -> Option<Mend> {
+        let (name, is_cuda) = (removed.name, self.language == Language::Cuda);
+        let (is_called_for, mend) = match removed.kind {
+            Kind::Function | Kind::Version | Kind::Renamed(_) => {
+                (self.misses(name), Mend::Name(removed))
+            }
+            Kind::Parameters => (self.refuses_arguments_of(name), Mend::Name(removed)),
+            // A source's own overloads for vectors hide that the one for floats is gone.
+            Kind::Device => (
+                is_cuda && (self.misses(name) || self.refuses_arguments_of(name)),
+                Mend::Name(removed),
+            ),
+            Kind::Field => {
+                let mut errors = self.errors.iter();
+                let is_missed = errors.any(|it| it.misses(name) && it.says(&["cudaDeviceProp"]));
+                (is_missed, Mend::Edit(Edit::DeviceProperties))
+            }
+            Kind::Texture => (self.misses_reference(name), Mend::Edit(Edit::Textures)),
+            Kind::Surface => (self.misses_reference(name), Mend::Edit(Edit::Surfaces)),
+            Kind::Warp => (
+                is_cuda && self.misses_warp_call(name),
+                Mend::Edit(Edit::WarpCalls),
+            ),
+            Kind::Header => (self.misses_header(name), Mend::Name(removed)),
+            Kind::Library => return None,
+        };
+        is_called_for.then_some(mend)
+    }
+
+    fn misses_reference(&self, name: &str) -> bool {
+        let is_missed = if name == "texture" || name == "surface" {
+            self.language == Language::Cuda && self.misses(name) && self.project.has(&[name, "<"])
+        } else {
+            self.misses(name)
+        };
+        // The driver looks for a reference in the device code, where a mended one is none.
+        is_missed
+            && self.product == Product::HostAndDeviceCode
+            && !self.project.has(&["cuModuleGetTexRef"])
+            && !self.project.has(&["cuModuleGetSurfRef"])
+    }
+
+    fn misses_warp_call(&self, name: &str) -> bool {
+        if name.starts_with("__shfl") {
+            return self.misses(name) || self.refuses_arguments_of(name) && self.calls(name);
+        }
+        let plain_name = name.trim_start_matches('_');
+        self.says(&["'vote' without '.sync'"]) && (self.calls(name) || self.calls(plain_name))
+    }
+
+    fn calls(&self, function: &str) -> bool {
+        self.project.has(&[function, "("])
+    }
+
+    fn misses_header(&self, header: &str) -> bool {
+        let mut errors = self.errors.iter();
+        self.uses_cuda()
+            && errors.any(|error| {
+                error.text.starts_with(&format!("{header}: "))
+                    || error.text == format!("'{header}' file not found")
+            })
+    }
+
+    fn uses_thrust(&self) -> bool {
+        self.project.includes_under("thrust") || self.project.includes_under("cub")
+    }
+
+    fn uses_cuda(&self) -> bool {
+        let is_cudas = |header: &Path| {
+            let name = header.to_string_lossy();
+            #[rustfmt::skip]
+            let starts = ["cuda", "cublas", "cufft", "curand", "cusparse", "cusolver", "cuComplex",
+                "cudnn", "npp", "nvrtc", "vector_types.h", "driver_types.h", "cutil", "helper_cuda"];
+            starts.iter().any(|start| name.starts_with(start))
+        };
+        self.language == Language::Cuda
+            || self.uses_thrust()
+            || self.project.other_headers.iter().any(|it| is_cudas(it))
+    }
+
+    fn dialect(&self) -> Vec<Mend> {
+        if self.language == Language::C {
+            return Vec::new();
+        }
+        let needs_cxx17 = self.uses_thrust() || self.project.includes_under("cuda");
+        let may_go_back = !self.has_own_standard && (!needs_cxx17 || self.toolkit < 13);
+        let is_ambiguous = |error: &Error| {
+            error.says(&["is ambiguous"])
+                && words(&error.text).any(|it| NEW_IN_STD.contains(&it))
+                && self.project.has(&["using", "namespace", "std"])
+        };
+        let mut mends = Vec::new();
+        if self.says(&["requires at least C++17", "requires at least C++ 17"]) {
+            mends.push(Mend::Standard(Standard::Cxx17));
+        } else if may_go_back
+            && self.says(REFUSED_BY_CXX11)
+            && !needs_cxx17
+            && !SIGNS_OF_CXX11.iter().any(|sign| self.project.has(sign))
+        {
+            return vec![Mend::Standard(Standard::Cxx03)];
+        } else if may_go_back
+            && (self.says(REFUSED_BY_CXX17) || self.errors.iter().any(is_ambiguous))
+            && !self.project.has(&["if", "constexpr"])
+        {
+            return vec![Mend::Standard(Standard::Cxx14)];
+        }
+        if self.says(DROPPED_BY_CXX17) {
+            mends.push(Mend::Edit(Edit::OldSyntax));
+        }
+        mends
+    }
+
+    /// Thrust's and CUB's removed names, and the headers that they no longer bring in. A compile
+    /// with Thrust is slow, so once one of these shows, all that the text has are mended.
+    fn libraries(&self, others: &BTreeSet<Mend>) -> Vec<Mend> {
+        // What is supplied comes before the source's first line, and so before such a setting.
+        let is_configured = [
+            "THRUST_DEVICE_SYSTEM",
+            "THRUST_HOST_SYSTEM",
+            "CUB_NS_PREFIX",
+        ]
+        .iter()
+        .any(|setting| self.project.has(&["define", setting]));
+        if !self.uses_thrust() || is_configured {
+            return Vec::new();
+        }
+        let removed: Vec<_> = tables::of_kind(Kind::Library)
+            .filter(|removed| removed.since <= self.toolkit && self.uses_from_library(removed))
+            .collect();
+        let not_included: Vec<_> = tables::declared()
+            .filter(|it| !self.project.other_headers.contains(Path::new(it.header)))
+            .filter(|it| self.misses(it.name) || self.project.has(&[it.namespace, "::", it.name]))
+            .collect();
+        let is_removed = |word: &str| removed.iter().any(|it| it.last_name() == word);
+        let is_shown = !others.is_empty()
+            || not_included.iter().any(|it| self.misses(it.name))
+            || self.errors.iter().any(|it| self.is_about(it, is_removed));
+        if !is_shown {
+            return Vec::new();
+        }
+        let headers = not_included.iter().map(|it| Mend::Include(it.header));
+        removed.into_iter().map(Mend::Name).chain(headers).collect()
+    }
+
+    fn uses_from_library(&self, removed: &Removed) -> bool {
+        let (project, name) = (self.project, removed.last_name());
+        let is_used = match removed.name.split_once("::") {
+            Some((namespace, _)) => {
+                project.has(&[namespace, "::", name])
+                    || (project.has(&["namespace", namespace, ";"]) && self.misses(name))
+            }
+            None => project.has(&[name]),
+        };
+        let is_own = ["struct", "class", "define"].map(|word| project.has(&[word, name]));
+        is_used && !is_own.contains(&true)
+    }
+
+    /// Things that are defined or declared twice.
+    fn clashes(&self) -> Vec<Mend> {
+        let mut mends = Vec::new();
+        for error in self.errors {
+            if error.text.starts_with("function \"atomic") && error.says(&["already been defined"])
+            {
+                mends.push(Mend::Edit(Edit::OwnAtomics));
+            }
+            let place = error.place.as_ref();
+            if place.is_some_and(|(file, _)| file.ends_with("bits/mathcalls.h"))
+                && error.says(&["exception specification is incompatible"])
+            {
+                mends.push(Mend::NewGlibc);
+            }
+        }
+        mends
+    }
+
+    /// Whether a C++ source failed because it holds kernels.
+    pub fn has_kernels(&self) -> bool {
+        let is_cudas = |word: &str| matches!(word, "__global__" | "threadIdx" | "blockIdx");
+        let mut errors = self.errors.iter();
+        self.language == Language::Cxx
+            && (self.project.has(&["__global__"]) || self.project.has(&["<", "<", "<"]))
+            && errors.any(|it| self.is_about(it, is_cudas) || it.details.contains("<<<"))
+    }
+}
+
+/// The oldest architecture that has all that the errors miss, and what asks for it.
+pub fn needed_architecture(errors: &[Error]) -> Option<(u32, String)> {
+    let mut needs = Vec::new();
+    for error in errors {
+        for (entry, number) in tables::architectures() {
+            let is_missed = match entry.split_once('(') {
+                Some((name, target)) => {
+                    error.says(&[&format!("function \"{name}\" matches")])
+                        && error.details.contains(&format!("({target} *"))
+                }
+                None => error.misses(entry) || is_unknown_namespace(error, entry),
+            };
+            if is_missed {
+                needs.push((number, entry.split('(').next().unwrap_or(entry).to_owned()));
+            }
+        }
+        // ptxas and libcu++ say it themselves.
+        for phrase in [" requires .target sm_", " are only supported for sm_"] {
+            if let Some((what, rest)) = error.text.split_once(phrase)
+                && let Some(Ok(number)) = words(rest).next().map(str::parse)
+            {
+                needs.push((
+                    number,
+                    what.trim_start_matches("#error ").trim_matches('"').into(),
+                ));
+            }
+        }
+    }
+    needs.into_iter().max()
+}
+
+fn is_unknown_namespace(error: &Error, name: &str) -> bool {
+    error.says(&["namespace name"]) && words(&error.details).any(|word| word == name)
+}

@@ -1,0 +1,162 @@
+//! The mends, and what each adds to a compile.
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::path::Path;
+
+use super::edit::Edit;
+use super::supplied::{File, Supplied};
+use super::tables::{self, Kind, Removed};
+
+/// A macro of this name and more switches on one mend, in the headers and in the editor.
+pub const WANTS: &str = "CUDALD_WANTS_";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mend {
+    Name(Removed),
+    Edit(Edit),
+    /// A header that another once brought in.
+    Include(&'static str),
+    Standard(Standard),
+    /// glibc declares `cospi` and others differently from the toolkit.
+    NewGlibc,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standard {
+    Cxx03,
+    Cxx14,
+    Cxx17,
+}
+
+impl Standard {
+    pub fn year(self) -> &'static str {
+        match self {
+            Standard::Cxx03 => "03",
+            Standard::Cxx14 => "14",
+            Standard::Cxx17 => "17",
+        }
+    }
+}
+
+macro_rules! embedded {
+    ($($name:literal),* $(,)?) => {
+        [$(($name, include_str!(concat!("include/", $name)).into())),*]
+    };
+}
+
+/// The headers that stand before the runtime's.
+fn runtime_headers(data: &Path) -> Supplied {
+    let files = embedded![
+        "cuda_runtime.h",
+        "cuda_runtime_api.h",
+        "cuda_gl_interop.h",
+        "cudald/runtime.h",
+        "cudald/language.h",
+        "cudald/removed_functions.h",
+        "cudald/runtime_calls.h",
+        "cudald/device_functions.h",
+        "cudald/device_properties.h",
+        "cudald/references.h",
+        "cudald/textures.h",
+        "cudald/surfaces.h",
+        "cudald/warp_calls.h",
+    ];
+    let names = c_names("cudald/runtime_c_names.h", |it| !it.is_the_drivers());
+    Supplied::new(data, "runtime", files.into_iter().chain([names]))
+}
+
+/// Apart from the runtime's, since many projects have a cuda.h of their own.
+fn driver_headers(data: &Path) -> Supplied {
+    let files = embedded!["cuda.h", "cudald/driver_calls.h", "cudald/language.h"];
+    let names = c_names("cudald/driver_c_names.h", Removed::is_the_drivers);
+    Supplied::new(data, "driver", files.into_iter().chain([names]))
+}
+
+/// C has no overloads, so macros lead the calls of a changed function to its old form.
+fn c_names(file: &'static str, belongs: fn(&Removed) -> bool) -> File {
+    let mut text = String::from("#ifndef __cplusplus\n");
+    for Removed { name, .. } in tables::of_kind(Kind::Parameters).filter(belongs) {
+        let _ = writeln!(
+            text,
+            "#ifdef CUDALD_WANTS_{name}\n#undef {name}\n#define {name} cudald_old_{name}\n#endif"
+        );
+    }
+    (file, (text + "#endif\n").into())
+}
+
+/// A C source that defines the removed functions which `WANTS` options name.
+pub fn removed_functions(data: &Path) -> Supplied {
+    let files = embedded!["removed_functions.c", "cudald/removed_functions.h"];
+    Supplied::new(data, "functions", files)
+}
+
+/// What a mend adds to a compile, apart from a `-std`.
+#[derive(Default)]
+pub struct Additions {
+    /// To be searched before every other folder.
+    pub headers: Option<Supplied>,
+    /// Each holds options that belong together.
+    pub options: Vec<Vec<OsString>>,
+}
+
+impl Mend {
+    /// `data` is the user's data folder.
+    pub fn additions(self, data: &Path) -> Additions {
+        let wants = |name: &str| vec![format!("-D{WANTS}{}", name.replace("::", "_")).into()];
+        let include = |header: &str| vec!["-include".into(), header.into()];
+        let (headers, options) = match self {
+            Mend::Edit(edit @ Edit::OldSyntax) => (None, vec![wants(edit.name())]),
+            Mend::Edit(edit) => (Some(runtime_headers(data)), vec![wants(edit.name())]),
+            Mend::Include(header) => (None, vec![include(header)]),
+            Mend::Standard(_) => (None, Vec::new()),
+            Mend::NewGlibc => {
+                let headers = Supplied::new(data, "glibc", embedded!["bits/mathcalls.h"]);
+                (Some(headers), Vec::new())
+            }
+            Mend::Name(removed @ Removed { name, kind, .. }) => match kind {
+                Kind::Renamed(new) => (None, vec![vec![format!("-D{name}={new}").into()]]),
+                Kind::Header => {
+                    let empty = (name, "/* What this held is now elsewhere. */\n".into());
+                    (Some(Supplied::new(data, "header", [empty])), Vec::new())
+                }
+                Kind::Library => {
+                    let headers = Supplied::new(data, "cccl", embedded!["cudald/libraries.h"]);
+                    (
+                        Some(headers),
+                        vec![wants(name), include("cudald/libraries.h")],
+                    )
+                }
+                _ if removed.is_the_drivers() => (Some(driver_headers(data)), vec![wants(name)]),
+                _ => (Some(runtime_headers(data)), vec![wants(name)]),
+            },
+        };
+        Additions { headers, options }
+    }
+
+    /// What was mended, for a list in a note.
+    pub fn subject(self) -> String {
+        let subject = match self {
+            Mend::Name(removed) if removed.kind == Kind::Parameters => {
+                return format!("the old parameters of {}", removed.name);
+            }
+            Mend::Name(removed) => removed.name,
+            Mend::Edit(Edit::Textures) => "texture references",
+            Mend::Edit(Edit::Surfaces) => "surface references",
+            Mend::Edit(Edit::DeviceProperties) => "removed fields of cudaDeviceProp",
+            Mend::Edit(Edit::WarpCalls) => "warp calls without _sync",
+            Mend::Edit(Edit::OwnAtomics) => "an atomic function that the toolkit now has too",
+            Mend::Edit(Edit::StringSymbols) => {
+                "symbols named by a string, as in cudaMemcpyToSymbol"
+            }
+            Mend::Edit(Edit::OldSyntax) => "`register` or `throw(...)`, which C++17 dropped",
+            Mend::Include(_) => "headers that Thrust no longer brings in",
+            Mend::Standard(Standard::Cxx17) => "a dialect that is too old for Thrust (now C++17)",
+            Mend::Standard(standard) => {
+                return format!("an older dialect (compiled as C++{})", standard.year());
+            }
+            Mend::NewGlibc => "glibc's cospi and its kin, which clash with the toolkit's",
+        };
+        subject.into()
+    }
+}

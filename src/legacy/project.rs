@@ -1,0 +1,181 @@
+//! The text of a source and of the project's headers that it includes. No preprocessor runs, so
+//! what stands under an `#if` counts too.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::code::Code;
+use crate::paths::{FileId, folder_of};
+use crate::text::{contains, os};
+
+/// A source that includes more than this is not an old one, and reading on would take time.
+const MOST_FILES: usize = 500;
+
+pub struct File {
+    pub path: PathBuf,
+    pub text: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct Project {
+    pub files: Vec<File>,
+    /// What it includes from elsewhere, as the `#include` lines spell it.
+    pub other_headers: BTreeSet<PathBuf>,
+}
+
+/// A file's code without its directives, or one macro, starting with its name.
+pub struct Piece<'a> {
+    pub file: &'a File,
+    pub code: Code<'a>,
+    pub is_macro: bool,
+    lines_before: usize,
+}
+
+impl Piece<'_> {
+    pub fn line(&self, token: usize) -> usize {
+        self.lines_before + self.code.line(token)
+    }
+
+    /// The place of `word` among a macro's parameters.
+    pub fn macro_parameter(&self, word: &[u8]) -> Option<usize> {
+        if !self.is_macro || !self.code.is(1, "(") {
+            return None;
+        }
+        let mut parameters = self.code.arguments(1).into_iter();
+        parameters.position(|parameter| self.code.token(parameter.start) == word)
+    }
+}
+
+/// The header that a line includes, and whether it stands in quotes.
+fn included_by(line: &[u8]) -> Option<(&Path, bool)> {
+    let directive = line.trim_ascii_start().strip_prefix(b"#")?;
+    let rest = directive.trim_ascii_start().strip_prefix(b"include")?;
+    let (open, rest) = rest.trim_ascii_start().split_first()?;
+    let name = rest.split(|byte| b"\">".contains(byte)).next()?;
+    matches!(open, b'"' | b'<').then(|| (Path::new(os(name)), *open == b'"'))
+}
+
+impl Project {
+    /// `roots` are the source and what `-include` names. `folders` are the line's header folders.
+    pub fn read(roots: &[PathBuf], folders: &[PathBuf]) -> Self {
+        let is_toolkits = |folder: &Path| {
+            let marks = ["driver_types.h", "thrust/version.h", "cudald/runtime.h"];
+            marks.iter().any(|mark| folder.join(mark).exists())
+        };
+        let folders: Vec<&Path> = folders.iter().map(PathBuf::as_path).collect();
+        let folders: Vec<&Path> = folders.into_iter().filter(|it| !is_toolkits(it)).collect();
+        let mut project = Project::default();
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut waiting = std::collections::VecDeque::from(roots.to_vec());
+        while let Some(path) = waiting.pop_front()
+            && project.files.len() < MOST_FILES
+        {
+            // Reading a pipe would take the source away from the compiler.
+            if !path.is_file() || !seen.insert(FileId::of(&path)) {
+                continue;
+            }
+            let text = fs::read(&path).unwrap_or_default();
+            for (name, is_quoted) in text.split(|&byte| byte == b'\n').filter_map(included_by) {
+                let beside = is_quoted.then(|| folder_of(&path));
+                let places = beside.iter().chain(&folders);
+                match places.map(|it| it.join(name)).find(|it| it.is_file()) {
+                    Some(header) => waiting.push_back(header),
+                    None => _ = project.other_headers.insert(name.into()),
+                }
+            }
+            project.files.push(File { path, text });
+        }
+        project
+    }
+
+    pub fn pieces(&self) -> Vec<Piece<'_>> {
+        let mut pieces = Vec::new();
+        for file in &self.files {
+            let code = Code::new(&file.text);
+            for directive in &code.directives {
+                if let Some(definition) = directive.text.strip_prefix(b"define") {
+                    let before = &file.text[..directive.start];
+                    pieces.push(Piece {
+                        file,
+                        code: Code::new(definition),
+                        is_macro: true,
+                        lines_before: memchr::memchr_iter(b'\n', before).count(),
+                    });
+                }
+            }
+            pieces.push(Piece {
+                file,
+                code,
+                is_macro: false,
+                lines_before: 0,
+            });
+        }
+        pieces
+    }
+
+    /// Whether these tokens follow each other anywhere outside comments and strings.
+    pub fn has(&self, tokens: &[&str]) -> bool {
+        let longest = tokens.iter().max_by_key(|token| token.len());
+        let has_in = |text: &[u8]| {
+            let code = Code::new(text);
+            code.all().any(|at| code.has_at(at, tokens))
+        };
+        let mut files = self.files.iter();
+        files.any(|file| {
+            longest.is_some_and(|token| contains(&file.text, token))
+                && (has_in(&file.text)
+                    || (Code::new(&file.text).directives.iter()).any(|it| has_in(it.text)))
+        })
+    }
+
+    /// The same, in code that no `#if` other than a header's guard stands around.
+    pub fn has_for_certain(&self, tokens: &[&str]) -> bool {
+        self.files.iter().any(|file| {
+            let code = Code::new(&file.text);
+            let has_guard = matches!(&code.directives[..], [first, second, ..]
+                if first.text.starts_with(b"ifndef") && second.text.starts_with(b"define"));
+            let is_certain = |token: usize| {
+                let before = || code.directives.iter().filter(|it| it.next_token <= token);
+                let count = |start: &[u8]| before().filter(|it| it.text.starts_with(start)).count();
+                count(b"if") <= count(b"endif") + usize::from(has_guard)
+            };
+            code.all()
+                .any(|at| code.has_at(at, tokens) && is_certain(at))
+        })
+    }
+
+    /// A quick test, which comments pass too. A source that could not be read may hold anything.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.files.is_empty() || self.files.iter().any(|file| contains(&file.text, text))
+    }
+
+    pub fn includes_under(&self, folder: &str) -> bool {
+        self.other_headers.iter().any(|it| it.starts_with(folder))
+    }
+
+    /// The statement that reaches a line, as far as that shows without parsing.
+    pub fn statement_at(&self, path: &Path, line: usize) -> Vec<u8> {
+        let id = FileId::of(path);
+        let file = self.files.iter().find(|file| FileId::of(&file.path) == id);
+        let text = file.map_or(&[][..], |file| &file.text);
+        let lines: Vec<_> = text.split(|&byte| byte == b'\n').take(line).collect();
+        let earlier = lines.iter().rev().skip(1);
+        let earlier = earlier.take_while(|line| !line.iter().any(|byte| b";{}".contains(byte)));
+        lines[lines.len().saturating_sub(earlier.count() + 1)..].join(&b'\n')
+    }
+}
+
+#[cfg(test)]
+impl Project {
+    pub fn of_text(text: &str) -> Self {
+        let headers = text.lines().filter_map(|line| included_by(line.as_bytes()));
+        Project {
+            other_headers: headers.map(|(name, _)| name.into()).collect(),
+            files: vec![File {
+                path: "a.cu".into(),
+                text: text.into(),
+            }],
+        }
+    }
+}
