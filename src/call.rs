@@ -40,6 +40,8 @@ pub enum Call {
         compiler: OsString,
         args: Vec<OsString>,
     },
+    /// A step of a dry run's script, with its arguments.
+    Step(Vec<OsString>),
     /// Some other build tool, which just runs.
     Tool(Vec<OsString>),
 }
@@ -97,6 +99,9 @@ impl Call {
             || (words.len() == 1 && (first == "--help" || first == "-h"))
         {
             return Call::Own([vec!["cudald".into()], words].concat());
+        }
+        if first == crate::config::STEP_OPTION {
+            return Call::Step(words[1..].to_vec());
         }
         let own = words
             .iter()

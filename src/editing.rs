@@ -59,7 +59,8 @@ fn compile_in_two_steps(
     edits: &[Edit],
 ) -> Result<()> {
     let scratch = Scratch::default();
-    let preprocessed = scratch.path(&source.path, "i")?;
+    scratch.create()?;
+    let preprocessed = scratch.path(&source.path, (), "i");
     let words = |is_left_out: fn(Role) -> bool| {
         let args = line.args.iter().filter(move |arg| !is_left_out(arg.role));
         args.flat_map(|arg| &arg.words)

@@ -10,7 +10,8 @@ use crate::args::{Dialect, Invocation, architectures, response};
 use crate::binary::{self, Binary, DeviceCode, DeviceSymbols, Object};
 use crate::gpu_arch::Arch;
 use crate::loader::cache::Cache;
-use crate::plan::nvcc_options::{Dependencies, Step, Translation};
+use crate::plan::dependencies::Dependencies;
+use crate::plan::nvcc_options::{Purpose, Translation};
 use crate::plan::{self, host_compile};
 use crate::text::os;
 
@@ -25,14 +26,14 @@ pub fn arguments(bytes: &[u8]) {
         .into_iter()
         .filter_map(|dialect| Invocation::parse(words.clone(), dialect).ok())
     {
-        let args = host_compile::link_args(&line, &[], true);
+        let args = host_compile::link_args(&line, &[]);
         black_box((
             LinkLine::read(&args),
             plan::order::with_libraries_moved(&args),
             line.host_words(),
         ));
         black_box((
-            Translation::of(&line, Step::WholeLine, true),
+            Translation::of(&line, Purpose::WholeLine, crate::config::Switch(true)),
             Dependencies::of(&line).options(),
         ));
         let targets = architectures::requested(&line).unwrap_or_default();

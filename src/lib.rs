@@ -26,6 +26,7 @@ mod python;
 #[cfg(test)]
 mod testing;
 mod text;
+mod toolchain;
 mod toolkit;
 mod verify;
 mod workspace;
@@ -63,6 +64,7 @@ fn answer(call: Call) -> error::Result<()> {
             args,
         } => driver::run(persona, launcher, args),
         Call::Editing { compiler, args } => editing::run(&compiler, args),
+        Call::Step(words) => driver::steps::from_script(&words),
         Call::Own(words) => cli::run(words),
         Call::Start(words) => cli::run::start(words),
         Call::Intercepted(words) => {

@@ -1,9 +1,14 @@
 //! Questions about paths that several parts of cudald ask.
 
+use std::cell::RefCell;
 use std::env;
+use std::ffi::OsString;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A file's identity, whatever it is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +50,42 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
         .collect();
     paths.sort();
     paths
+}
+
+/// Saves a search for many names in many folders from asking the system about every pair.
+#[derive(Default)]
+pub struct Listings(RefCell<FxHashMap<OsString, Listing>>);
+
+#[derive(Default)]
+struct Listing {
+    questions: usize,
+    /// In lower case, which is right for file systems that ignore case too.
+    names: Option<FxHashSet<Vec<u8>>>,
+}
+
+impl Listings {
+    /// Listing a folder costs as much as this many questions about single names.
+    const WORTH_A_LISTING: usize = 12;
+
+    /// False only if `folder` certainly has no entry called `name`.
+    pub fn may_hold(&self, folder: &Path, name: &[u8]) -> bool {
+        let mut listings = self.0.borrow_mut();
+        let listing = match listings.get_mut(folder.as_os_str()) {
+            Some(listing) => listing,
+            None => listings.entry(folder.into()).or_default(),
+        };
+        listing.questions += 1;
+        if listing.questions == Listings::WORTH_A_LISTING {
+            let name_of = |entry: fs::DirEntry| entry.file_name().as_bytes().to_ascii_lowercase();
+            listing.names = fs::read_dir(folder)
+                .and_then(|all| all.map(|entry| entry.map(name_of)).collect())
+                .ok();
+        }
+        match &listing.names {
+            Some(names) if !name.contains(&b'/') => names.contains(&name.to_ascii_lowercase()),
+            _ => true,
+        }
+    }
 }
 
 /// A variable that holds a path. Empty counts as unset.

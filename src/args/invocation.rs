@@ -30,6 +30,14 @@ pub struct Source {
     pub named_language: Option<OsString>,
 }
 
+impl Source {
+    pub fn is_standard_input(&self) -> bool {
+        ["-", "/dev/stdin", "/dev/fd/0"]
+            .iter()
+            .any(|name| self.path == Path::new(name))
+    }
+}
+
 impl Invocation {
     pub fn parse(raw: Vec<OsString>, dialect: Dialect) -> Result<Self> {
         let mut parser = Parser::default();
@@ -64,6 +72,21 @@ impl Invocation {
         let at = if in_front { 0 } else { self.args.len() };
         self.args.splice(at..at, added);
         Ok(())
+    }
+
+    /// The line without the options of the `dropped` roles, and with `added` after the rest.
+    pub fn amended(&self, dropped: &[Role], added: &[OsString]) -> Result<Self> {
+        let mut line = self.clone();
+        line.args.retain(|arg| !dropped.contains(&arg.role));
+        line.args
+            .extend(Invocation::parse(added.to_vec(), Dialect::Gcc)?.args);
+        line.raw = line
+            .args
+            .iter()
+            .filter(|arg| arg.audience == Audience::Both)
+            .flat_map(|arg| arg.words.clone())
+            .collect();
+        Ok(line)
     }
 
     pub fn with_role(&self, role: Role) -> impl DoubleEndedIterator<Item = &Arg> {
@@ -177,19 +200,23 @@ impl Invocation {
     /// Whether a build system is asking what the compiler can do. Then the exit status is the
     /// answer.
     pub fn is_probe(&self, current_folder: &Path) -> bool {
-        const SCRATCH_FOLDERS: [&str; 3] = ["CMakeTmp", "CMakeScratch", "meson-private"];
-        let in_scratch = |path: &Path| {
-            let is_scratch = |name: &OsStr| SCRATCH_FOLDERS.iter().any(|folder| name == *folder);
-            path.iter()
-                .any(|name| is_scratch(name) || name.as_bytes().starts_with(b"CompilerId"))
+        let is_conftest = |path: &Path| {
+            let name = crate::text::file_name(path);
+            name == b"conftest" || name.starts_with(b"conftest.")
         };
-        let is_conftest = |path: &Path| crate::text::file_name(path).starts_with(b"conftest");
         // A probe has few inputs, and a long line should not pay for the question.
-        let mut files = self
-            .value(Role::Output)
-            .map(Path::new)
-            .into_iter()
-            .chain(self.inputs().take(8));
-        in_scratch(current_folder) || files.any(|path| in_scratch(path) || is_conftest(path))
+        let output = self.value(Role::Output).map(Path::new);
+        let mut files = output.into_iter().chain(self.inputs().take(8));
+        is_in_folder_for_probes(current_folder)
+            || files.any(|path| is_in_folder_for_probes(path) || is_conftest(path))
     }
+}
+
+fn is_in_folder_for_probes(path: &Path) -> bool {
+    let names: Vec<&[u8]> = path.iter().map(OsStr::as_bytes).collect();
+    (0..names.len()).any(|at| match names[at..] {
+        [b"CMakeTmp" | b"CMakeScratch" | b"meson-private", ..] => true,
+        [b"CMakeFiles", _version, folder, ..] => folder.starts_with(b"CompilerId"),
+        _ => false,
+    })
 }

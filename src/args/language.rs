@@ -3,12 +3,13 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
     Cuda,
     C,
     Cxx,
-    /// Assembly, Fortran, preprocessed text and whatever else the host compiler turns into an
+    Fortran,
+    /// Assembly, preprocessed text and whatever else the host compiler turns into an
     /// object.
     Other,
     /// Compiles to a precompiled header, not to an object.
@@ -32,8 +33,12 @@ impl Language {
                 Language::Header
             }
             b"i" | b"ii" | b"s" | b"S" | b"sx" | b"m" | b"mm" | b"M" => Language::Other,
-            b"f" | b"for" | b"ftn" | b"fpp" | b"f90" | b"f95" | b"f03" | b"f08" => Language::Other,
-            b"F" | b"FOR" | b"FTN" | b"FPP" | b"F90" | b"F95" | b"F03" | b"F08" => Language::Other,
+            b"f" | b"for" | b"ftn" | b"fpp" | b"f90" | b"f95" | b"f03" | b"f08" => {
+                Language::Fortran
+            }
+            b"F" | b"FOR" | b"FTN" | b"FPP" | b"F90" | b"F95" | b"F03" | b"F08" => {
+                Language::Fortran
+            }
             b"ptx" | b"cubin" | b"fatbin" | b"ltoir" => Language::Device,
             _ => Language::None,
         }
@@ -46,6 +51,7 @@ impl Language {
             b"cu" => Some(Language::Cuda),
             b"c" => Some(Language::C),
             b"c++" => Some(Language::Cxx),
+            _ if name.starts_with(b"f77") || name.starts_with(b"f95") => Some(Language::Fortran),
             _ if name.ends_with(b"-header") => Some(Language::Header),
             _ => Some(Language::Other),
         }

@@ -1,19 +1,25 @@
 //! What the linker will make of a line: its inputs in order, each with the state that holds for it.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use super::response::Reader;
-use super::{Arg, Language, Role};
-use crate::text::{os, split_once};
+use super::{Arg, Language, Mode, Role};
+use crate::text::{joined, os, split_once};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Name {
     Path(PathBuf),
     /// What follows `-l`.
     Library(OsString),
+}
+
+impl Name {
+    pub fn is_path(&self, path: &std::path::Path) -> bool {
+        matches!(self, Name::Path(own) if own == path)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,6 +29,8 @@ pub struct State {
     /// `None` leaves it to the compiler's default, which differs between distributions.
     pub as_needed: Option<bool>,
     pub group: Option<usize>,
+    /// Between `--start-lib` and `--end-lib`, an object is like the member of an archive.
+    pub is_in_lib: bool,
 }
 
 /// Where an input is written.
@@ -54,6 +62,7 @@ pub struct Request {
 #[derive(Clone, Debug, Default)]
 pub struct LinkLine {
     pub requests: Vec<Request>,
+    pub sysroot: Option<PathBuf>,
     pub library_dirs: Vec<PathBuf>,
     /// From `-Wl,-L`. They are searched after the compiler's own.
     pub linker_dirs: Vec<PathBuf>,
@@ -115,6 +124,18 @@ struct Scanner {
 }
 
 impl LinkLine {
+    /// The folder that `-L` names. One that starts with `=` lies in the sysroot.
+    fn folder(&self, written: &OsStr) -> PathBuf {
+        let written = written.as_bytes();
+        match written
+            .strip_prefix(b"=")
+            .or(written.strip_prefix(b"$SYSROOT"))
+        {
+            Some(inside) => joined(self.sysroot.clone().unwrap_or_default(), os(inside)).into(),
+            None => os(written).into(),
+        }
+    }
+
     /// Reads the arguments of a link by the host compiler. Sources are not among the requests.
     pub fn read(args: &[Arg]) -> Self {
         let has = |spellings: &[&str]| {
@@ -126,12 +147,16 @@ impl LinkLine {
         line.is_shared = has(&["-shared", "--shared"]);
         line.is_static = has(&["-static", "--static", "-static-pie", "--static-pie"]);
         line.has_default_libraries = !has(&["-nostdlib", "-nodefaultlibs", "-nolibc"]);
-        line.state.is_static = line.is_static;
-        line.library_dirs.extend(
-            args.iter()
-                .filter(|arg| arg.role == Role::LibraryDir)
-                .map(|arg| PathBuf::from(&arg.value)),
-        );
+        line.is_partial = args
+            .iter()
+            .any(|arg| arg.role == Role::Mode(Mode::PartialLink));
+        line.state.is_static = line.is_static || line.is_partial;
+        let sysroot = args
+            .iter()
+            .rfind(|arg| arg.first_word().starts_with(b"--sysroot"));
+        line.sysroot = sysroot.map(|arg| PathBuf::from(&arg.value));
+        let folders = args.iter().filter(|arg| arg.role == Role::LibraryDir);
+        line.library_dirs = folders.map(|arg| line.folder(&arg.value)).collect();
         for (at, arg) in args.iter().enumerate() {
             match arg.role {
                 // `-Wl,-rpath /x` works, since the compiler keeps the order of linker words and
@@ -201,7 +226,7 @@ impl Scanner {
         let (line, text) = (&mut self.line, os(value).to_owned());
         match name {
             b"l" | b"library" => self.request(Name::Library(text), whole),
-            b"L" | b"library-path" => line.linker_dirs.push(text.into()),
+            b"L" | b"library-path" => line.linker_dirs.push(line.folder(&text)),
             b"dependency-file" => line.dependency_file = Some(text.into()),
             b"rpath" => line.run_paths.push((text, of_value)),
             b"R" if !std::path::Path::new(&text).is_file() => line.run_paths.push((text, of_value)),
@@ -243,6 +268,7 @@ impl Scanner {
                 line.state.group = Some(self.groups);
             }
             b"end-group" | b")" => line.state.group = None,
+            b"start-lib" | b"end-lib" => line.state.is_in_lib = name == b"start-lib",
             b"enable-new-dtags" | b"disable-new-dtags" => {
                 line.new_dtags = Some(name.starts_with(b"enable"))
             }

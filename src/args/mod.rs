@@ -130,6 +130,24 @@ impl Arg {
         )
     }
 
+    /// Whether it decides which machine is built for, and so where the compiler looks for files.
+    pub fn picks_target(&self) -> bool {
+        const PREFIXES: &[&str] = &[
+            "--sysroot",
+            "--target",
+            "-target",
+            "--gcc-toolchain",
+            "-B",
+            "-m32",
+            "-mx32",
+            "-stdlib=",
+            "-specs",
+            "--specs",
+        ];
+        let starts = |prefix: &&str| self.first_word().starts_with(prefix.as_bytes());
+        self.role == Role::Host && PREFIXES.iter().any(starts)
+    }
+
     pub fn input(path: &OsStr, language: Language) -> Self {
         Arg {
             words: vec![path.into()],

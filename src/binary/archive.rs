@@ -117,8 +117,22 @@ impl<'a> Archive<'a> {
             < self.bytes.len()
     }
 
-    /// The index: each defined symbol, with the offset of its member.
+    /// Each defined symbol, with the offset of its member.
     pub fn symbols(&self) -> impl Iterator<Item = (&'a [u8], usize)> + use<'a> {
+        // lld and mold take an archive that has no index.
+        let mut unlisted = Vec::new();
+        if self.index.is_empty() {
+            for member in self.members() {
+                if let Some(Ok(Binary::Object(object))) = member.contents.map(Binary::parse) {
+                    let defined = object.global_symbols().filter(|symbol| symbol.is_defined);
+                    unlisted.extend(defined.map(|symbol| (symbol.name, member.offset)));
+                }
+            }
+        }
+        self.indexed_symbols().chain(unlisted)
+    }
+
+    fn indexed_symbols(&self) -> impl Iterator<Item = (&'a [u8], usize)> + use<'a> {
         let big_endian = |word: &[u8]| {
             word.iter()
                 .fold(0usize, |sum, &byte| sum << 8 | usize::from(byte))
@@ -149,6 +163,11 @@ impl<'a> Archive<'a> {
 }
 
 impl<'a> Member<'a> {
+    /// Where its contents start in the archive. `None` in a thin archive.
+    pub fn start(&self) -> Option<usize> {
+        self.contents.map(|_| self.offset + HEADER_SIZE)
+    }
+
     pub fn object(&self, archive: &Path) -> Option<Object<'a>> {
         let bytes = self
             .contents

@@ -26,6 +26,16 @@ impl Machine {
         is_64: true,
     };
 
+    /// What a file's header says, even if the rest of the file is damaged. The loader, too, decides
+    /// by the header alone, and by a header of its own size.
+    pub fn in_header(bytes: &[u8]) -> Option<Machine> {
+        let header = bytes.first_chunk::<{ header::header64::SIZEOF_EHDR }>()?;
+        header.starts_with(header::ELFMAG).then(|| Machine {
+            id: u16::from_le_bytes([header[18], header[19]]),
+            is_64: header[header::EI_CLASS] == header::ELFCLASS64,
+        })
+    }
+
     pub fn runs_here(self) -> bool {
         self == Machine::THIS || (self.id, Machine::THIS.id) == (header::EM_386, header::EM_X86_64)
     }

@@ -154,9 +154,10 @@ fn driver_lines(driver: Option<&Driver>) -> Vec<String> {
 fn trial(has_gpu: bool) -> Result<()> {
     let scratch = Scratch::default();
     let (source, program) = (
-        scratch.write("trial", "cu", TRIAL.as_bytes())?,
-        scratch.path("trial", "")?,
+        scratch.create()?.join("trial.cu"),
+        scratch.folder().join("trial"),
     );
+    std::fs::write(&source, TRIAL).cannot("write", &source)?;
     let mut build = Command::new(std::env::current_exe().cannot("find", "cudald's own file")?);
     let built = build
         .arg(source)

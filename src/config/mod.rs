@@ -16,6 +16,8 @@ use crate::text::{nearest, os, shown, split_once};
 pub use keys::{KEYS, Key};
 
 pub const OPTION_PREFIX: &str = "--cudald-";
+/// By this, the script of a dry run has cudald take a step that no common tool can.
+pub const STEP_OPTION: &str = "--cudald-step";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Order {

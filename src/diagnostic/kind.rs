@@ -56,6 +56,7 @@ kinds! {
     UnloadableLibrary = "unloadable-library",
     NeedsLdLibraryPath = "needs-ld-library-path",
     StaleLibrary = "stale-library",
+    ShadowedLibrary = "shadowed-library",
     RunpathNotInherited = "runpath-not-inherited",
     MissingSymbolVersion = "missing-symbol-version",
     DriverStub = "driver-stub",

@@ -1,151 +1,180 @@
-//! Takes a compiler line through its steps: read, compile, inspect, device-link, link, verify.
+//! Takes a compiler line through the pipeline: read, gather facts, plan, run, judge.
 
 mod compile;
-mod device_link;
-mod evidence;
+mod context;
 mod link;
-mod link_plan;
-mod nvcc;
-mod session;
-mod sources;
-mod unit;
+mod objects;
+mod repair;
+mod reporter;
+mod runner;
+pub mod steps;
 
 use std::ffi::OsString;
 use std::path::Path;
 
-use crate::args::linker::LinkLine;
 use crate::args::nvcc::Effect;
-use crate::args::{Audience, Dialect, Language, Mode, Role, is_binary_name};
+use crate::args::{Dialect, Invocation, Role, response};
 use crate::call::Persona;
+use crate::config::Settings;
 use crate::diagnostic;
 use crate::error::{Error, Result};
-use crate::exec::Overflow;
+use crate::host::{self, compiler_command};
 use crate::paths::same_file;
+use crate::plan::route::{self, Reader, Route};
+use crate::plan::{Policy, host_compile};
 use crate::text::shown;
-use session::Session;
+use crate::toolchain::{NVCC_FLAG_VARIABLES, NvccJob, Toolchain};
+use context::Context;
+use reporter::Reporter;
+use runner::Runner;
 
 pub fn run(persona: Persona, launcher: Vec<OsString>, words: Vec<OsString>) -> Result<()> {
-    let mut session = Session::new(persona, launcher, words)?;
-    let line = &session.line;
-    let is_for_nvcc = line.dialect == Dialect::Nvcc
-        || line.has_language(Language::Cuda)
-        || matches!(
-            line.mode,
-            Mode::DeviceOutput | Mode::DeviceLink | Mode::Archive
-        );
-    let question = line.with_role(Role::Query).next();
-    let has_inputs =
-        line.inputs().next().is_some() || !LinkLine::read(&line.args).requests.is_empty();
-    let is_question = question.is_some() || !has_inputs;
-
-    if (line.dialect == Dialect::Nvcc && (is_question || crate::host::depth() > 0))
-        || question.is_some_and(|arg| arg.audience == Audience::Nvcc)
-    {
-        return nvcc::hand_over_unchanged(&session);
+    let (line, policy, route) = read(&persona, words)?;
+    let toolchain = Toolchain::new(&persona, launcher, &line, &policy.settings);
+    let context = Context {
+        line: &line,
+        policy: &policy,
+        toolchain: &toolchain,
+        runner: &Runner::new(&policy.settings),
+        reporter: &Reporter::new(&policy),
+    };
+    if line.raw == ["--version"] && matches!(persona, Persona::Itself | Persona::ItselfForCxx) {
+        return print_versions(&toolchain);
     }
-    if line.raw == ["--version"]
-        && matches!(session.persona, Persona::Itself | Persona::ItselfForCxx)
-    {
-        return print_versions(&session);
+    if !matches!(route, Route::Unchanged(_) | Route::HostCompile) {
+        refuse_to_overwrite_an_input(&line)?;
     }
-    let links = line.mode == Mode::Link
-        && (line
-            .sources()
-            .iter()
-            .all(|source| source.language != Language::Header));
-    if is_question || crate::host::depth() > 0 || !(is_for_nvcc || links) {
-        return hand_to_host(&session);
-    }
-
-    refuse_to_overwrite_an_input(&session)?;
-    if is_for_nvcc {
-        session.take_nvcc_options_from_environment()?;
-    }
-    match session.line.mode {
-        _ if is_for_nvcc && is_beyond_cudald(&session) => nvcc::hand_over(&session),
-        Mode::Link | Mode::PartialLink => sources::link(&session),
-        Mode::DeviceLink => device_link::users_line(&session),
-        Mode::Archive => nvcc::archive(&session),
-        _ => compile::line(&session),
+    match route {
+        Route::Unchanged(Reader::Host) => become_host_compiler(context),
+        Route::Unchanged(Reader::Nvcc) => become_nvcc(context),
+        Route::WholeToNvcc => leave_to_nvcc(context),
+        Route::HostCompile => compile::as_written(context),
+        Route::Compile => compile::line(context),
+        Route::DeviceLink => objects::device_link(context),
+        Route::Archive => objects::archive(context),
+        Route::Link => link::line(context),
     }
 }
 
-/// The plain compile: cudald becomes the host compiler.
-fn hand_to_host(session: &Session) -> Result<()> {
-    let line = &session.line;
-    let mut command = session.compiler_for_line()?.command();
-    command.args(line.host_words());
-    if line.host_words() == line.raw {
-        // They have fitted on one command line already.
-        command.overflow = Overflow::Never;
+fn read(persona: &Persona, words: Vec<OsString>) -> Result<(Invocation, Policy, Route)> {
+    let dialect = match persona {
+        Persona::Nvcc(_) => Dialect::Nvcc,
+        _ => Dialect::Gcc,
+    };
+    let mut line = Invocation::parse(words, dialect)?;
+    // An outer cudald has started a compiler that leads back here, and has done all there is to do.
+    let is_nested = host::depth() > 0;
+    let settings = match persona {
+        Persona::Host(_) if is_nested => Settings::default(),
+        _ => Settings::load(&line.own)?,
+    };
+    if dialect == Dialect::Gcc
+        && line.has_prefix(&["--cuda-", "--offload-", "-fgpu-rdc", "-nocuda"])
+    {
+        line.leave_cuda_to_the_host();
     }
-    if crate::host::depth() == 0 {
-        session.add_toolkit_headers(&mut command);
-        if line.mode == Mode::Compile {
-            command.launch_with(&session.launcher());
+    let policy = Policy {
+        settings,
+        is_probe: line.is_probe(&std::env::current_dir().unwrap_or_default()),
+        serves_as_cxx: *persona == Persona::Itself,
+    };
+    let route = match (route::question_for(&line), dialect) {
+        (Some(reader), _) => Route::Unchanged(reader),
+        (None, Dialect::Gcc) if is_nested => Route::Unchanged(Reader::Host),
+        (None, Dialect::Nvcc) if is_nested => Route::Unchanged(Reader::Nvcc),
+        (None, _) => {
+            if route::reader_of(&line) == Reader::Nvcc {
+                take_nvcc_options_from_environment(&mut line)?;
+            }
+            route::of(&line, &policy)
+        }
+    };
+    Ok((line, policy, route))
+}
+
+/// They become part of the line, so that they are repaired like the rest and a cache sees them.
+fn take_nvcc_options_from_environment(line: &mut Invocation) -> Result<()> {
+    for name in NVCC_FLAG_VARIABLES {
+        if let Some(flags) = std::env::var_os(name) {
+            let words = response::split(flags.as_encoded_bytes(), Dialect::Nvcc);
+            line.add_nvcc_options(words, name.contains("PREPEND"))?;
         }
     }
-    session.become_command(command)
+    Ok(())
 }
 
-fn print_versions(session: &Session) -> Result<()> {
-    let host = session
+fn become_host_compiler(context: Context) -> Result<()> {
+    let Context {
+        line,
+        toolchain,
+        runner,
+        ..
+    } = context;
+    let mut host = toolchain.host(&toolchain.compiler_for_line()?);
+    let mut launcher = toolchain.launcher();
+    if host::depth() > 0 {
+        (host.headers, launcher) = (Vec::new(), &[]);
+    }
+    runner.end_with(&host_compile::as_written(line, &host, launcher))
+}
+
+fn become_nvcc(context: Context) -> Result<()> {
+    let Context {
+        line,
+        toolchain,
+        runner,
+        ..
+    } = context;
+    let mut command = match toolchain.nvcc_in_view() {
+        Some(in_view) => compiler_command(in_view),
+        None => compiler_command(&toolchain.toolkit()?.nvcc),
+    };
+    command.args(line.raw.iter().filter(|word| !line.own.contains(word)));
+    runner.end_with(&command.into())
+}
+
+fn leave_to_nvcc(context: Context) -> Result<()> {
+    let uses_lto = context.line.has_nvcc(Effect::LinkTimeOptimization);
+    let nvcc = context.nvcc(match context.toolchain.nvcc_in_view() {
+        None if uses_lto => NvccJob::LinkTimeOptimization,
+        _ => NvccJob::WholeLine,
+    })?;
+    let job = context.planner(&nvcc).whole_line()?;
+    context.reporter.notes(&job.notes);
+    context.runner.end_with(&job)
+}
+
+fn print_versions(toolchain: &Toolchain) -> Result<()> {
+    let host = toolchain
         .compiler_for_line()
         .and_then(|compiler| compiler.command().arg("--version").run());
     diagnostic::answer(concat!("cudald ", env!("CARGO_PKG_VERSION"), "\n"))?;
     host?.check()
 }
 
-/// Lines that cannot be taken apart safely, which nvcc therefore gets whole.
-fn is_beyond_cudald(session: &Session) -> bool {
-    let line = &session.line;
-    let compiles_only = line.mode <= Mode::Compile;
-    let is_strange = |path: &Path| !is_binary_name(path) && !Language::of_file(path).is_source();
-    let has_strange_input = line
-        .with_role(Role::Input(Language::None))
-        .any(|arg| is_strange(Path::new(&arg.value)));
-    let may_be_gccs = |word: &[u8]| {
-        matches!(
-            word,
-            [b'-', b'f' | b'W' | b'm' | b'p' | b'g', ..] | b"--coverage"
-        )
-    };
-    let has_unknown_option = line
-        .with_role(Role::Nvcc(Effect::Unknown))
-        .any(|arg| !may_be_gccs(arg.first_word()));
-    line.has_nvcc(Effect::WholeLine)
-        || line.has_nvcc(Effect::Run)
-        || (line.has_language(Language::Device) && !compiles_only)
-        || (line.mode == Mode::DeviceOutput && line.value(Role::Mode(Mode::DeviceLink)).is_some())
-        || (compiles_only && line.sources().is_empty())
-        || (has_unknown_option && !compiles_only)
-        || (line.dialect == Dialect::Nvcc && has_strange_input)
-        // CMake learns about the toolkit from the commands that `nvcc -v` prints.
-        || (line.has_nvcc(Effect::Verbose) && session.is_probe)
-}
-
 /// The compiler would refuse too, but it may never see the two names together.
-fn refuse_to_overwrite_an_input(session: &Session) -> Result<()> {
-    let output = session
-        .line
+fn refuse_to_overwrite_an_input(line: &Invocation) -> Result<()> {
+    let Some(output) = line
         .value(Role::Output)
         .map(Path::new)
-        .filter(|output| output.is_file());
-    let is_output = |input: &&Path| {
-        output.is_some_and(|output| {
-            input.file_name() == output.file_name() && same_file(input, output)
-        })
+        .filter(|output| output.is_file())
+    else {
+        return Ok(());
     };
-    let mut sources = session.line.sources().into_iter().map(|source| source.path);
-    let source = sources.find(|source| output.is_some_and(|output| same_file(source, output)));
-    match source
-        .as_deref()
-        .or_else(|| session.line.inputs().find(is_output))
-    {
-        Some(input) => Err(Error::Message(format!(
-            "the input {} is also the output",
-            shown(input)
-        ))),
-        None => Ok(()),
+    for arg in &line.args {
+        let Role::Input(language) = arg.role else {
+            continue;
+        };
+        let input = Path::new(&arg.value);
+        // A line may have very many objects, so only those of the same name are looked at.
+        if (language.is_source() || input.file_name() == output.file_name())
+            && same_file(input, output)
+        {
+            return Err(Error::Message(format!(
+                "the input {} is also the output",
+                shown(input)
+            )));
+        }
     }
+    Ok(())
 }

@@ -6,6 +6,9 @@ use std::fmt;
 
 use crate::text::pasteable;
 
+/// Set for the compilers that cudald starts, so that a cudald which they reach in turn steps aside.
+pub const DEPTH_VARIABLE: &str = "CUDALD_DEPTH";
+
 /// How a program takes more arguments than the system allows on a command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overflow {
@@ -22,6 +25,8 @@ pub struct Command {
     pub environment: Vec<(&'static str, Option<OsString>)>,
     pub reasons: Vec<String>,
     pub overflow: Overflow,
+    /// It reads standard input, which is kept, so that another command can read it again.
+    pub replays_input: bool,
 }
 
 impl Command {
@@ -31,6 +36,7 @@ impl Command {
             environment: Vec::new(),
             reasons: Vec::new(),
             overflow: Overflow::Never,
+            replays_input: false,
         }
     }
 
@@ -68,7 +74,7 @@ impl Command {
 
     /// Without the reasons.
     pub fn line(&self) -> String {
-        let is_shown = |name: &str| ![super::DEPTH_VARIABLE, "TMPDIR"].contains(&name);
+        let is_shown = |name: &str| ![DEPTH_VARIABLE, "TMPDIR"].contains(&name);
         let settings = self.environment.iter().filter(|(name, _)| is_shown(name));
         let settings = settings.map(|(name, value)| {
             format!("{name}={}", pasteable(value.as_deref().unwrap_or_default()))

@@ -7,7 +7,8 @@ use std::time::Duration;
 use jobserver::{Acquired, Client};
 
 use super::progress::Progress;
-use super::{Command, Outcome, signals};
+use super::{Outcome, signals};
+use crate::config::Switch;
 use crate::error::{IoContext, Result};
 
 pub struct Slots {
@@ -17,6 +18,7 @@ pub struct Slots {
     /// alone.
     may_overlap: bool,
     jobserver: Option<Client>,
+    progress: Switch,
 }
 
 /// Slots that no job of ours needs, held so that one job can use more cores.
@@ -44,7 +46,7 @@ fn is_in_parallel_build() -> bool {
 
 impl Slots {
     /// `wanted` is the user's limit, or 0.
-    pub fn detect(wanted: usize) -> Self {
+    pub fn detect(wanted: usize, progress: Switch) -> Self {
         // SAFETY: cudald has no pipe open now, so descriptors that pass the pipe check are make's.
         let jobserver = unsafe { Client::from_env_ext(true) }.client.ok();
         let (limit, may_overlap) = match (wanted, &jobserver) {
@@ -57,6 +59,7 @@ impl Slots {
             limit,
             may_overlap,
             jobserver,
+            progress,
         }
     }
 
@@ -80,20 +83,27 @@ impl Slots {
         }
     }
 
-    /// Runs every command and returns the outcomes in the same order.
-    pub fn run_all(&self, commands: &[Command], shows_progress: bool) -> Result<Vec<Outcome>> {
+    /// Does `work` for each job, and returns the outcomes in the same order.
+    pub fn run_all<Job: Sync>(
+        &self,
+        jobs: &[Job],
+        work: impl Fn(&Job) -> Result<Outcome> + Sync,
+    ) -> Result<Vec<Outcome>> {
+        if let [only] = jobs {
+            return Ok(vec![work(only)?]);
+        }
         let (sender, events) = mpsc::channel();
         let for_tokens = sender.clone();
-        let jobserver = self.jobserver.clone().filter(|_| commands.len() > 1);
+        let jobserver = self.jobserver.clone();
         let helper = jobserver.map(|client| {
             client.into_helper_thread(move |token| drop(for_tokens.send(Event::Token(token))))
         });
         let helper = helper.transpose().cannot("use", "make's jobserver")?;
         if let Some(helper) = &helper {
-            (1..commands.len().min(self.limit)).for_each(|_| helper.request_token());
+            (1..jobs.len().min(self.limit)).for_each(|_| helper.request_token());
         }
 
-        let mut progress = Progress::new(commands.len(), shows_progress);
+        let mut progress = Progress::new(jobs.len(), self.progress);
         let (mut tokens, mut started, mut done) = (Vec::new(), 0, Vec::new());
         thread::scope(|scope| {
             loop {
@@ -102,19 +112,18 @@ impl Slots {
                 } else {
                     self.limit
                 };
-                let room = |next: usize| {
-                    cores + usize::from(self.may_overlap && next + 1 == commands.len())
-                };
-                while started < commands.len()
+                let room =
+                    |next: usize| cores + usize::from(self.may_overlap && next + 1 == jobs.len());
+                while started < jobs.len()
                     && started - done.len() < room(started)
                     && signals::check().is_ok()
                 {
                     let (index, sender) = (started, sender.clone());
-                    let job =
-                        move || drop(sender.send(Event::Done(index, commands[index].capture())));
+                    let work = &work;
+                    let job = move || drop(sender.send(Event::Done(index, work(&jobs[index]))));
                     thread::Builder::new()
                         .spawn_scoped(scope, job)
-                        .cannot("start a thread for", &commands[index].words[0])?;
+                        .cannot("start", "a thread")?;
                     started += 1;
                 }
                 let running = started - done.len();

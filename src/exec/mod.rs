@@ -1,29 +1,25 @@
 //! Runs commands: alone or in parallel, with signals passed on and nothing left behind.
 
 mod command;
+mod family;
 pub mod jobs;
-mod output;
+mod leftovers;
 mod process;
 mod progress;
 mod scratch;
 pub mod signals;
 mod supervise;
 
-pub use command::{Command, Overflow};
-pub use output::OutputGuard;
+use std::path::Path;
+
+pub use command::{Command, DEPTH_VARIABLE, Overflow};
+pub use family::ancestors;
+pub use leftovers::Guard;
 pub use process::Outcome;
-pub use scratch::{Scratch, is_safe_for_nvcc};
+pub use scratch::Scratch;
 
-/// Set for the compilers that cudald starts, so that a cudald which they reach in turn steps aside.
-pub const DEPTH_VARIABLE: &str = "CUDALD_DEPTH";
-
-/// The names of the processes that led to this one, nearest first.
-pub fn ancestors() -> impl Iterator<Item = String> {
-    let mut id = std::os::unix::process::parent_id().to_string();
-    std::iter::from_fn(move || {
-        let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
-        let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
-        id = rest.split_whitespace().nth(1)?.to_owned();
-        Some(name.to_owned())
-    })
+/// Removes `output` unless the guard is kept, if a step has touched it by then.
+pub fn guard_output(output: &Path) -> Guard {
+    signals::watch();
+    Guard::for_output(output)
 }

@@ -1,20 +1,21 @@
 //! Starts one command and waits for it.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{ExitStatus, Stdio};
+use std::sync::{Mutex, PoisonError};
 
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios;
 
-use super::{Command, signals};
+use super::{Command, family, signals};
 use crate::error::{Error, IoContext, Result};
 use crate::text::shown;
 
 /// How a command ended, and what it printed if that was captured.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Outcome {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
@@ -85,6 +86,7 @@ impl Command {
 
     /// The same, with another `argv[0]`.
     pub fn exec_as(&self, name: &std::ffi::OsStr) -> Error {
+        family::stop_adopting_orphans();
         Error::Io {
             action: format!("run {}", shown(&self.words[0])),
             source: self.process().arg0(name).exec(),
@@ -98,38 +100,38 @@ impl Command {
 
     /// Runs it and keeps what it prints.
     pub fn capture(&self) -> Result<Outcome> {
-        let memory =
-            rustix::fs::memfd_create("stdout", rustix::fs::MemfdFlags::CLOEXEC).map(File::from);
-        let streams = memory
-            .map_err(io::Error::from)
-            .and_then(|stdout| Ok((stdout.try_clone()?, stdout, error_channel()?)));
+        let streams = || {
+            let stdout = file_in_memory()?;
+            Ok((stdout.try_clone()?, stdout, error_channel()?))
+        };
         let (for_child, mut stdout, (reader, writer)) =
-            streams.cannot("capture the output of", &self.words[0])?;
+            streams().cannot("capture the output of", &self.words[0])?;
         let mut process = self.process();
         process.stdout(for_child).stderr(Stdio::from(writer));
+        if self.replays_input {
+            process.stdin(copy_of_input().cannot("read", "standard input")?);
+        }
         let mut outcome = self.wait(process, Some(reader))?;
-        let read =
-            io::Seek::rewind(&mut stdout).and_then(|()| stdout.read_to_end(&mut outcome.stdout));
+        let read = stdout
+            .rewind()
+            .and_then(|()| stdout.read_to_end(&mut outcome.stdout));
         read.cannot("read the output of", &self.words[0])?;
         Ok(outcome)
     }
 
     fn wait(&self, mut process: std::process::Command, errors: Option<File>) -> Result<Outcome> {
+        signals::watch();
         signals::check()?;
-        // A group of its own lets a signal reach the programs that it starts, but would cut it off
-        // from the keyboard.
-        let may_read = errors.is_none() || self.words.iter().any(|word| word == "-");
-        if !(may_read && io::stdin().is_terminal()) {
-            process.process_group(0);
-        }
-        let mut child = process.spawn().cannot("run", &self.words[0])?;
+        let mut child = family::start(&mut process).cannot("run", &self.words[0])?;
         drop(process);
-        let registration = signals::register(child.id());
         let stderr = errors
             .map(|errors| read_until_exit(errors, &mut child))
             .unwrap_or_default();
         let status = child.wait().cannot("wait for", &self.words[0])?;
-        registration.finish(status.signal().is_some());
+        family::forget(&child);
+        if status.signal().is_some() || signals::check().is_err() {
+            family::stop_orphans();
+        }
         signals::check()?;
         Ok(Outcome {
             status,
@@ -138,6 +140,23 @@ impl Command {
             program: shown(&self.words[0]),
         })
     }
+}
+
+fn file_in_memory() -> io::Result<File> {
+    Ok(rustix::fs::memfd_create("cudald", rustix::fs::MemfdFlags::CLOEXEC)?.into())
+}
+
+/// All of standard input, from its start, however often it is asked for.
+fn copy_of_input() -> io::Result<File> {
+    static INPUT: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+    let mut input = INPUT.lock().unwrap_or_else(PoisonError::into_inner);
+    if input.is_empty() {
+        io::stdin().read_to_end(&mut input)?;
+    }
+    let mut copy = file_in_memory()?;
+    copy.write_all(&input)?;
+    copy.rewind()?;
+    Ok(copy)
 }
 
 /// The end of the stream is not enough to wait for: a daemon that the child starts may keep it

@@ -3,6 +3,8 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
+use crate::config::Switch;
+
 const QUIET_TIME: Duration = Duration::from_secs(2);
 
 pub struct Progress {
@@ -13,12 +15,12 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(total: usize, is_wanted: bool) -> Self {
+    pub fn new(total: usize, is_wanted: Switch) -> Self {
         let can_redraw = io::stderr().is_terminal()
             && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
         Progress {
             total,
-            start: (is_wanted && total > 1 && can_redraw).then(Instant::now),
+            start: (is_wanted.0 && total > 1 && can_redraw).then(Instant::now),
             is_drawn: false,
         }
     }

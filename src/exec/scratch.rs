@@ -1,95 +1,87 @@
-//! The private temporary folder of one run. It is made when first needed and removed at the end.
+//! The private temporary folder of one run. Naming a file in it touches nothing, so plans can do
+//! that. The folder is made when a step first needs it, and removed at the end.
 
-use std::cell::{OnceCell, RefCell};
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs;
+use std::hash::{BuildHasher, Hash, RandomState};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use tempfile::TempDir;
+use rustc_hash::FxBuildHasher;
+use rustix::fs::{Access, access};
 
+use super::leftovers::Guard;
 use crate::error::{IoContext, Result};
+use crate::paths::{from_variable, resolved};
 
 #[derive(Default)]
 pub struct Scratch {
-    folder: OnceCell<TempDir>,
-    /// Each path handed out, with the name that it was made from.
-    files: RefCell<Vec<(PathBuf, OsString)>>,
+    folder: OnceLock<PathBuf>,
+    made: Mutex<Option<Guard>>,
 }
 
-/// nvcc pastes paths into shell commands and into comma-separated lists, with too little quoting.
-pub fn is_safe_for_nvcc(path: impl AsRef<OsStr>) -> bool {
-    path.as_ref().as_bytes().iter().all(|byte| {
-        byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"/._-+@%~: ".contains(byte)
-    })
+fn is_plain(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"/._-+@%~:".contains(byte)
+}
+
+/// TMPDIR, unless nvcc would misread its name or, as gcc has it, it cannot be written to.
+fn parent() -> PathBuf {
+    let is_usable = |folder: &PathBuf| {
+        folder.as_os_str().as_bytes().iter().all(is_plain)
+            && access(folder, Access::WRITE_OK | Access::EXEC_OK).is_ok()
+    };
+    let wanted = from_variable("TMPDIR").map(|folder| resolved(&folder));
+    wanted.filter(is_usable).unwrap_or_else(|| "/tmp".into())
 }
 
 impl Scratch {
-    pub fn folder(&self) -> Result<&Path> {
-        if let Some(folder) = self.folder.get() {
-            return Ok(folder.path());
+    pub fn folder(&self) -> &Path {
+        self.folder.get_or_init(|| {
+            let random = RandomState::new().hash_one(std::process::id());
+            parent().join(format!("cudald-{random:016x}"))
+        })
+    }
+
+    /// Whether `word` leads into the folder.
+    pub fn is_named_in(&self, word: &OsStr) -> bool {
+        let folder = self
+            .folder
+            .get()
+            .map(|folder| folder.as_os_str().as_bytes());
+        folder.is_some_and(|folder| crate::text::contains(word.as_bytes(), folder))
+    }
+
+    /// A path that nvcc can take and that resembles `like`, so that tools' messages can be
+    /// followed. The same arguments give the same path; `key` tells files apart that are otherwise
+    /// alike.
+    pub fn path(&self, like: impl AsRef<OsStr>, key: impl Hash, extension: &str) -> PathBuf {
+        let like = like.as_ref();
+        let stem = Path::new(like).file_stem().unwrap_or_default().as_bytes();
+        let plain = |&byte: &u8| match byte {
+            _ if byte.is_ascii_alphanumeric() => char::from(byte),
+            _ => '_',
+        };
+        let stem: String = stem.iter().take(100).map(plain).collect();
+        let hash = FxBuildHasher.hash_one((like, key));
+        let name = format!("{hash:016x}-{stem}");
+        self.folder().join(name).with_extension(extension)
+    }
+
+    /// Makes the folder, if that has not been done.
+    pub fn create(&self) -> Result<&Path> {
+        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        let folder = self.folder();
+        if made.is_none() {
+            super::signals::watch();
+            let created = fs::DirBuilder::new().mode(0o700).create(folder);
+            created.cannot(
+                "create a temporary folder (TMPDIR) in",
+                crate::paths::folder_of(folder),
+            )?;
+            *made = Some(Guard::for_folder(folder));
         }
-        let wanted =
-            crate::paths::from_variable("TMPDIR").map(|folder| crate::paths::resolved(&folder));
-        let parent = wanted.filter(|folder| {
-            is_safe_for_nvcc(folder) && !folder.as_os_str().as_bytes().contains(&b' ')
-        });
-        let parent = parent.unwrap_or_else(|| "/tmp".into());
-        super::signals::watch();
-        let folder = tempfile::Builder::new()
-            .prefix("cudald-")
-            .permissions(fs::Permissions::from_mode(0o700))
-            .tempdir_in(&parent);
-        let folder = folder
-            .map_err(|error| std::io::Error::from(error.kind()))
-            .cannot("create a temporary folder (TMPDIR) in", &parent)?;
-        Ok(self.folder.get_or_init(|| folder).path())
-    }
-
-    pub fn folder_if_made(&self) -> Option<&Path> {
-        self.folder.get().map(TempDir::path)
-    }
-
-    /// A new path whose name is safe for nvcc and resembles `name`, so that tools' messages can be
-    /// followed.
-    pub fn path(&self, name: impl AsRef<OsStr>, extension: &str) -> Result<PathBuf> {
-        let stem = Path::new(name.as_ref())
-            .file_stem()
-            .unwrap_or_default()
-            .as_bytes();
-        let stem: String = stem
-            .iter()
-            .take(100)
-            .map(|&byte| {
-                if byte.is_ascii_alphanumeric() {
-                    byte.into()
-                } else {
-                    '_'
-                }
-            })
-            .collect();
-        let mut files = self.files.borrow_mut();
-        let path = self
-            .folder()?
-            .join(format!("{}-{stem}", files.len()))
-            .with_extension(extension);
-        files.push((path.clone(), name.as_ref().into()));
-        Ok(path)
-    }
-
-    pub fn stand_ins(&self) -> Vec<(PathBuf, OsString)> {
-        self.files.borrow().clone()
-    }
-
-    pub fn write(
-        &self,
-        name: impl AsRef<OsStr>,
-        extension: &str,
-        contents: &[u8],
-    ) -> Result<PathBuf> {
-        let path = self.path(name, extension)?;
-        fs::write(&path, contents).cannot("write", &path)?;
-        Ok(path)
+        Ok(folder)
     }
 }

@@ -6,11 +6,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::args::linker::{LinkLine, Name, State};
 use crate::binary::{self, Archive, Binary, Linked, Machine, Object, script};
-use crate::paths::folder_of;
+use crate::paths::{Listings, folder_of, same_file};
 use crate::text::{file_name, os};
 use crate::toolkit::names;
 
@@ -21,6 +21,8 @@ const MOST_SCRIPTS: usize = 10_000;
 #[derive(Clone)]
 pub enum Content {
     Object(Rc<Object<'static>>),
+    /// After `--start-lib`: used only if it defines something that is needed.
+    OptionalObject(Rc<Object<'static>>, Rc<FxHashSet<&'static [u8]>>),
     Archive(Rc<Archive<'static>>),
     Shared(Rc<Linked<'static>>),
     /// Bitcode, a full linker script, a damaged or missing file: the linker's business alone.
@@ -51,6 +53,7 @@ impl Input {
         match &self.content {
             Content::Archive(archive) => archive.definer(name).is_some(),
             Content::Shared(library) => library.defines(name),
+            Content::OptionalObject(_, defined) => defined.contains(name),
             Content::Object(_) | Content::Opaque => false,
         }
     }
@@ -60,15 +63,14 @@ impl Input {
     }
 
     pub fn is_driver_library(&self) -> bool {
-        // A user's own libcuda.so or libcuda.a is not the driver.
         self.shared()
             .and_then(|library| library.soname)
-            .is_some_and(|name| name.ends_with(b".so.1") && names::is_driver_library(name))
+            .is_some_and(names::is_driver_soname)
     }
 
     fn machine(&self) -> Option<Machine> {
         match &self.content {
-            Content::Object(object) => Some(object.machine()),
+            Content::Object(object) | Content::OptionalObject(object, _) => Some(object.machine()),
             Content::Shared(library) => Some(library.machine()),
             Content::Archive(archive) => {
                 Some(archive.members().next()?.object(&self.path)?.machine())
@@ -81,20 +83,22 @@ impl Input {
 /// Searches as the linker does.
 pub struct Finder<'a> {
     line: &'a LinkLine,
-    /// Asking the compiler costs a process, so it is put off.
-    ask_compiler: &'a dyn Fn() -> Vec<PathBuf>,
-    compiler_dirs: OnceCell<Vec<PathBuf>>,
+    /// Asking the compiler costs a process, so it is put off. It may fail to answer.
+    ask_compiler: &'a dyn Fn() -> Option<Vec<PathBuf>>,
+    compiler_dirs: OnceCell<Option<Vec<PathBuf>>>,
+    listings: Listings,
     machine: Cell<Option<Machine>>,
     scripts: Cell<usize>,
     libraries: RefCell<FxHashMap<PathBuf, Content>>,
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(line: &'a LinkLine, ask_compiler: &'a dyn Fn() -> Vec<PathBuf>) -> Self {
+    pub fn new(line: &'a LinkLine, ask_compiler: &'a dyn Fn() -> Option<Vec<PathBuf>>) -> Self {
         Finder {
             line,
             ask_compiler,
             compiler_dirs: OnceCell::new(),
+            listings: Listings::default(),
             machine: Cell::new(None),
             scripts: Cell::new(0),
             libraries: RefCell::default(),
@@ -107,7 +111,15 @@ impl<'a> Finder<'a> {
     }
 
     pub fn compiler_dirs(&self) -> &[PathBuf] {
-        self.compiler_dirs.get_or_init(self.ask_compiler)
+        self.compiler_dirs
+            .get_or_init(self.ask_compiler)
+            .as_deref()
+            .unwrap_or_default()
+    }
+
+    /// If not, a library that cudald cannot find may still be found by the linker.
+    pub fn knows_compiler_dirs(&self) -> bool {
+        self.compiler_dirs.get_or_init(self.ask_compiler).is_some()
     }
 
     pub fn in_line_dirs(&self, name: &OsStr, is_static: bool) -> Option<PathBuf> {
@@ -132,10 +144,37 @@ impl<'a> Finder<'a> {
             _ if is_static => vec![file(".a")],
             _ => vec![file(".so"), file(".a")],
         };
-        let mut candidates = folders
+        let pairs = folders
             .iter()
-            .flat_map(|folder| files.iter().map(|file| folder.join(os(file))));
-        candidates.find(|path| path.is_file() && self.suits(path))
+            .flat_map(|folder| files.iter().map(move |file| (folder, file)));
+        pairs
+            .filter(|(folder, file)| self.listings.may_hold(folder, file))
+            .map(|(folder, file)| folder.join(os(file)))
+            .find(|path| path.is_file() && self.suits(path))
+    }
+
+    /// Whether a library can be linked by `-L` and `-l:`. It cannot if the line would then find
+    /// another file for it, or for any other `-l`.
+    pub fn can_name_by_folder(&self, library: &Path) -> bool {
+        let name = crate::text::joined(":", os(file_name(library)));
+        let folder = [folder_of(library).to_owned()];
+        let is_captured = |other: &OsStr| match self.search(&folder, other, false) {
+            Some(new) => self
+                .find(other, false)
+                .is_none_or(|old| !same_file(&old, &new)),
+            None => false,
+        };
+        let on_line = self
+            .line
+            .requests
+            .iter()
+            .filter_map(|request| match &request.name {
+                Name::Library(name) => Some(name.as_os_str()),
+                Name::Path(_) => None,
+            });
+        let mut others = on_line.chain(["c", "m", "stdc++", "gcc", "gcc_s"].map(OsStr::new));
+        let found = self.in_line_dirs(&name, false);
+        found.is_none_or(|found| same_file(&found, library)) && !others.any(is_captured)
     }
 
     /// The linker passes over a library for another machine.
@@ -180,6 +219,11 @@ impl<'a> Finder<'a> {
             Ok(Binary::Object(object)) => {
                 self.machine
                     .set(self.machine.get().or(Some(object.machine())));
+                if state.is_in_lib {
+                    let defined = object.global_symbols().filter(|symbol| symbol.is_defined);
+                    let defined = Rc::new(defined.map(|symbol| symbol.name).collect());
+                    return input(Content::OptionalObject(Rc::new(object), defined));
+                }
                 return input(Content::Object(Rc::new(object)));
             }
             Ok(Binary::Archive(archive)) => Content::Archive(Rc::new(archive)),
@@ -286,7 +330,10 @@ impl Inputs {
                 Some(path) => inputs
                     .files
                     .extend(finder.open(&path, request.state, Some(index))),
-                None => inputs.not_found.push(index),
+                None if finder.knows_compiler_dirs() => inputs.not_found.push(index),
+                None => inputs
+                    .files
+                    .extend(finder.open(Path::new(""), request.state, Some(index))),
             }
         }
         inputs

@@ -1,9 +1,13 @@
-//! What a link will do with its inputs, worked out from their symbol tables before it runs.
+//! Facts about a line's files: what a link will do with its inputs, worked out from their symbol
+//! tables before it runs, and what a compile has shown.
 
+pub mod compiled;
+pub mod completion;
+pub mod homes;
 mod inputs;
 mod modules;
 mod resolve;
 
 pub use inputs::{Content, Finder, Implicit, Input, Inputs};
-pub use modules::{Selected, select_modules, unused_wrappers};
-pub use resolve::{Referrer, Resolution, Used};
+pub use modules::{Location, Selected, select_modules, unused_wrappers};
+pub use resolve::{Referrer, Resolution, UnusedLibraries, Used};

@@ -1,62 +1,117 @@
 //! Which relocatable device modules a link uses and no device link covers yet.
 
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::resolve::lasting;
-use super::{Content, Input, Referrer, Resolution, Used};
-use crate::binary::{DeviceSymbols, Module, REGISTER_PREFIX, WRAPPER_PREFIX};
+use super::inputs::{Content, Input};
+use super::resolve::{Referrer, Resolution, Used, lasting};
+use crate::args::linker::LinkLine;
+use crate::binary::{DeviceSymbols, Module, REGISTER_PREFIX, WRAPPER_PREFIX, source_of_module};
+use crate::paths::folder_of;
+use crate::text::{file_name, os, shown};
 
-#[derive(Clone)]
-pub struct Selected {
-    pub module: Module<'static>,
-    /// The place of its file in `Resolution::inputs`.
-    pub input: usize,
-    /// `None` for a module in a shared library that left its device link to the program.
-    pub used: Option<Used>,
+/// Where the bytes of an object are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    File(PathBuf),
+    Member {
+        archive: PathBuf,
+        start: usize,
+        length: usize,
+    },
+    /// A module in a linked file, or in an object that holds several.
+    AmongOthers,
 }
 
-impl Selected {
-    pub fn label(&self, resolution: &Resolution) -> String {
-        self.used.as_ref().map_or_else(
-            || crate::text::shown(&resolution.inputs[self.input].path),
-            |used| resolution.label(used),
-        )
+impl Location {
+    pub fn of(resolution: &Resolution, used: &Used) -> Self {
+        let path = &resolution.inputs[used.input].path;
+        match used.member.map(|member| (member, member.start())) {
+            None => Location::File(path.clone()),
+            Some((member, None)) => Location::File(folder_of(path).join(os(member.name))),
+            Some((_, Some(start))) => Location::Member {
+                archive: path.clone(),
+                start,
+                length: used.object.bytes().len(),
+            },
+        }
     }
 }
 
-fn uncovered(resolution: &Resolution, includes_libraries: bool) -> Vec<Selected> {
+/// A module that a device link is to cover.
+#[derive(Clone)]
+pub struct Selected {
+    pub module: Module<'static>,
+    /// Such as `main.o` or `libx.a(part.o)`.
+    pub label: String,
+    /// Such as `part.o`.
+    pub file_name: OsString,
+    pub location: Location,
+}
+
+impl PartialEq for Selected {
+    fn eq(&self, other: &Self) -> bool {
+        self.module.id == other.module.id
+    }
+}
+
+impl Selected {
+    /// A module of a linked file.
+    pub fn inside(label: String, module: Module<'static>) -> Self {
+        Selected {
+            file_name: source_of_module(module.id).into(),
+            module,
+            label,
+            location: Location::AmongOthers,
+        }
+    }
+}
+
+fn uncovered(resolution: &Resolution, line: &LinkLine) -> Vec<Selected> {
     let mut selected = Vec::new();
-    let mut seen = FxHashSet::default();
     for (name, referrer) in resolution.undefined() {
         let Some(id) = name.strip_prefix(REGISTER_PREFIX) else {
             continue;
         };
-        let (input, used, device) = match referrer {
+        let is_wanted = |module: &Module| module.id == id && !module.is_cudadevrt();
+        match referrer {
             Referrer::Object(index) => {
                 let used = &resolution.objects[index as usize];
-                (used.input, Some(used.clone()), used.object.device)
+                let modules = used.object.device.modules();
+                let location = match modules.len() {
+                    1 => Location::of(resolution, used),
+                    _ => Location::AmongOthers,
+                };
+                let name = used
+                    .member
+                    .map_or(file_name(&resolution.inputs[used.input].path), |member| {
+                        member.name
+                    });
+                selected.extend(modules.into_iter().find(is_wanted).map(|module| Selected {
+                    module,
+                    label: resolution.label(used),
+                    file_name: os(name).into(),
+                    location,
+                }));
             }
-            Referrer::Library(index) if includes_libraries => (
-                index as usize,
-                None,
-                resolution.inputs[index as usize]
+            // A shared library may leave its device link to the program.
+            Referrer::Library(index) if !line.is_shared => {
+                let input = &resolution.inputs[index as usize];
+                let mut modules = input
                     .shared()
-                    .map(|library| library.device())
-                    .unwrap_or_default(),
-            ),
-            _ => continue,
-        };
-        let module = device
-            .modules()
-            .into_iter()
-            .find(|module| module.id == id && !module.is_cudadevrt() && seen.insert(id));
-        selected.extend(module.map(|module| Selected {
-            module,
-            input,
-            used,
-        }));
+                    .into_iter()
+                    .flat_map(|file| file.device().modules());
+                selected.extend(
+                    modules
+                        .find(is_wanted)
+                        .map(|module| Selected::inside(shown(&input.path), module)),
+                );
+            }
+            _ => {}
+        }
     }
     selected
 }
@@ -88,6 +143,11 @@ fn left_out(resolution: &Resolution, is_wanted: impl Fn(&Input) -> bool) -> Vec<
         .enumerate()
         .filter(|(_, input)| is_wanted(input))
     {
+        if let Content::OptionalObject(object, _) = &input.content
+            && resolution.objects.iter().all(|used| used.input != index)
+        {
+            modules.extend(object.device.modules());
+        }
         let Content::Archive(archive) = &input.content else {
             continue;
         };
@@ -163,12 +223,12 @@ fn needed_by_device_code<'a>(selected: &[Selected], candidates: &[Module<'a>]) -
 /// their wrappers, as the device-link object will do, and may need more in turn.
 pub fn select_modules(
     resolve: impl Fn(&[&'static [u8]]) -> Resolution,
-    is_program: bool,
+    line: &LinkLine,
 ) -> (Resolution, Vec<Selected>) {
     let mut wrappers = Vec::new();
     loop {
         let resolution = resolve(&wrappers);
-        let selected = uncovered(&resolution, is_program);
+        let selected = uncovered(&resolution, line);
         let candidates = if selected.is_empty() {
             Vec::new()
         } else {

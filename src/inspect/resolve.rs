@@ -7,8 +7,8 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Content, Implicit, Input};
-use crate::args::linker::LinkLine;
+use super::inputs::{Content, Implicit, Input};
+use crate::args::linker::{LinkLine, State};
 use crate::binary::{Binding, Member, Object, REGISTER_PREFIX};
 use crate::text::{os, shown};
 use crate::toolkit::names;
@@ -29,6 +29,13 @@ pub enum Referrer {
 enum Slot {
     Undefined(Referrer),
     Defined { is_referenced: bool },
+}
+
+/// What the compiler has the linker do with a shared library that nothing needs yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UnusedLibraries {
+    Dropped,
+    Kept,
 }
 
 /// An object that ends up in the output.
@@ -75,7 +82,7 @@ impl Resolution {
         line: &LinkLine,
         inputs: Vec<Input>,
         wanted: &[Name],
-        keeps_unused_libraries: bool,
+        unused: UnusedLibraries,
     ) -> Self {
         let mut this = Resolution {
             inputs,
@@ -106,19 +113,22 @@ impl Resolution {
 
         let mut start = 0;
         while start < this.inputs.len() {
-            // The files of a script are searched like a group.
-            let unit = |input: &Input| {
-                (
-                    input.state.group,
-                    input.request.filter(|_| input.state.group.is_none()),
-                )
+            // The files of a script, and those after --start-lib, are searched like a group.
+            let unit = |input: &Input| match input.state {
+                State {
+                    group: Some(group), ..
+                } => (Some(group), None),
+                State {
+                    is_in_lib: true, ..
+                } => (None, None),
+                _ => (None, Some(input.request)),
             };
             let together = this.inputs[start..]
                 .iter()
                 .take_while(|input| unit(input) == unit(&this.inputs[start]));
             let end = start + together.count();
             for index in start..end {
-                this.take(index, line.looks_back, keeps_unused_libraries);
+                this.take(index, line.looks_back, unused);
             }
             while end - start > 1
                 && (start..end)
@@ -135,7 +145,7 @@ impl Resolution {
     /// Adds a library at the end of the line.
     pub fn append(&mut self, input: Input) {
         self.inputs.push(input);
-        self.take(self.inputs.len() - 1, true, true);
+        self.take(self.inputs.len() - 1, true, UnusedLibraries::Kept);
         self.settle();
     }
 
@@ -205,7 +215,7 @@ impl Resolution {
         }
     }
 
-    fn take(&mut self, index: usize, looks_back: bool, keeps_unused_libraries: bool) {
+    fn take(&mut self, index: usize, looks_back: bool, unused: UnusedLibraries) {
         let input = &self.inputs[index];
         match input.content.clone() {
             Content::Object(object) => self.add_object(Used {
@@ -216,7 +226,7 @@ impl Resolution {
             Content::Archive(archive) if input.state.whole_archive => archive
                 .members()
                 .for_each(|member| self.pull(index, member)),
-            Content::Archive(_) => {
+            Content::Archive(_) | Content::OptionalObject(..) => {
                 self.search(index, &mut |_, _| true);
                 self.open.extend(looks_back.then_some(index));
             }
@@ -225,7 +235,7 @@ impl Resolution {
                 self.search(index, &mut |_, _| true);
                 if as_needed == Some(false) {
                     self.use_library(index);
-                } else if looks_back || (as_needed.is_none() && keeps_unused_libraries) {
+                } else if looks_back || (as_needed.is_none() && unused == UnusedLibraries::Kept) {
                     self.open.push(index);
                 }
             }
@@ -255,7 +265,7 @@ impl Resolution {
         }
     }
 
-    fn define(&mut self, name: Name) {
+    pub fn define(&mut self, name: Name) {
         let slot = self.symbols.entry(name).or_insert(Slot::Defined {
             is_referenced: false,
         });
@@ -341,6 +351,13 @@ impl Resolution {
                     Some(member) => self.pull(index, member),
                     None => self.is_uncertain = true,
                 }
+            }
+            Content::OptionalObject(object, _) if is_wanted(name, referrer) => {
+                self.add_object(Used {
+                    input: index,
+                    member: None,
+                    object,
+                })
             }
             // Another library's device link does nothing for this file's copy of a module.
             Content::Shared(_)

@@ -95,6 +95,7 @@ pub struct Edge {
     pub from: usize,
     pub name: &'static [u8],
     pub to: Option<usize>,
+    /// Where the loader looked, if it found nothing.
     pub attempts: Vec<Attempt>,
 }
 
@@ -142,6 +143,12 @@ impl Graph {
             .iter()
             .filter(|edge| edge.name == name)
             .find_map(|edge| edge.to)
+    }
+
+    /// The node that the loader takes for `name` without a search.
+    pub fn loaded_as(&self, name: &[u8]) -> Option<usize> {
+        let by_soname = || self.files().find(|(_, file)| file.soname == Some(name));
+        self.node_named(name).or_else(|| Some(by_soname()?.0))
     }
 
     /// The imports of `node` that no other file provides. A program's copy of a variable does not

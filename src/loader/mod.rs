@@ -13,9 +13,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::binary::{self, Binary, Linked, Needs};
-use crate::paths::{FileId, folder_of, resolved};
-use crate::text::{os, shown};
+use crate::binary::{self, Binary, Linked, Machine, Needs};
+use crate::paths::{FileId, Listings, folder_of, resolved};
+use crate::text::{file_name, os, shown};
 pub use graph::{Attempt, Edge, Graph, Miss, Node, Via};
 pub use system::System;
 
@@ -26,7 +26,8 @@ pub struct Loader {
     pub system: System,
     files: RefCell<FxHashMap<FileId, Rc<Linked<'static>>>>,
     /// For each folder seen: those of its hardware subfolders that exist.
-    subfolders: RefCell<FxHashMap<PathBuf, Vec<PathBuf>>>,
+    subfolders: RefCell<FxHashMap<OsString, Vec<PathBuf>>>,
+    listings: Listings,
 }
 
 /// A file that the loader would accept.
@@ -35,6 +36,34 @@ pub struct Candidate {
     pub via: Via,
     pub file: Rc<Linked<'static>>,
     id: FileId,
+}
+
+/// Where the loader gets places to look from, in its order.
+#[derive(Clone, Copy)]
+enum Source {
+    Path,
+    Interpreter,
+    Folders,
+    Cache,
+    DefaultFolders,
+}
+
+impl Candidate {
+    /// Returns its node, which is a new one unless the file is loaded already.
+    fn join(self, graph: &mut Graph, from: usize) -> usize {
+        if let Some(loaded) = graph.nodes.iter().position(|node| node.id == Some(self.id)) {
+            return loaded;
+        }
+        graph.nodes.push(Node {
+            origin: folder_of(&self.path).to_owned(),
+            path: self.path,
+            needs: self.file.needs.clone(),
+            file: Some(self.file),
+            id: Some(self.id),
+            found: Some((from, self.via)),
+        });
+        graph.nodes.len() - 1
+    }
 }
 
 impl Node {
@@ -85,6 +114,7 @@ impl Loader {
             system,
             files: RefCell::default(),
             subfolders: RefCell::default(),
+            listings: Listings::default(),
         }
     }
 
@@ -103,73 +133,87 @@ impl Loader {
     pub fn open(&self, mut graph: Graph, root: Node) -> Graph {
         graph.root = graph.nodes.len();
         graph.nodes.push(root);
-        let mut from = graph.root;
+        let root = graph.root;
+        self.follow_from(&mut graph, root);
+        graph
+    }
+
+    /// Loads these files as if the root needed them under these names, and found them.
+    pub fn add(&self, graph: &mut Graph, libraries: Vec<(&'static [u8], Candidate)>) {
+        let first = graph.nodes.len();
+        for (name, library) in libraries {
+            let (from, attempts) = (graph.root, Vec::new());
+            let to = Some(library.join(graph, from));
+            graph.edges.push(Edge {
+                from,
+                name,
+                to,
+                attempts,
+            });
+        }
+        self.follow_from(graph, first);
+    }
+
+    /// Loads what the nodes from `first` on need, breadth first.
+    fn follow_from(&self, graph: &mut Graph, first: usize) {
+        let mut from = first;
         while from < graph.nodes.len() {
             for name in graph.nodes[from].needs.libraries.clone() {
-                let edge = self.follow(&mut graph, from, name);
+                let edge = self.follow(graph, from, name);
                 graph.edges.push(edge);
             }
             from += 1;
         }
-        graph
     }
 
     fn follow(&self, graph: &mut Graph, from: usize, name: &'static [u8]) -> Edge {
-        let by_soname = || {
-            graph
-                .files()
-                .find(|(_, file)| file.soname == Some(name))
-                .map(|(index, _)| index)
-        };
         // A name with `$ORIGIN` in it means another file to each library that needs it.
-        let to = graph
-            .node_named(name)
-            .or_else(by_soname)
-            .filter(|_| !name.contains(&b'$'));
-        let mut edge = Edge {
+        let loaded = if name.contains(&b'$') {
+            None
+        } else {
+            graph.loaded_as(name)
+        };
+        let found = match loaded {
+            Some(node) => Ok(node),
+            None if graph.nodes.len() >= MOST_LIBRARIES => Err(vec![Attempt {
+                path: os(name).into(),
+                via: Via::Path,
+                miss: Miss::Fatal(format!("cudald follows at most {MOST_LIBRARIES} libraries")),
+            }]),
+            None => self
+                .find(graph, from, name)
+                .map(|library| library.join(graph, from)),
+        };
+        let (to, attempts) = match found {
+            Ok(node) => (Some(node), Vec::new()),
+            Err(attempts) => (None, attempts),
+        };
+        Edge {
             from,
             name,
             to,
-            attempts: Vec::new(),
-        };
-        if edge.to.is_some() {
-            return edge;
+            attempts,
         }
-        if graph.nodes.len() >= MOST_LIBRARIES {
-            let miss = Miss::Fatal(format!("cudald follows at most {MOST_LIBRARIES} libraries"));
-            edge.attempts.push(Attempt {
-                path: os(name).into(),
-                via: Via::Path,
-                miss,
-            });
-            return edge;
-        }
-        for result in until_the_first_file(self.search(graph, from, name)) {
+    }
+
+    /// The file that `from` gets for `name`, or where it has looked. The first file found is final,
+    /// even a bad one.
+    pub fn find(&self, graph: &Graph, from: usize, name: &[u8]) -> Result<Candidate, Vec<Attempt>> {
+        let mut attempts = Vec::new();
+        for result in self.search(graph, from, name) {
             match result {
-                Err(attempt) => edge.attempts.push(attempt),
-                Ok(Candidate {
-                    path,
-                    via,
-                    file,
-                    id,
-                }) => {
-                    let is_loaded = graph.nodes.iter().position(|node| node.id == Some(id));
-                    edge.to = is_loaded.or(Some(graph.nodes.len()));
-                    if is_loaded.is_none() {
-                        let (origin, needs) = (folder_of(&path).to_owned(), file.needs.clone());
-                        graph.nodes.push(Node {
-                            path,
-                            origin,
-                            needs,
-                            file: Some(file),
-                            id: Some(id),
-                            found: Some((from, via)),
-                        });
-                    }
-                }
+                Ok(library) => return Ok(library),
+                Err(attempt) => attempts.push(attempt),
+            }
+            if let Some(Attempt {
+                miss: Miss::Fatal(_),
+                ..
+            }) = attempts.last()
+            {
+                break;
             }
         }
-        edge
+        Err(attempts)
     }
 
     /// Every place where `from` would look for `name`, in order, with what is there.
@@ -179,73 +223,100 @@ impl Loader {
         from: usize,
         name: &[u8],
     ) -> impl Iterator<Item = Result<Candidate, Attempt>> {
-        let node = &graph.nodes[from];
-        let is_path = name.contains(&b'/');
-        let interpreter = graph.nodes[0]
-            .file
-            .as_ref()
-            .and_then(|file| file.interpreter)
-            .map(|path| Path::new(os(path)));
-        let interpreter = interpreter
-            .filter(|path| crate::text::file_name(path) == name && self.system.is_this_machine());
-        let exact = match is_path {
-            true => Some((self.expand(name, &node.origin), Via::Path)),
-            false => interpreter.map(|path| (path.to_owned(), Via::Interpreter)),
+        let sources: &[Source] = match name.contains(&b'/') {
+            true => &[Source::Path],
+            false => &[
+                Source::Interpreter,
+                Source::Folders,
+                Source::Cache,
+                Source::DefaultFolders,
+            ],
         };
-        let in_folder = move |(folder, via): (PathBuf, Via)| {
-            self.places_in(&folder, name)
-                .into_iter()
-                .map(move |path| (path, via))
-        };
-        let own = self.folders(graph, from).into_iter().flat_map(in_folder);
-        let is_default = |path: &PathBuf| {
-            self.system
-                .default_folders()
-                .iter()
-                .any(|folder| path.starts_with(folder))
-        };
-        let cached = std::iter::once(()).flat_map(move |()| {
-            let mut paths = self.system.cached(name);
-            paths.retain(|path| !(node.needs.no_default_folders && is_default(path)));
-            if paths.is_empty() && self.system.is_this_machine() {
-                paths.push(PathBuf::new());
-            }
-            paths.into_iter().map(|path| (path, Via::Cache))
-        });
-        let defaults = (!node.needs.no_default_folders)
-            .then_some(())
-            .into_iter()
-            .flat_map(|()| self.system.default_folders());
-        let defaults = defaults
-            .map(|folder| (folder.clone(), Via::DefaultFolder))
-            .flat_map(in_folder);
-        let searched = own
-            .chain(cached)
-            .chain(defaults)
-            .take(if is_path { 0 } else { usize::MAX });
+        let places = sources
+            .iter()
+            .flat_map(move |&source| self.places(source, graph, from, name));
         let mut abandoned = None;
-        exact
-            .into_iter()
-            .chain(searched)
-            .filter_map(move |(path, via)| {
-                let result = (abandoned != Some(via)).then(|| self.try_file(path, via))?;
-                // Of each folder's attempts, the loader looks only at the error of the last, in the
-                // folder itself.
-                if let Err(Attempt {
-                    path,
-                    miss: Miss::SymlinkLoop,
-                    ..
-                }) = &result
-                    && !self
-                        .system
-                        .subfolders()
-                        .iter()
-                        .any(|subfolder| folder_of(path).ends_with(subfolder))
-                {
-                    abandoned = Some(via);
-                }
-                Some(result)
-            })
+        places.filter_map(move |(path, via)| {
+            if abandoned == Some(via) {
+                return None;
+            }
+            let result = self.try_place(path, via);
+            if result
+                .as_ref()
+                .is_err_and(|attempt| self.ends_its_list(attempt))
+            {
+                abandoned = Some(via);
+            }
+            Some(result)
+        })
+    }
+
+    /// Of a folder's attempts, the loader heeds only the error of the last, in the folder itself.
+    fn ends_its_list(&self, attempt: &Attempt) -> bool {
+        let is_in = |subfolder: &PathBuf| folder_of(&attempt.path).ends_with(subfolder);
+        attempt.miss == Miss::SymlinkLoop && !self.system.subfolders().iter().any(is_in)
+    }
+
+    fn places(
+        &self,
+        source: Source,
+        graph: &Graph,
+        from: usize,
+        name: &[u8],
+    ) -> Vec<(PathBuf, Via)> {
+        let node = &graph.nodes[from];
+        let folders = match source {
+            Source::Path => return vec![(self.expand(name, &node.origin), Via::Path)],
+            Source::Interpreter => return Vec::from_iter(self.interpreter_called(name, graph)),
+            Source::Cache => return self.places_in_cache(name, node),
+            Source::Folders => self.folders(graph, from),
+            Source::DefaultFolders if node.needs.no_default_folders => Vec::new(),
+            Source::DefaultFolders => {
+                let folders = self.system.default_folders().iter();
+                folders
+                    .map(|folder| (folder.clone(), Via::DefaultFolder))
+                    .collect()
+            }
+        };
+        let mut places = Vec::new();
+        for (folder, via) in folders {
+            places.extend(
+                self.places_in(&folder, name)
+                    .into_iter()
+                    .map(|path| (path, via)),
+            );
+        }
+        places
+    }
+
+    fn interpreter_called(&self, name: &[u8], graph: &Graph) -> Option<(PathBuf, Via)> {
+        let path = Path::new(os(graph.nodes[0].file.as_ref()?.interpreter?));
+        (file_name(path) == name && self.system.is_this_machine())
+            .then(|| (path.to_owned(), Via::Interpreter))
+    }
+
+    fn places_in_cache(&self, name: &[u8], node: &Node) -> Vec<(PathBuf, Via)> {
+        let mut paths = self.system.cached(name);
+        if node.needs.no_default_folders {
+            let defaults = self.system.default_folders();
+            paths.retain(|path| !defaults.iter().any(|folder| path.starts_with(folder)));
+        }
+        // The empty path makes the search's trace say that the cache was asked.
+        if paths.is_empty() && self.system.is_this_machine() {
+            paths.push(PathBuf::new());
+        }
+        paths.into_iter().map(|path| (path, Via::Cache)).collect()
+    }
+
+    fn try_place(&self, path: PathBuf, via: Via) -> Result<Candidate, Attempt> {
+        if via.is_system() || self.listings.may_hold(folder_of(&path), file_name(&path)) {
+            return self.try_file(path, via);
+        }
+        Err(Attempt {
+            path,
+            via,
+            miss: Miss::NoFile,
+        })
     }
 
     /// The run paths and LD_LIBRARY_PATH, in the order that holds for `from`.
@@ -312,7 +383,7 @@ impl Loader {
 
     fn places_in(&self, folder: &Path, name: &[u8]) -> Vec<PathBuf> {
         let mut known = self.subfolders.borrow_mut();
-        let existing = known.entry(folder.to_owned()).or_insert_with(|| {
+        let existing = known.entry(folder.into()).or_insert_with(|| {
             let all = if folder.is_dir() {
                 self.system.subfolders()
             } else {
@@ -350,24 +421,27 @@ impl Loader {
         if let Some(known) = self.files.borrow().get(&id) {
             return Ok(known.clone());
         }
-        let fatal = |why: &str| Err(Miss::Fatal(why.to_owned()));
-        match binary::open(path) {
-            Ok(Binary::Linked(file)) if file.machine() != self.system.machine => {
-                Err(Miss::OtherMachine(file.machine().name()))
+        let fatal = |why: &str| Miss::Fatal(shown(why));
+        let bytes = binary::load(path).map_err(|error| match error.kind() {
+            ErrorKind::PermissionDenied => Miss::NoPermission,
+            _ => fatal(&error.to_string()),
+        })?;
+        let parsed = Binary::parse(bytes);
+        let machine = match &parsed {
+            Ok(Binary::Linked(file)) => Some(file.machine()),
+            _ => Machine::in_header(bytes),
+        };
+        if let Some(other) = machine.filter(|&machine| machine != self.system.machine) {
+            return Err(Miss::OtherMachine(other.name()));
+        }
+        match parsed.map_err(|damage| fatal(damage.0))? {
+            Binary::Linked(file) if file.is_program => Err(fatal("it is a program, not a library")),
+            Binary::Linked(file) => {
+                let file = Rc::new(file);
+                self.files.borrow_mut().insert(id, file.clone());
+                Ok(file)
             }
-            Ok(Binary::Object(file)) if file.machine() != self.system.machine => {
-                Err(Miss::OtherMachine(file.machine().name()))
-            }
-            Ok(Binary::Linked(file)) if file.is_program => fatal("it is a program, not a library"),
-            Ok(Binary::Linked(file)) => Ok(self
-                .files
-                .borrow_mut()
-                .entry(id)
-                .or_insert(Rc::new(file))
-                .clone()),
-            Ok(_) => fatal("it is an object or an archive, not a shared library"),
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => Err(Miss::NoPermission),
-            Err(error) => fatal(&shown(error.to_string())),
+            _ => Err(fatal("it is an object or an archive, not a shared library")),
         }
     }
 }
@@ -401,26 +475,4 @@ fn absence(path: &Path) -> Miss {
         _ if folder_of(path).is_dir() => Miss::NoFile,
         _ => Miss::NoFolder,
     }
-}
-
-/// The first file found is final, even a bad one.
-fn until_the_first_file(
-    search: impl Iterator<Item = Result<Candidate, Attempt>>,
-) -> Vec<Result<Candidate, Attempt>> {
-    let mut results = Vec::new();
-    for result in search {
-        let is_final = matches!(
-            result,
-            Ok(_)
-                | Err(Attempt {
-                    miss: Miss::Fatal(_),
-                    ..
-                })
-        );
-        results.push(result);
-        if is_final {
-            break;
-        }
-    }
-    results
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use crate::args::linker::Place;
 use crate::args::{Arg, Role};
-use crate::text::joined;
+use crate::paths::folder_of;
+use crate::text::{file_name, joined, os};
 
 #[derive(Default)]
 pub struct Edits {
@@ -40,6 +41,14 @@ pub fn link_input(args: &[Arg], path: &Path) -> Vec<OsString> {
     }
 }
 
+/// Links a library without a SONAME under its bare name.
+pub fn by_folder_and_name(library: &Path) -> Vec<OsString> {
+    vec![
+        joined("-L", folder_of(library)),
+        joined("-l:", os(file_name(library))),
+    ]
+}
+
 impl Edits {
     pub fn replace(&mut self, place: &Place, words: Vec<OsString>) {
         self.replaced.push((place.clone(), words));
@@ -50,14 +59,13 @@ impl Edits {
     }
 
     pub fn apply(&self, args: &[Arg]) -> Vec<OsString> {
+        let inserted = |is_here: &dyn Fn(usize) -> bool| -> Vec<OsString> {
+            let here = self.inserted.iter().filter(|(before, _)| is_here(*before));
+            here.flat_map(|(_, words)| words.clone()).collect()
+        };
         let mut words = Vec::with_capacity(args.len() + self.appended.len());
         for (at, arg) in args.iter().enumerate() {
-            words.extend(
-                self.inserted
-                    .iter()
-                    .filter(|(before, _)| *before == at)
-                    .flat_map(|(_, new)| new.clone()),
-            );
+            words.extend(inserted(&|before| before == at));
             let here: Vec<_> = self
                 .replaced
                 .iter()
@@ -66,27 +74,27 @@ impl Edits {
             match here[..] {
                 [] => words.extend_from_slice(&arg.words),
                 [(Place::Arg(_), new), ..] => words.extend_from_slice(new),
-                _ => {
-                    for (index, word) in arg.linker_words().iter().enumerate() {
-                        match here
-                            .iter()
-                            .find(|(place, _)| matches!(place, Place::Words(_, range) if range.contains(&index)))
-                        {
-                            Some((Place::Words(_, range), new)) if range.start == index => words.extend_from_slice(new),
-                            Some(_) => {}
-                            None => words.extend(for_linker(&[word])),
-                        }
-                    }
-                }
+                _ => words.extend(with_linker_words_replaced(arg, &here)),
             }
         }
-        words.extend(
-            self.inserted
-                .iter()
-                .filter(|(before, _)| *before >= args.len())
-                .flat_map(|(_, new)| new.clone()),
-        );
+        words.extend(inserted(&|before| before >= args.len()));
         words.extend_from_slice(&self.appended);
         words
     }
+}
+
+fn with_linker_words_replaced(arg: &Arg, replaced: &[&(Place, Vec<OsString>)]) -> Vec<OsString> {
+    let mut words = Vec::new();
+    for (index, word) in arg.linker_words().iter().enumerate() {
+        let covering = replaced.iter().find_map(|(place, new)| match place {
+            Place::Words(_, range) if range.contains(&index) => Some((range.start, new)),
+            _ => None,
+        });
+        match covering {
+            Some((start, new)) if start == index => words.extend_from_slice(new),
+            Some(_) => {}
+            None => words.extend(for_linker(&[word])),
+        }
+    }
+    words
 }

@@ -1,10 +1,50 @@
-//! What the host compiler gets when cudald takes a line apart.
+//! What the host compiler gets.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::args::{Arg, Audience, Dialect, Invocation, Language, Role, Source};
-use crate::text::words;
+use super::dependencies::{inside_preprocessor_option, rest_of_preprocessor_option};
+use super::job::Job;
+use crate::args::{Arg, Audience, Dialect, Invocation, Language, Mode, Role, Source};
+use crate::exec::{Command, Overflow};
+use crate::text::{joined, words};
+
+/// The facts about the host compiler that a line or a source gets.
+pub struct Host {
+    /// The program with its environment and the flags of its setting.
+    pub command: Command,
+    pub is_clang: bool,
+    /// The options that let a source find the toolkit's headers.
+    pub headers: Vec<OsString>,
+}
+
+pub fn add_headers(command: &mut Command, headers: &[OsString]) {
+    if !headers.is_empty() {
+        command
+            .args(headers)
+            .because("the toolkit's folders are added, so that sources find CUDA's headers");
+    }
+}
+
+/// What the sources need that stay on a line for the host compiler.
+pub fn add_sources_needs(command: &mut Command, line: &Invocation, host: &Host) {
+    add_headers(command, &host.headers);
+    command.replays_input = line.sources().iter().any(Source::is_standard_input);
+}
+
+/// The whole line, as it is written.
+pub fn as_written(line: &Invocation, host: &Host, launcher: &[OsString]) -> Job {
+    let (mut command, words) = (host.command.clone(), line.host_words());
+    if words == line.raw {
+        // They have fitted on one command line already.
+        command.overflow = Overflow::Never;
+    }
+    add_sources_needs(command.args(words), line, host);
+    if line.mode == Mode::Compile {
+        command.launch_with(launcher);
+    }
+    Job::from(command)
+}
 
 /// The options for compiling one source, without its mode, output and dependency options.
 pub fn options_for(line: &Invocation, source: &Source) -> Vec<OsString> {
@@ -17,12 +57,12 @@ pub fn options_for(line: &Invocation, source: &Source) -> Vec<OsString> {
         }
         _ => arg.is_for_host() && !arg.is_for_linking(),
     };
-    let mut options: Vec<_> = line
-        .options()
-        .filter(|arg| arg.is_for_host())
-        .filter(is_wanted)
-        .flat_map(|arg| arg.words.clone())
-        .collect();
+    let spelled = |arg: &Arg| match inside_preprocessor_option(arg) {
+        Some(inside) => Vec::from_iter(rest_of_preprocessor_option(&inside)),
+        None => arg.words.clone(),
+    };
+    let for_host = line.options().filter(|arg| arg.is_for_host());
+    let mut options: Vec<_> = for_host.filter(is_wanted).flat_map(spelled).collect();
     options.extend(
         source
             .named_language
@@ -45,40 +85,56 @@ pub fn has_side_outputs(line: &Invocation) -> bool {
     line.dialect == Dialect::Gcc && line.has_prefix(PREFIXES)
 }
 
-/// The arguments of the link, with `objects` in place of the sources that they were compiled from.
-pub fn link_args(
-    line: &Invocation,
-    objects: &[(&Source, PathBuf)],
-    keeps_compile_options: bool,
-) -> Vec<Arg> {
-    let is_split = !objects.is_empty();
-    let mut args = Vec::with_capacity(line.args.len());
-    let mut objects = objects.iter().peekable();
-    for (at, arg) in line
-        .args
-        .iter()
-        .enumerate()
-        .filter(|(_, arg)| arg.is_for_host())
-    {
-        match (objects.next_if(|(source, _)| source.at == at), arg.role) {
-            (Some((_, object)), _) => args.push(Arg::input(object.as_os_str(), Language::None)),
-            (_, Role::Language | Role::Dependency(_)) if is_split => {}
-            (
-                _,
-                Role::Define
+/// A name for a source's object on a link line, from which the compiler derives the names that gcc
+/// gives such files on that line: `app-main.gcno` for `main.c -o app`.
+pub fn name_for_side_outputs(line: &Invocation, source: &Source, output: &Path) -> Option<PathBuf> {
+    if !has_side_outputs(line) {
+        return None;
+    }
+    let stem = source.path.file_stem()?;
+    let is_default = output.ends_with("a.out") || output == Path::new("/dev/null");
+    let base = match is_default {
+        true if output.starts_with("/dev") => PathBuf::from("a"),
+        true => output.with_file_name("a"),
+        false => output.to_owned(),
+    };
+    let name = match line.inputs().count() == 1 && base.file_stem() == Some(stem) {
+        true => base.with_file_name(stem).into(),
+        false => joined(joined(base, "-"), stem),
+    };
+    // Not `.o`, which could be a file of the user's.
+    Some(joined(name, format!(".cudald-{}", source.at)).into())
+}
+
+/// The arguments of the link. `objects` take the places of the sources that they were compiled
+/// from, which are given by their places on the line.
+pub fn link_args(line: &Invocation, objects: &[(usize, PathBuf)]) -> Vec<Arg> {
+    let is_for_compiles = |arg: &Arg| {
+        matches!(
+            arg.role,
+            Role::Language
+                | Role::Dependency(_)
+                | Role::Define
                 | Role::Undefine
                 | Role::IncludeDir
                 | Role::SystemIncludeDir
                 | Role::PreInclude
-                | Role::Standard,
-            ) if is_split && !keeps_compile_options => {}
-            _ => args.push(arg.clone()),
+                | Role::Standard
+        )
+    };
+    let is_split = !objects.is_empty();
+    let mut args = Vec::with_capacity(line.args.len());
+    let mut objects = objects.iter().peekable();
+    for (at, arg) in line.args.iter().enumerate() {
+        if let Some((_, object)) = objects.next_if(|(place, _)| *place == at) {
+            args.push(Arg::input(object.as_os_str(), Language::None));
+        } else if arg.is_for_host() && !(is_split && is_for_compiles(arg)) {
+            args.push(arg.clone());
         }
     }
-    if line.dialect == Dialect::Nvcc {
-        in_nvccs_order(args)
-    } else {
-        args
+    match line.dialect {
+        Dialect::Nvcc => in_nvccs_order(args),
+        Dialect::Gcc => args,
     }
 }
 

@@ -1,12 +1,23 @@
-//! From a line and the facts about its inputs to commands, each with its reasons. Nothing here runs
-//! or writes anything.
+//! Pure functions from a line, settings, facts and what earlier attempts showed to jobs, each with
+//! its reasons. Nothing here reads a file or the environment, starts a process or writes.
 
+pub mod additions;
 pub mod architectures;
+pub mod compile;
+pub mod dependencies;
+pub mod device_link;
 pub mod edit;
 pub mod host_compile;
+pub mod job;
+pub mod link;
+pub mod nvcc;
 pub mod nvcc_options;
 pub mod order;
+mod policy;
+pub mod route;
 pub mod run_path;
-pub mod runtime;
+pub mod targets;
 #[cfg(test)]
 mod tests;
+
+pub use policy::Policy;

@@ -3,16 +3,18 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
+use super::dependencies::{inside_preprocessor_option, rest_of_preprocessor_option};
 use crate::args::architectures::is_architecture_option;
 use crate::args::nvcc::{self, Effect};
 use crate::args::{Arg, Audience, Dependency, Invocation, Mode, Role, shell_words_of};
-use crate::exec::is_safe_for_nvcc;
-use crate::text::{escaped, joined, os, shell_quoted, shown, words};
+use crate::config::Switch;
+use crate::text::{escaped, file_name, joined, shell_quoted, shown};
 
 /// What the options are for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Step {
+pub enum Purpose {
     Compile,
     DeviceLink,
     /// nvcc does everything that the line asks for.
@@ -78,19 +80,24 @@ fn reason_to_drop(word: &[u8]) -> Option<&'static str> {
     }
 }
 
-/// `-Wp,-MD,FILE`, as the option and the file.
-fn dependency_file_for_preprocessor(arg: &Arg) -> Option<(&str, &OsStr)> {
-    let list = arg.first_word().strip_prefix(b"-Wp,")?;
-    ["-MD", "-MMD"].into_iter().find_map(|option| {
-        Some((
-            option,
-            os(list.strip_prefix(option.as_bytes())?.strip_prefix(b",")?),
-        ))
-    })
+/// nvcc pastes paths into shell commands, between double quotes, and into lists that it cuts at
+/// commas. It builds the names of its own files from a file's name, with no quotes at all.
+pub fn is_safe_for_nvcc(path: impl AsRef<OsStr>) -> bool {
+    let path = Path::new(path.as_ref());
+    let is_plain =
+        |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"._-+@%~: ".contains(byte);
+    is_safe_between_quotes(path)
+        && !path.as_os_str().as_bytes().contains(&b',')
+        && file_name(path).iter().all(is_plain)
+}
+
+pub fn is_safe_between_quotes(path: &Path) -> bool {
+    let is_special = |byte: &u8| byte.is_ascii_control() || br#""$\`"#.contains(byte);
+    !path.as_os_str().as_bytes().iter().any(is_special)
 }
 
 impl Translation {
-    pub fn of(line: &Invocation, step: Step, drops_retired: bool) -> Self {
+    pub fn of(line: &Invocation, purpose: Purpose, retired: Switch) -> Self {
         let mut this = Translation::default();
         let is_plain = |role| {
             line.with_role(role)
@@ -113,22 +120,22 @@ impl Translation {
                 Role::Nvcc(Effect::HostCompiler | Effect::Relocatable) => false,
                 Role::Nvcc(Effect::OutputDirectory | Effect::Run)
                 | Role::Linker
-                | Role::LinkOnly => step == Step::WholeLine,
-                Role::Library | Role::LibraryDir => step != Step::Compile,
+                | Role::LinkOnly => purpose == Purpose::WholeLine,
+                Role::Library | Role::LibraryDir => purpose != Purpose::Compile,
                 _ => true,
             };
             match arg.audience {
                 _ if !is_wanted => {}
-                Audience::Nvcc => this.add_nvcc_option(arg, drops_retired),
+                Audience::Nvcc => this.add_nvcc_option(arg, retired),
                 _ => this.add_gcc_option(arg, plain_folders),
             }
         }
         this
     }
 
-    fn add_nvcc_option(&mut self, arg: &Arg, drops_retired: bool) {
+    fn add_nvcc_option(&mut self, arg: &Arg, retired: Switch) {
         match arg.role {
-            Role::Nvcc(Effect::Retired) if drops_retired => self.notes.push(format!(
+            Role::Nvcc(Effect::Retired) if retired.0 => self.notes.push(format!(
                 "{} is no longer an option of nvcc; it is left out",
                 shown(&arg.words[0])
             )),
@@ -185,8 +192,14 @@ impl Translation {
                 self.words.retain(|word| word != "-g");
                 self.add_host_option(arg);
             }
-            _ if dependency_file_for_preprocessor(arg).is_some() => {}
-            _ => self.add_host_option(arg),
+            _ => match inside_preprocessor_option(arg) {
+                Some(inside) => self.words.extend(
+                    rest_of_preprocessor_option(&inside)
+                        .iter()
+                        .flat_map(for_host),
+                ),
+                None => self.add_host_option(arg),
+            },
         }
     }
 
@@ -230,84 +243,5 @@ impl Translation {
         self.words.push(format!("-std=c++{known}").into());
         self.words
             .extend((flavour == "gnu").then(|| format!("-Xcompiler=-std=gnu++{known}").into()));
-    }
-}
-
-/// What a line asks for in the way of a dependency file.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Dependencies {
-    /// `-MD` or `-MMD`.
-    pub write: Option<&'static str>,
-    pub file: Option<OsString>,
-    /// Ready for a Makefile.
-    pub targets: Vec<OsString>,
-    pub phony_targets: bool,
-}
-
-/// A file name as a Makefile spells it.
-pub fn for_make(name: &OsStr) -> OsString {
-    let pieces: Vec<_> = name
-        .as_bytes()
-        .split(|&byte| byte == b'$')
-        .map(|piece| escaped(os(piece), b" #"))
-        .collect();
-    pieces.join(OsStr::new("$$"))
-}
-
-impl Dependencies {
-    pub fn of(line: &Invocation) -> Self {
-        let mut this = Dependencies::default();
-        let style = |option: &[u8]| {
-            Some(if option == b"-MD" || option == b"--write-dependencies" {
-                "-MD"
-            } else {
-                "-MMD"
-            })
-        };
-        let mut under_compiler_options = false;
-        for arg in line.options() {
-            // What `-Xcompiler` holds is the host compiler's alone.
-            if arg.is_for_nvcc() {
-                under_compiler_options = arg.role == Role::Nvcc(Effect::CompilerOptions);
-            }
-            match arg.role {
-                _ if under_compiler_options || !arg.is_for_host() => {}
-                Role::Dependency(Dependency::Write) => this.write = style(arg.first_word()),
-                Role::Dependency(Dependency::File) => this.file = Some(arg.value.clone()),
-                Role::Dependency(Dependency::Target) => this.targets.push(arg.value.clone()),
-                Role::Dependency(Dependency::QuotedTarget) => {
-                    this.targets.push(for_make(&arg.value))
-                }
-                Role::Dependency(Dependency::PhonyTargets) => this.phony_targets = true,
-                _ => {
-                    if let Some((option, file)) = dependency_file_for_preprocessor(arg) {
-                        (this.write, this.file) = (style(option.as_bytes()), Some(file.into()));
-                    }
-                }
-            }
-        }
-        this
-    }
-
-    /// In a spelling that both gcc and nvcc take.
-    pub fn options(&self) -> Vec<OsString> {
-        let mut options: Vec<OsString> = self.write.iter().map(OsString::from).collect();
-        options.extend(
-            self.file
-                .iter()
-                .flat_map(|file| ["-MF".into(), file.clone()]),
-        );
-        options.extend(
-            (!self.targets.is_empty())
-                .then(|| ["-MT".into(), self.targets.join(OsStr::new(" "))])
-                .into_iter()
-                .flatten(),
-        );
-        options.extend(if self.phony_targets {
-            words(["-MP"])
-        } else {
-            Vec::new()
-        });
-        options
     }
 }

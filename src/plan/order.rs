@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use super::edit::{Edits, for_linker, link_input};
 use crate::args::linker::{LinkLine, Name, State};
 use crate::args::{Arg, Role};
-use crate::inspect::Resolution;
+
 use crate::text::{joined, list, shown};
 
 /// The linker flags that turn one state into another.
@@ -37,13 +37,20 @@ fn flags_between(from: State, to: State) -> Vec<&'static str> {
     flags.into_iter().flatten().collect()
 }
 
+/// Whether inputs are searched again and again, as one group.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grouping {
+    Apart,
+    Together,
+}
+
 /// Inputs that each keep their own state, at a point of the line where `around` holds.
 pub fn with_states(
     inputs: Vec<(Vec<OsString>, State)>,
     around: State,
-    as_group: bool,
+    grouping: Grouping,
 ) -> Vec<OsString> {
-    let as_group = as_group && around.group.is_none();
+    let as_group = grouping == Grouping::Together && around.group.is_none();
     let mut words = if as_group {
         for_linker(&["--start-group"])
     } else {
@@ -87,13 +94,14 @@ pub fn with_libraries_moved(args: &[Arg]) -> Option<Vec<OsString>> {
             moved.push((vec![joined("-l", name)], request.state));
         }
     }
-    let (is_changed, was_grouped) = (
-        !moved.is_empty(),
-        moved.iter().any(|(_, state)| state.group.is_some()),
-    );
+    let is_changed = !moved.is_empty();
+    let grouping = match moved.iter().any(|(_, state)| state.group.is_some()) {
+        true => Grouping::Together,
+        false => Grouping::Apart,
+    };
     edits.insert(
         after,
-        with_states(moved, LinkLine::read(&args[..after]).state, was_grouped),
+        with_states(moved, LinkLine::read(&args[..after]).state, grouping),
     );
     is_changed.then(|| edits.apply(args))
 }
@@ -105,60 +113,56 @@ pub struct Repetition {
     pub note: String,
 }
 
-/// `written` gives the words that a request has on the final line, if cudald has replaced it.
+/// Libraries that stand before the code that needs them.
+#[derive(Default)]
+pub struct Late {
+    pub requests: Vec<usize>,
+    /// The compiler's own libraries that must come before the copies, or lose a symbol to them.
+    pub guards: Vec<&'static str>,
+}
+
+/// `respelled` has the words of those requests that cudald writes differently.
 pub fn repetition(
     args: &[Arg],
     line: &LinkLine,
-    resolution: &Resolution,
-    written: impl Fn(usize) -> Option<Vec<OsString>>,
+    late: &Late,
+    respelled: &[(usize, Vec<OsString>)],
 ) -> Option<Repetition> {
-    let late = resolution
-        .late
-        .iter()
-        .map(|&index| &resolution.inputs[index]);
-    // The toolkit's libraries are appended in any case.
-    let mut requests: Vec<usize> = late
-        .filter(|input| !input.is_toolkit_library())
-        .filter_map(|input| input.request)
-        .collect();
-    requests.dedup();
-    let spelled = |&index: &usize| match &line.requests[index].name {
+    let (verb, pronoun, grouping) = match late.requests.len() {
+        0 => return None,
+        1 => ("stands", "it", Grouping::Apart),
+        _ => ("stand", "them", Grouping::Together),
+    };
+    let as_written = |&request: &usize| match &line.requests[request].name {
         Name::Library(name) => vec![joined("-l", name)],
         Name::Path(path) => link_input(args, path),
     };
-    let names = list(requests.iter().flat_map(spelled).map(shown));
-    let guards = resolution.guards.iter().map(|name| {
-        (
-            vec![joined("-l", name)],
-            State {
-                is_static: line.is_static,
-                ..State::default()
-            },
-        )
-    });
-    let copies = requests.iter().map(|index| {
-        (
-            written(*index).unwrap_or_else(|| spelled(index)),
+    let guard_state = State {
+        is_static: line.is_static,
+        ..State::default()
+    };
+    let mut inputs: Vec<_> = late
+        .guards
+        .iter()
+        .map(|name| (vec![joined("-l", name)], guard_state))
+        .collect();
+    for request in &late.requests {
+        let changed = respelled.iter().find(|(other, _)| other == request);
+        let words = changed.map_or_else(|| as_written(request), |(_, words)| words.clone());
+        inputs.push((
+            words,
             State {
                 whole_archive: false,
-                ..line.requests[*index].state
+                ..line.requests[*request].state
             },
-        )
-    });
-    let (verb, pronoun) = if requests.len() == 1 {
-        ("stands", "it")
-    } else {
-        ("stand", "them")
-    };
-    (!requests.is_empty()).then(|| Repetition {
-        words: with_states(
-            guards.chain(copies).collect(),
-            line.state,
-            requests.len() > 1,
-        ),
+        ));
+    }
+    let names = list(late.requests.iter().flat_map(as_written).map(shown));
+    Some(Repetition {
+        words: with_states(inputs, line.state, grouping),
         note: format!(
-            "{names} {verb} before the code that needs {pronoun}, so cudald named \
-             {pronoun} again at the end of the line"
+            "{names} {verb} before the code that needs {pronoun}, so cudald named {pronoun} again \
+             at the end of the line"
         ),
     })
 }

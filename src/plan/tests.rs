@@ -5,15 +5,17 @@ use std::process::Command;
 
 use proptest::prelude::*;
 
-use super::nvcc_options::{Dependencies, Step, Translation};
+use super::dependencies::Dependencies;
+use super::nvcc_options::{Purpose, Translation};
 use super::{architectures, host_compile, order};
 use crate::args::{self, Dialect, Invocation};
+use crate::config::Switch;
 use crate::gpu_arch::Arch;
 use crate::testing::{awkward_word, line, nvcc_line, seeded, text, toolkit_roots};
 use crate::text::joined;
 
 fn for_nvcc(words: &str) -> String {
-    text(&Translation::of(&line(words), Step::Compile, true).words)
+    text(&Translation::of(&line(words), Purpose::Compile, Switch(true)).words)
 }
 
 #[test]
@@ -101,7 +103,6 @@ fn standing_in_for_nvcc_links_one_group_in_its_order() {
     let args = host_compile::link_args(
         &nvcc_line("-lfoo -Xlinker -Bstatic m.o -Xcompiler -pthread a.o -o x"),
         &[],
-        true,
     );
     let words: Vec<_> = args.into_iter().flat_map(|arg| arg.words).collect();
     assert_eq!(
@@ -128,8 +129,8 @@ fn reaching_the_host(nvcc: &std::path::Path, words: Vec<OsString>) -> Vec<Vec<u8
     std::fs::set_permissions(&recorder, std::fs::Permissions::from_mode(0o755)).unwrap();
     let translated = Translation::of(
         &Invocation::parse(words, Dialect::Gcc).unwrap(),
-        Step::Compile,
-        true,
+        Purpose::Compile,
+        Switch(true),
     )
     .words;
     let output = Command::new(nvcc)

@@ -29,6 +29,11 @@ pub fn is_driver_library(file_name: &[u8]) -> bool {
     matches!(stem(file_name), b"cuda" | b"nvidia-ml")
 }
 
+/// A user's own libcuda.so is not the driver.
+pub fn is_driver_soname(soname: &[u8]) -> bool {
+    is_driver_library(soname) && soname.ends_with(b".so.1")
+}
+
 pub fn is_cuda_library(file_name: &[u8]) -> bool {
     is_toolkit_library(file_name) || is_driver_library(file_name)
 }

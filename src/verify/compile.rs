@@ -1,129 +1,97 @@
-//! What nvcc's messages about one source show. A failed compile leaves no symbol table, and nvcc
-//! speaks only English.
+//! The findings for one compile.
 
-use std::fmt;
 use std::path::Path;
 
 use super::mangling::readable;
-use crate::args::Source;
-use crate::binary::fatbin::Kind as ImageKind;
-use crate::binary::{self, DeviceSymbols};
 use crate::diagnostic::{Finding, Kind, Severity};
-use crate::exec::Outcome;
 use crate::host::Compiler;
+use crate::inspect::compiled::{Compiled, Need};
 use crate::paths::{entries, list_from_variable};
 use crate::text::{file_name, shown};
 use crate::toolkit::{Layout, Toolkit, install, removed};
 
-/// Why a source needs relocatable device code.
-pub enum Need {
-    Function(String),
-    Variable(String),
-    Launch,
-    KernelTemplate,
+/// Finding the host compiler costs a search of PATH, so a check asks for it only when it must.
+type HostCompiler<'a> = &'a dyn Fn() -> Option<Compiler>;
+
+/// Each check looks at every compile, failed or not, by nvcc or the host compiler.
+static CHECKS: &[fn(&Compiled, HostCompiler) -> Vec<Finding>] = &[
+    |compiled, _| Vec::from_iter(needs_rdc(compiled)),
+    |compiled, host| Vec::from_iter(unsupported_host(compiled, host)),
+    |compiled, _| Vec::from_iter(mismatched_parts(compiled)),
+    |compiled, _| removed_names(compiled),
+];
+
+pub fn findings(compiled: &Compiled, host: HostCompiler) -> Vec<Finding> {
+    CHECKS
+        .iter()
+        .flat_map(|check| check(compiled, host))
+        .collect()
 }
 
-impl fmt::Display for Need {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Need::Function(name) => write!(
-                f,
-                "calls the device function `{name}`, which it does not define"
-            ),
-            Need::Variable(name) => write!(f, "uses the device variable `{name}` of another file"),
-            Need::Launch => f.write_str("launches a kernel from device code"),
-            Need::KernelTemplate => {
-                f.write_str("launches a kernel template that another file instantiates")
-            }
-        }
+/// What a source does that needs relocatable device code.
+pub fn described(need: &Need) -> String {
+    match need {
+        Need::Function(symbol) => format!(
+            "calls the device function `{}`, which it does not define",
+            readable(symbol)
+        ),
+        Need::Variable(name) => format!("uses the device variable `{name}` of another file"),
+        Need::Launch => "launches a kernel from device code".into(),
+        Need::KernelTemplate => "launches a kernel template that another file instantiates".into(),
     }
 }
 
-pub fn need_for_rdc(outcome: &Outcome, object: Option<&Path>) -> Option<Need> {
-    let text = String::from_utf8_lossy(&outcome.stderr);
-    let between = |start: &str, end: &str| Some(text.split_once(start)?.1.split_once(end)?.0);
-    if let Some(name) = between("Unresolved extern function '", "'") {
-        Some(Need::Function(readable(name.as_bytes())))
-    } else if let Some(name) = between(
-        "extern declaration of the entity ",
-        " is treated as a static definition",
-    ) {
-        Some(Need::Variable(shown(
-            anstream::adapter::strip_str(name).to_string(),
-        )))
-    } else if text.contains("requires separate compilation mode") {
-        Some(Need::Launch)
-    } else if text.contains("#20280-D") {
-        Some(Need::KernelTemplate)
+fn needs_rdc(compiled: &Compiled) -> Option<Finding> {
+    let need = compiled.need_for_rdc()?;
+    let kind = if need == Need::KernelTemplate {
+        Kind::TemplateKernel
     } else {
-        // With PTX only, ptxas does not run, and nothing notices until the GPU loads the code.
-        let fatbin = binary::open_object(object.filter(|_| outcome.is_success())?)?
-            .device
-            .complete()
-            .into_iter()
-            .next()?;
-        let symbols = fatbin
-            .images
-            .iter()
-            .all(|image| image.kind == ImageKind::Ptx)
-            .then(|| DeviceSymbols::of(&fatbin))??;
-        symbols
-            .undefined
-            .first()
-            .map(|name| Need::Function(readable(name)))
+        Kind::NeedsRdc
+    };
+    let mut finding = Finding::error(
+        kind,
+        format!("{} {}", shown(&compiled.source.path), described(&need)),
+    );
+    if compiled.is_success {
+        finding.severity = Severity::Warning;
     }
+    if let Need::Variable(_) = need {
+        finding
+            .evidence
+            .push("without -dc it gets a private copy, and no error".into());
+    }
+    Some(finding.help(
+        "compile it, and any file that it shares device code with, with -dc \
+        (-rdc=true -c); cudald does the device link",
+    ))
 }
 
-pub fn findings(
-    source: &Source,
-    outcome: &Outcome,
-    object: Option<&Path>,
-    toolkit: &Toolkit,
-    host: &Compiler,
-) -> Vec<Finding> {
-    let needs_rdc = need_for_rdc(outcome, object).map(|need| {
-        let kind = if matches!(need, Need::KernelTemplate) {
-            Kind::TemplateKernel
-        } else {
-            Kind::NeedsRdc
-        };
-        let consequence = matches!(need, Need::Variable(_))
-            .then(|| "without -dc it gets a private copy, and no error".to_owned());
-        Finding::error(kind, format!("{} {need}", shown(&source.path)))
-            .severity(if outcome.is_success() {
-                Severity::Warning
-            } else {
-                Severity::Error
-            })
-            .evidence(consequence)
-            .help(
-                "compile it, and any file that it shares device code with, with -dc (-rdc=true \
-                 -c); cudald does the device link",
-            )
-    });
-    let is_refused = !outcome.is_success()
-        && (outcome.says("unsupported GNU version") || outcome.says("unsupported clang version"));
-    let is_broken = !outcome.is_success() && outcome.says("Unsupported .version");
-    [
-        needs_rdc,
-        is_refused.then(|| refused_host(toolkit, host)),
-        is_broken.then(|| broken_toolkit(toolkit)),
-    ]
-    .into_iter()
-    .flatten()
-    .chain(removed_names(source, outcome, toolkit))
-    .collect()
+fn unsupported_host(compiled: &Compiled, host: HostCompiler) -> Option<Finding> {
+    if !compiled.failed_with("unsupported GNU version")
+        && !compiled.failed_with("unsupported clang version")
+    {
+        return None;
+    }
+    Some(refused_host(compiled.toolkit?, &host()?))
+}
+
+fn mismatched_parts(compiled: &Compiled) -> Option<Finding> {
+    let toolkit = compiled.toolkit?;
+    compiled
+        .failed_with("Unsupported .version")
+        .then(|| broken_toolkit(toolkit))
 }
 
 /// What a failed compile missed, and an older toolkit had.
-fn removed_names(source: &Source, outcome: &Outcome, toolkit: &Toolkit) -> Vec<Finding> {
-    let Some(version) = toolkit.version().filter(|_| !outcome.is_success()) else {
+fn removed_names(compiled: &Compiled) -> Vec<Finding> {
+    if compiled.is_success {
+        return Vec::new();
+    }
+    let Some(version) = compiled.toolkit.and_then(Toolkit::version) else {
         return Vec::new();
     };
-    let text = anstream::adapter::strip_str(&String::from_utf8_lossy(&outcome.stderr)).to_string();
-    let undefined = text
-        .split("identifier \"")
-        .filter_map(|rest| Some(rest.split_once("\" is undefined")?.0));
+    let (source, text) = (compiled.source, &compiled.messages);
+    let undefined = compiled.between("identifier \"", "\" is undefined");
     let templates = [
         ("texture", "cudaBindTexture"),
         ("surface", "cudaBindSurfaceToArray"),

@@ -257,7 +257,7 @@ fn linked(
                 report.findings.push(finding);
                 loader.load(root, &[])
             }
-            None => loading_findings(&root, &file, &process, &loader, options, report),
+            None => loading_findings(&root, &process, &loader, options, report),
         };
         report.dependencies = Some(dependencies(&graph));
         let is_users = |index: usize| {
@@ -347,13 +347,11 @@ fn dependencies(graph: &Graph) -> Vec<Dependency> {
 /// Returns the graph as it is in the present environment.
 fn loading_findings(
     root: &Node,
-    file: &Linked,
     process: &Process,
     loader: &Loader,
     options: &Options,
     report: &mut Report,
 ) -> Graph {
-    let path = &root.path;
     let load = |library_path: &[PathBuf]| process.load(loader, root, library_path);
     let check = Check {
         loader,
@@ -378,20 +376,7 @@ fn loading_findings(
         );
     }
     report.findings.extend(problems.findings);
-    if let Some(interpreter) = file
-        .interpreter
-        .filter(|name| file.is_program && !loader.system.locate(os(name).into()).exists())
-    {
-        let message = format!(
-            "{} needs the loader {}, which does not exist",
-            shown(path),
-            shown(os(interpreter))
-        );
-        report.findings.push(
-            Finding::error(Kind::LibraryNotFound, message)
-                .help("it was built for another system; build it here"),
-        );
-    }
+
     let missing: Vec<_> = problems
         .unbound
         .into_iter()

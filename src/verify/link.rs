@@ -333,7 +333,7 @@ impl Files for LinkInputs<'_> {
                     })
                 }
                 Content::Shared(library) => twins.add_linked(library, &input.path),
-                Content::Object(_) | Content::Opaque => {}
+                Content::Object(_) | Content::OptionalObject(..) | Content::Opaque => {}
             }
         }
         twins

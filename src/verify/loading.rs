@@ -87,7 +87,7 @@ impl Check<'_> {
         let in_libtool = |(name, path): &(&[u8], PathBuf)| {
             *name == edge.name && folder_of(path).ends_with(".libs")
         };
-        (names::is_driver_library(edge.name) && edge.name.ends_with(b".so.1") && !is_fatal)
+        (names::is_driver_soname(edge.name) && !is_fatal)
             || self.linked_against.iter().any(in_libtool)
     }
 
@@ -102,6 +102,7 @@ impl Check<'_> {
         problems
             .findings
             .extend(stub(graph).into_iter().chain(versions::two_runtimes(graph)));
+        problems.findings.extend(self.missing_interpreter(graph));
         let is_trusted = |index: usize| {
             let node = &graph.nodes[index];
             !self.is_thorough
@@ -122,6 +123,25 @@ impl Check<'_> {
             self.unbound(graph, index, unbound.collect(), &mut problems);
         }
         problems
+    }
+
+    /// The kernel refuses such a program with "No such file or directory", as if it were not there.
+    fn missing_interpreter(&self, graph: &Graph) -> Option<Finding> {
+        let program = &graph.nodes[graph.root];
+        let file = program.file.as_ref().filter(|file| file.is_program)?;
+        let interpreter = Path::new(os(file.interpreter?));
+        let system = &self.loader.system;
+        // A cross compiler's sysroot need not hold the loader.
+        let is_judged = system.is_this_machine() || self.is_thorough;
+        (is_judged && !system.locate(interpreter.into()).exists()).then(|| {
+            let message = format!(
+                "{} needs the loader {}, which does not exist",
+                shown(&program.path),
+                shown(interpreter)
+            );
+            Finding::error(Kind::LibraryNotFound, message)
+                .help("it was built for another system; link it here, without --dynamic-linker")
+        })
     }
 
     fn not_loaded(&self, graph: &Graph, edge: &Edge) -> Finding {
@@ -373,23 +393,23 @@ impl Check<'_> {
         mut imports: Vec<Import<'static>>,
         problems: &mut Problems,
     ) {
-        let absent: Vec<_> = graph.missing().map(|edge| edge.name).collect();
         // A library that was not found may well have them.
-        imports.retain(|import| {
-            let may_be_in = |library: &&[u8]| match (
-                import.version,
-                self.at_link_time(library)
-                    .and_then(crate::binary::open_linked),
-            ) {
-                (Some(version), _) => version.library == *library,
-                (None, Some(file)) => file.defines(import.name),
+        for library in graph.missing().map(|edge| edge.name) {
+            if imports.is_empty() {
+                break;
+            }
+            let linked = self
+                .at_link_time(library)
+                .and_then(|path| self.loader.try_file(path.to_owned(), Via::Path).ok());
+            imports.retain(|import| match (import.version, &linked) {
+                (Some(version), _) => version.library != library,
+                (None, Some(linked)) => !linked.file.defines(import.name),
                 (None, None) => {
-                    !names::is_driver_library(library)
-                        || names::driver_library_for(import.name).is_some()
+                    names::is_driver_soname(library)
+                        && names::driver_library_for(import.name).is_none()
                 }
-            };
-            !absent.iter().any(may_be_in)
-        });
+            });
+        }
         for edge in graph.edges.iter().filter(|edge| edge.from == index) {
             let is_from_here = |import: &Import| {
                 import

@@ -12,6 +12,7 @@ pub mod gpu;
 pub mod link;
 mod loading;
 mod mangling;
+pub mod namesakes;
 mod nearby;
 mod objects;
 mod openmp;

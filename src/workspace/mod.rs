@@ -24,7 +24,7 @@ use crate::text::{joined, shell_quoted, shown};
 use crate::toolkit::{Toolkit, discover, driver_stub};
 use foreign::folders;
 pub use summary::run_and_summarize;
-pub use view::lay_out_toolkit;
+pub use view::{lay_out_toolkit, write};
 
 /// The names under which builds look for the toolkit's folder.
 #[rustfmt::skip]
@@ -101,7 +101,8 @@ impl Workspace {
         {
             crate::diagnostic::warning(format!(
                 "{error}\n  compilers that are named by their path will go round cudald\n  \
-                 help: set XDG_DATA_HOME to a folder whose programs may run, or CUDALD_INTERCEPT=false"
+                 help: set XDG_DATA_HOME to a folder whose programs may run, or \
+                 CUDALD_INTERCEPT=false"
             ));
         }
         if let Some(toolkit) = &toolkit {
@@ -231,8 +232,13 @@ fn add_driver_stub(toolkit: &Toolkit, settings: &Settings, root: &Path) -> Resul
     crate::exec::signals::watch();
     let work = tempfile::tempdir_in(root).cannot("create a folder in", root)?;
     let (source, built) = (work.path().join("stub.c"), work.path().join("libcuda.so"));
-    std::fs::write(&source, driver_stub::source(toolkit)).cannot("write", &source)?;
-    let outcome = driver_stub::build_command(compiler.command(), &source, &built).capture()?;
+    std::fs::write(
+        &source,
+        driver_stub::source(&driver_stub::functions(toolkit, "cuda")),
+    )
+    .cannot("write", &source)?;
+    let outcome =
+        driver_stub::build_command(compiler.command(), "cuda", &source, &built).capture()?;
     if !outcome.is_success() {
         outcome.replay();
         return Err(Error::Message(format!("cannot build {}", shown(&stub))));

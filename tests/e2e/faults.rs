@@ -133,7 +133,7 @@ fn a_signal_at_any_step_stops_the_children() {
 #[test]
 fn a_killed_compiler_is_named() {
     let p = with_waiting_compiler();
-    let kill_nvcc = "kill -KILL $(ps -o pgid= -p $sleeper)";
+    let kill_nvcc = "kill -KILL $(pgrep -P $job nvcc)";
     p.sh(&format!(
         "{START_AND_WAIT}export STOP_AT=whole.cu; start cudald main.c whole.cu -o app; \
          {kill_nvcc}; finish"

@@ -1,0 +1,82 @@
+//! `ccache cudald` takes the output of -E for the whole source, but nvcc prints one device pass
+//! only.
+
+use std::ffi::OsString;
+
+use super::schedule::{self, Planned};
+use crate::args::nvcc::Effect;
+use crate::args::{Mode, Role};
+use crate::driver::context::{Context, nvccs_status};
+use crate::error::Result;
+use crate::plan::compile::Unit;
+use crate::plan::dependencies::Dependencies;
+use crate::plan::job::Step;
+use crate::plan::nvcc::Planner;
+use crate::plan::route::Reader;
+use crate::plan::targets::NO_DEPRECATION_WARNING;
+use crate::text::words;
+use crate::toolchain::NvccJob;
+
+/// Gives the text of every pass.
+pub fn preprocess(context: Context, mut unit: Unit) -> Result<()> {
+    let Context {
+        line,
+        policy,
+        runner,
+        ..
+    } = context;
+    let nvcc = context.nvcc(NvccJob::Plain)?;
+    let output = unit.output.take();
+    unit.dependencies = Dependencies::default();
+
+    let targets = context.planner(&nvcc).targets();
+    let option = |arch: &crate::gpu_arch::Arch| {
+        words([&format!("-arch={}", arch.compute()), NO_DEPRECATION_WARNING])
+    };
+    let mut passes: Vec<Vec<OsString>> = targets.passes().iter().map(option).collect();
+    if passes.is_empty() {
+        passes.push(targets.options);
+    }
+    passes.push([passes[0].clone(), words(["-U__CUDA_ARCH__"])].concat());
+    let mut planned = Vec::new();
+    for options in passes {
+        let roles = [Effect::Architecture, Effect::Code, Effect::GenerateCode].map(Role::Nvcc);
+        let line = &line.amended(&roles, &options)?;
+        let job = unit.for_nvcc(
+            &Planner {
+                line,
+                ..context.planner(&nvcc)
+            },
+            &[],
+        )?;
+        planned.push(Planned {
+            job,
+            reader: Reader::Nvcc,
+            passes: 0,
+        });
+    }
+    let outcomes = schedule::run(
+        runner,
+        &Vec::from_iter(&planned),
+        line,
+        &policy.settings,
+        &[],
+    )?;
+    if let Some(failed) = outcomes.iter().find(|outcome| !outcome.is_success()) {
+        failed.replay();
+        return nvccs_status(failed, line.dialect);
+    }
+    let mut text: Vec<u8> = outcomes
+        .into_iter()
+        .flat_map(|outcome| outcome.stdout)
+        .collect();
+    // ccache cannot see cudald's settings. The real command puts them into its hash, and a header
+    // that cannot exist turns off its direct mode, which would not ask cudald again.
+    unit.mode = Mode::Compile;
+    let compile = unit.for_nvcc(&context.planner(&nvcc), &[])?.command.line();
+    text.extend(format!("# 1 \"/dev/null/cudald\"\n{compile}\n").bytes());
+    match output {
+        Some(output) => runner.take(&Step::write(output, text)),
+        None => crate::diagnostic::answer(text),
+    }
+}

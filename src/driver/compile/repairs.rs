@@ -1,0 +1,147 @@
+//! The repairs of a compile, for nvcc and the host compiler, on any kind of line.
+
+use crate::args::{Invocation, Language, Mode, Source};
+use crate::driver::repair::Repair;
+use crate::inspect::compiled::Compiled;
+use crate::plan::Policy;
+use crate::plan::compile::Recipe;
+use crate::text::shown;
+use crate::verify::compile::described;
+
+/// Returns its note. The evidence is that of the last attempt, which had the recipe's earlier
+/// changes; a repair that has nothing to add leaves the recipe as it is.
+type Apply = fn(&Compiled, &mut Recipe) -> Option<String>;
+
+/// Which sources a repair looks at, and changes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// Each C, C++ or CUDA source by itself.
+    #[allow(
+        dead_code,
+        reason = "the mends for old sources are yet to be hooked in"
+    )]
+    EachSource,
+    /// What one CUDA source of a link line shows is applied to them all.
+    CudaSourcesOfALink,
+}
+
+pub static TABLE: &[(Repair<Apply>, Scope)] = &[(
+    Repair {
+        when: "a source uses device code of another file, or launches a kernel from a kernel",
+        then: "the CUDA sources again, with -rdc=true, and then nvcc -dlink",
+        is_on: |policy| policy.settings.auto_rdc.0,
+        apply: add_rdc,
+    },
+    Scope::CudaSourcesOfALink,
+)];
+
+const RDC: &str = "-rdc=true";
+
+fn add_rdc(compiled: &Compiled, recipe: &mut Recipe) -> Option<String> {
+    let need = compiled.need_for_rdc()?;
+    (compiled.line.relocatable().is_none() && recipe.add(&[RDC])).then(|| {
+        format!(
+            "{} {}, so the CUDA sources were compiled again with {RDC}; pass it to save the time",
+            shown(&compiled.source.path),
+            described(&need)
+        )
+    })
+}
+
+pub fn made_relocatable(recipe: &Recipe) -> bool {
+    recipe.added.iter().any(|option| option == RDC)
+}
+
+impl Scope {
+    pub fn covers(self, line: &Invocation, source: &Source) -> bool {
+        match self {
+            Scope::EachSource => matches!(
+                source.language,
+                Language::C | Language::Cxx | Language::Cuda
+            ),
+            Scope::CudaSourcesOfALink => {
+                source.language == Language::Cuda && line.mode == Mode::Link
+            }
+        }
+    }
+}
+
+/// Each source has its evidence and its recipe at the same place. Returns the notes.
+pub fn apply(policy: &Policy, evidence: &[Compiled], recipes: &mut [Recipe]) -> Vec<String> {
+    let all_compiled = evidence.iter().all(|one| one.is_success);
+    let mut notes = Vec::new();
+    for (repair, scope) in TABLE.iter().filter(|(repair, _)| (repair.is_on)(policy)) {
+        let is_covered = |&at: &usize| scope.covers(evidence[at].line, evidence[at].source);
+        let covered: Vec<usize> = (0..evidence.len()).filter(is_covered).collect();
+        for &at in &covered {
+            // A change to all, for a mere warning, may have to be undone. So it comes last.
+            if *scope == Scope::CudaSourcesOfALink && evidence[at].is_success && !all_compiled {
+                continue;
+            }
+            let Some(note) = (repair.apply)(&evidence[at], &mut recipes[at]) else {
+                continue;
+            };
+            notes.push(note);
+            if *scope == Scope::CudaSourcesOfALink {
+                for &other in &covered {
+                    (repair.apply)(&evidence[at], &mut recipes[other]);
+                }
+            }
+        }
+    }
+    notes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Switch;
+    use crate::testing::line;
+
+    const CALLS: &str = "ptxas fatal   : Unresolved extern function '_Z5twicei'";
+    const WARNS: &str = "a.cu(1): warning #20044-D: extern declaration of the entity x is treated \
+        as a static definition";
+    const FAILS: &str = "b.cu(1): error: expected a \";\"";
+
+    /// Which sources get `-rdc` after they have said these things.
+    fn with_rdc(words: &str, messages: [&str; 2], policy: &Policy) -> Vec<bool> {
+        let line = line(words);
+        let sources = line.sources();
+        let compiled = |(source, messages): (_, &str)| Compiled {
+            line: &line,
+            source,
+            is_by_nvcc: true,
+            is_success: ![CALLS, FAILS].contains(&messages),
+            messages: messages.into(),
+            output: None,
+            toolkit: None,
+            is_probe: false,
+        };
+        let evidence: Vec<_> = sources.iter().zip(messages).map(compiled).collect();
+        let mut recipes = vec![Recipe::default(); 2];
+        apply(policy, &evidence, &mut recipes);
+        recipes.iter().map(made_relocatable).collect()
+    }
+
+    #[test]
+    fn when_sources_are_compiled_again_with_rdc() {
+        let mut policy = Policy::default();
+        for (words, messages, wanted) in [
+            ("a.cu b.cu", ["", ""], [false, false]),
+            ("a.cu b.cu", [CALLS, ""], [true, true]),
+            ("a.cu b.cu", ["", WARNS], [true, true]),
+            ("a.cu b.cu", [WARNS, FAILS], [false, false]),
+            ("a.cu b.c", [CALLS, ""], [true, false]),
+            ("a.cu b.cu -c", [CALLS, ""], [false, false]),
+            ("a.cu b.cu -rdc=false", [CALLS, ""], [false, false]),
+        ] {
+            assert_eq!(
+                with_rdc(words, messages, &policy),
+                wanted,
+                "{words} {messages:?}"
+            );
+        }
+        policy.settings.auto_rdc = Switch(false);
+        assert_eq!(with_rdc("a.cu b.cu", [CALLS, ""], &policy), [false, false]);
+    }
+}

@@ -1,0 +1,43 @@
+//! What the stages of one line are built from. Everything below them takes only its own part.
+
+use super::reporter::Reporter;
+use super::runner::Runner;
+use crate::args::{Dialect, Invocation};
+use crate::error::{Error, Result};
+use crate::exec::Outcome;
+use crate::plan::Policy;
+use crate::plan::nvcc::{Nvcc, Planner};
+use crate::toolchain::{NvccJob, Toolchain};
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub line: &'a Invocation,
+    pub policy: &'a Policy,
+    pub toolchain: &'a Toolchain<'a>,
+    pub runner: &'a Runner,
+    pub reporter: &'a Reporter<'a>,
+}
+
+impl<'a> Context<'a> {
+    pub fn nvcc(self, job: NvccJob) -> Result<Nvcc> {
+        self.reporter.notes(self.toolchain.note_on_toolkit());
+        self.toolchain.nvcc(job, self.policy, &self.runner.scratch)
+    }
+
+    pub fn planner(self, nvcc: &'a Nvcc) -> Planner<'a> {
+        Planner {
+            line: self.line,
+            policy: self.policy,
+            nvcc,
+            scratch: &self.runner.scratch,
+        }
+    }
+}
+
+/// A failed nvcc step exits 1, unless cudald stands in for nvcc.
+pub fn nvccs_status(outcome: &Outcome, dialect: Dialect) -> Result<()> {
+    match outcome.check() {
+        Err(Error::Exit(_)) if dialect == Dialect::Gcc => Err(Error::Exit(1)),
+        other => other,
+    }
+}

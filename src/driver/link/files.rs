@@ -1,0 +1,252 @@
+//! The files of a link, opened once for all its attempts.
+
+use std::cell::RefCell;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::drivers::Drivers;
+use crate::args::linker::{LinkLine, State};
+use crate::args::{Arg, Dialect, Invocation, Language, Role};
+use crate::binary::{self, WRAPPER_PREFIX};
+use crate::config::Order;
+use crate::driver::context::Context;
+use crate::error::Result;
+use crate::host::{Compiler, Family};
+use crate::inspect::{Content, Finder, Implicit, Input, Inputs, Resolution, UnusedLibraries};
+use crate::loader::{Graph, Loader, Node, System};
+use crate::plan::host_compile::{Host, link_args};
+use crate::plan::order;
+use crate::text::contains;
+use crate::toolchain::Toolchain;
+use crate::toolkit::names;
+
+pub struct Files<'a> {
+    pub compiler: &'a Compiler,
+    pub host: Host,
+    pub args: &'a [Arg],
+    pub line: &'a LinkLine,
+    pub output: &'a Path,
+    /// The temporary objects, each with its source.
+    pub objects: Vec<(PathBuf, PathBuf)>,
+    pub finder: &'a Finder<'a>,
+    pub implicit: Implicit<'a>,
+    pub inputs: Inputs,
+    pub loader: Loader,
+    pub drivers: Drivers<'a>,
+    library_graphs: RefCell<FxHashMap<PathBuf, Graph>>,
+}
+
+/// `objects` take the places of the sources. Without them, the sources stay on the line.
+pub fn open<T>(
+    context: Context,
+    objects: &[(usize, PathBuf)],
+    output: &Path,
+    work: impl FnOnce(&Files) -> Result<T>,
+) -> Result<T> {
+    let Context {
+        line: whole,
+        policy,
+        toolchain,
+        runner,
+        ..
+    } = context;
+    let compiler = toolchain.compiler_for_line()?;
+    let mut host = toolchain.host(&compiler);
+    let mut args = link_args(whole, objects);
+    if policy.settings.order == Order::Always
+        && !policy.is_probe
+        && let Some(words) = order::with_libraries_moved(&args)
+    {
+        args = link_args(&Invocation::parse(words, Dialect::Gcc)?, &[]);
+        host.command
+            .because("order = \"always\" moves every -l after the objects");
+    }
+    let line = LinkLine::read(&args);
+    let target = args.iter().filter(|arg| arg.picks_target());
+    let target: Vec<OsString> = target.flat_map(|arg| arg.words.clone()).collect();
+    let ask_compiler = || compiler.library_dirs(&target).ok();
+    let finder = Finder::new(&line, &ask_compiler);
+    let drivers = Drivers::new(toolchain, runner, &compiler, &target);
+    let load = || {
+        Inputs::load(&finder, |name, state| {
+            from_toolkit(whole, toolchain, &drivers, &finder, name, state)
+        })
+    };
+    let mut inputs = load();
+    let has_sources = objects.is_empty() && !whole.sources().is_empty();
+    if !has_sources && drivers.build_stubs(&line, &inputs)? {
+        inputs = load();
+    }
+    let source_of =
+        |(at, object): &(usize, PathBuf)| (object.clone(), whole.args[*at].value.clone().into());
+    work(&Files {
+        compiler: &compiler,
+        host,
+        args: &args,
+        line: &line,
+        output,
+        objects: objects.iter().map(source_of).collect(),
+        finder: &finder,
+        implicit: Implicit::new(&finder, &implicit_libraries(whole, &compiler, &line)),
+        inputs,
+        loader: Loader::new(system(&compiler, &target, &finder, &line)),
+        drivers,
+        library_graphs: RefCell::default(),
+    })
+}
+
+/// The toolkit's file for a `-l` that the line's own folders lack.
+fn from_toolkit(
+    line: &Invocation,
+    toolchain: &Toolchain,
+    drivers: &Drivers,
+    finder: &Finder,
+    name: &OsStr,
+    state: State,
+) -> Option<PathBuf> {
+    let text = name.to_str()?;
+    let file = text
+        .strip_prefix(':')
+        .map_or_else(|| format!("lib{text}.so"), String::from);
+    // Code from this toolkit's nvcc needs this toolkit's libraries. Any other line keeps what gcc
+    // would find.
+    let uses_nvcc = line.dialect == Dialect::Nvcc || line.has_language(Language::Cuda);
+    let comes_first = uses_nvcc && names::is_toolkit_library(file.as_bytes());
+    if !comes_first && finder.in_compiler_dirs(name, state.is_static).is_some() {
+        return None;
+    }
+    let path = match text {
+        "cuda" | "nvidia-ml" => drivers.library(text),
+        _ if text.starts_with(':') => {
+            finder.search(&toolchain.toolkit().ok()?.library_dirs, name, false)
+        }
+        _ => toolchain.toolkit().ok()?.library(text, state.is_static),
+    };
+    path.filter(|path| finder.suits(path))
+}
+
+pub fn cxx_library(line: &Invocation) -> &'static str {
+    if line.has(&["-stdlib=libc++"]) {
+        "c++"
+    } else {
+        "stdc++"
+    }
+}
+
+/// The libraries that the compiler's driver names by itself.
+fn implicit_libraries(
+    line: &Invocation,
+    compiler: &Compiler,
+    link: &LinkLine,
+) -> Vec<&'static str> {
+    const BY_OPTION: [(&str, &str); 4] = [
+        ("-fopenmp", "gomp"),
+        ("-fsanitize=address", "asan"),
+        ("-fsanitize=thread", "tsan"),
+        ("-pthread", "pthread"),
+    ];
+    let mut names = match compiler.family {
+        _ if !link.has_default_libraries => return Vec::new(),
+        Family::C => vec![],
+        Family::Cxx => vec![cxx_library(line), "m"],
+        Family::Fortran => vec!["gfortran", "m"],
+    };
+    let asked_for = BY_OPTION
+        .iter()
+        .filter(|(option, _)| line.has_prefix(&[option]));
+    names.extend(asked_for.map(|(_, name)| name));
+    names.extend(["c", "gcc_s"]);
+    names
+}
+
+/// Where the output will run.
+fn system(compiler: &Compiler, target: &[OsString], finder: &Finder, line: &LinkLine) -> System {
+    let (machine, root) = (finder.machine(), Path::new("/"));
+    let sysroot = line.sysroot.clone().filter(|sysroot| sysroot != root);
+    if sysroot.is_none() && machine.runs_here() {
+        return System::this_machine(machine);
+    }
+    let sysroot = sysroot.or_else(|| compiler.sysroot(target));
+    System::target(
+        machine,
+        sysroot.as_deref().unwrap_or(root),
+        finder.compiler_dirs().to_vec(),
+    )
+}
+
+impl Files<'_> {
+    /// Follows the linker through the inputs. `wanted` are references from before the first.
+    pub fn resolve(&self, wanted: &[&'static [u8]]) -> Resolution {
+        let unused = if self.host.is_clang {
+            UnusedLibraries::Kept
+        } else {
+            UnusedLibraries::Dropped
+        };
+        Resolution::new(self.line, self.inputs.files.clone(), wanted, unused)
+    }
+
+    /// Whether a shared library's own dependencies leave `symbol` undefined.
+    pub fn library_really_needs(&self, library: &Input, symbol: &[u8]) -> bool {
+        let Some(file) = library.shared() else {
+            return true;
+        };
+        let mut graphs = self.library_graphs.borrow_mut();
+        let graph = graphs.entry(library.path.clone()).or_insert_with(|| {
+            let LinkLine {
+                rpath_links,
+                library_dirs,
+                linker_dirs,
+                ..
+            } = self.line;
+            let folders = [&rpath_links[..], library_dirs, linker_dirs].concat();
+            self.loader
+                .load(Node::root(&library.path, file.clone()), &folders)
+        });
+        let may_be_in_missing = graph
+            .missing()
+            .any(|edge| !names::is_driver_library(edge.name));
+        !may_be_in_missing && !graph.files().any(|(_, file)| file.defines(symbol))
+    }
+
+    /// Whether the sources are still on the line.
+    pub fn has_sources(&self) -> bool {
+        self.args
+            .iter()
+            .any(|arg| matches!(arg.role, Role::Input(language) if language.is_source()))
+    }
+
+    pub fn has_device_code(&self) -> bool {
+        let mut objects = self
+            .inputs
+            .files
+            .iter()
+            .flat_map(|input| binary::objects_in(&input.path));
+        objects.any(|(_, object)| object.device.is_present())
+    }
+
+    /// Whether an archive holds relocatable device code, used or not.
+    pub fn has_archived_modules(&self) -> bool {
+        self.inputs.files.iter().any(|input| match &input.content {
+            Content::Archive(archive) => archive
+                .symbols()
+                .any(|(name, _)| name.starts_with(WRAPPER_PREFIX)),
+            _ => false,
+        })
+    }
+
+    /// The output as the loader would see it. `None` if the loader's model has nothing to say.
+    pub fn load_output(&self) -> Option<Graph> {
+        let file = binary::open_linked(self.output)?;
+        let is_glibc = |name: &[u8]| !contains(name, "musl") && name != b"libc.so";
+        let is_modelled = file.machine() == self.loader.system.machine
+            && file.interpreter.is_none_or(is_glibc)
+            && file.needs.libraries.iter().all(|name| is_glibc(name));
+        is_modelled.then(|| {
+            self.loader
+                .load(Node::root(self.output, Rc::new(file)), &[])
+        })
+    }
+}

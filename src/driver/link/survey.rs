@@ -1,0 +1,461 @@
+//! Gathers the facts for one attempt at a link, from the symbol tables of its files.
+
+use std::path::PathBuf;
+
+use super::files::{Files, cxx_library};
+use crate::args::linker::{Name, State};
+use crate::args::nvcc::Effect;
+use crate::args::{Dialect, Invocation, Language, Role};
+use crate::binary::{self, REGISTER_PREFIX, WRAPPER_PREFIX};
+use crate::error::{IoContext, Result};
+use crate::exec::{Outcome, Scratch};
+use crate::inspect::completion::{self, Allowed, Completion, CxxRuntime, Library};
+use crate::inspect::homes::{Needed, Search};
+use crate::inspect::{
+    Content, Input, Location, Referrer, Resolution, Selected, select_modules, unused_wrappers,
+};
+use crate::paths::resolved;
+use crate::plan::device_link::{DeviceLink, has_lto};
+use crate::plan::link::{Changes, Facts, Nameless, UsersDeviceLink};
+use crate::plan::order::Late;
+use crate::plan::{Policy, additions};
+use crate::text::{contains, os, shown};
+use crate::toolchain::{NvccJob, Toolchain};
+use crate::toolkit::{names, removed};
+
+type Symbol = &'static [u8];
+
+/// Whatever nvcc compiles or device-links registers its code with the runtime.
+const USED_BY_ALL_NVCC_OBJECTS: Symbol = b"__cudaRegisterFatBinary";
+
+pub struct Survey {
+    pub facts: Facts,
+    /// With the libraries that cudald adds.
+    pub resolution: Resolution,
+    /// The libraries that the output is expected to name.
+    pub needed: Vec<Needed>,
+    pub is_cuda: bool,
+    /// The files of the C++ runtime, if cudald adds it to a link without CUDA.
+    pub cxx_runtime: Vec<Input>,
+}
+
+pub struct Surveyor<'a> {
+    pub line: &'a Invocation,
+    pub policy: &'a Policy,
+    pub toolchain: &'a Toolchain<'a>,
+    pub scratch: &'a Scratch,
+    pub files: &'a Files<'a>,
+    pub changes: &'a Changes,
+}
+
+pub fn leaves_device_link(line: &Invocation, policy: &Policy) -> bool {
+    line.has_nvcc(Effect::NoDeviceLink) || !policy.settings.device_link.0
+}
+
+/// Whether a symbol that nothing defines shows that a link uses CUDA.
+pub fn is_cuda_symbol(name: &[u8], toolchain: &Toolchain) -> bool {
+    names::may_be_toolkit_symbol(name)
+        && (names::is_internal_symbol(name)
+            || removed::lookup(name).is_some()
+            || toolchain
+                .toolkit()
+                .is_ok_and(|toolkit| toolkit.exporter(name).is_some()))
+}
+
+fn with_prefix(prefix: &[u8], id: &[u8]) -> Symbol {
+    [prefix, id].concat().leak()
+}
+
+impl Survey {
+    /// Whether a linker's messages name CUDA's own symbols where none were foreseen to be missing.
+    pub fn misses_cuda_in(&self, failure: &Outcome) -> bool {
+        let mut undefined = self.resolution.undefined();
+        (!self.is_cuda && failure.says("cuda"))
+            || (failure.says("__cuda")
+                && !undefined.any(|(name, _)| names::is_internal_symbol(name)))
+    }
+}
+
+impl Surveyor<'_> {
+    pub fn survey(&self) -> Result<Survey> {
+        let Surveyor {
+            files,
+            policy,
+            changes,
+            ..
+        } = *self;
+        let (resolution, device_link) = self.with_device_link()?;
+        let mut facts = Facts {
+            users_device_links: self.users_device_links(&resolution),
+            substituted: files.inputs.substituted.clone(),
+            late: late(&resolution),
+            objects: files.objects.clone(),
+            device_link,
+            ..Facts::default()
+        };
+        if files.line.dependency_file.is_some() {
+            facts.cudald = std::env::current_exe().cannot("find", "cudald's own file")?;
+        }
+        let allowed = additions::allowed(
+            self.line,
+            files.line,
+            policy,
+            files.compiler.family,
+            changes.forgiveness,
+        );
+        let mut completion = Completion {
+            line: files.line,
+            finder: files.finder,
+            implicit: &files.implicit,
+            library_really_needs: &|library, symbol| files.library_really_needs(library, symbol),
+            resolution,
+            additions: Vec::new(),
+        };
+        self.add_toolkit_libraries(&mut completion, &allowed, &facts);
+        let is_cuda = self.is_cuda(&completion.resolution);
+        let before_runtime = completion.resolution.inputs.len();
+        self.add_cxx_runtime(&mut completion, allowed.cxx_runtime, is_cuda, &facts);
+        let cxx_runtime = if is_cuda {
+            Vec::new()
+        } else {
+            completion.resolution.inputs[before_runtime..].to_vec()
+        };
+        self.add_drivers(&mut completion);
+        let Completion {
+            resolution,
+            additions,
+            ..
+        } = completion;
+        facts.additions = additions;
+
+        let needed = self.needed(&resolution);
+        if is_cuda && policy.settings.run_paths.0 && !files.line.is_partial {
+            facts.nameless = self.nameless();
+            if !files.line.is_static && files.loader.system.is_this_machine() {
+                let search = Search {
+                    line: files.line,
+                    output: files.output,
+                    finder: files.finder,
+                    loader: &files.loader,
+                    toolkit: self.toolchain.toolkit().ok(),
+                };
+                facts.homes = Some(search.homes(&needed));
+            }
+        }
+        Ok(Survey {
+            facts,
+            resolution,
+            needed,
+            is_cuda,
+            cxx_runtime,
+        })
+    }
+
+    /// Sources that are still on the line, or objects that a dry run has not built.
+    fn has_unseen_code(&self) -> bool {
+        self.files.has_sources() || (self.policy.settings.dry_run && !self.files.objects.is_empty())
+    }
+
+    fn resolve(&self, wanted: &[Symbol]) -> Resolution {
+        let Surveyor { files, changes, .. } = *self;
+        // A module's registration, left undefined, gives away that the linker pulled its object.
+        let pulled = changes
+            .undefined
+            .iter()
+            .filter_map(|name| name.strip_prefix(REGISTER_PREFIX));
+        let pulled: Vec<_> = pulled.map(|id| with_prefix(WRAPPER_PREFIX, id)).collect();
+        let mut resolution = files.resolve(&[wanted, &pulled].concat());
+        resolution.is_uncertain |= self.has_unseen_code();
+        for name in &changes.undefined {
+            resolution.refer(name, Referrer::Line);
+        }
+        if self.line.has_language(Language::Cuda) {
+            resolution.refer(USED_BY_ALL_NVCC_OBJECTS, Referrer::Line);
+        }
+        resolution.look_back(&files.implicit, &|library, symbol| {
+            files.library_really_needs(library, symbol)
+        });
+        resolution
+    }
+
+    /// The link as it will be with its device-link object in front, if it needs one.
+    fn with_device_link(&self) -> Result<(Resolution, Option<DeviceLink>)> {
+        let link = self.files.line;
+        if link.is_partial || leaves_device_link(self.line, self.policy) {
+            return Ok((self.resolve(&[]), None));
+        }
+        // nvcc links every relocatable member of an archive, and builds rely on that. A dry run
+        // cannot know which of them its unbuilt objects use.
+        let is_unknown = self.policy.settings.dry_run && !self.files.objects.is_empty();
+        let mut forced = Vec::new();
+        if (self.line.dialect == Dialect::Nvcc || is_unknown)
+            && !self.changes.takes_only_used_members
+        {
+            forced = unused_wrappers(&self.resolve(&[]));
+        }
+        let (resolution, mut modules) =
+            select_modules(|wanted| self.resolve(&[&forced, wanted].concat()), link);
+        let unforeseen = self
+            .changes
+            .modules
+            .iter()
+            .filter(|one| !modules.contains(one));
+        modules.extend(unforeseen.cloned().collect::<Vec<_>>());
+        let unbuilt = self.unbuilt_relocatable_objects();
+        if modules.is_empty() && unbuilt.is_empty() {
+            return Ok((resolution, None));
+        }
+        let device_link = self.device_link(&resolution, modules, unbuilt)?;
+        // A large link has room for only one symbol table at a time.
+        drop(resolution);
+        let ids = || device_link.modules.iter().map(|one| one.module.id);
+        let wrappers = ids().map(|id| with_prefix(WRAPPER_PREFIX, id));
+        let mut resolution = self.resolve(
+            &wrappers
+                .chain([USED_BY_ALL_NVCC_OBJECTS])
+                .collect::<Vec<_>>(),
+        );
+        ids().for_each(|id| resolution.define(with_prefix(REGISTER_PREFIX, id)));
+        Ok((resolution, Some(device_link)))
+    }
+
+    fn unbuilt_relocatable_objects(&self) -> Vec<PathBuf> {
+        if !self.policy.settings.dry_run || self.line.relocatable() != Some(true) {
+            return Vec::new();
+        }
+        let pairs = self.line.sources().into_iter().zip(&self.files.objects);
+        let from_cuda = pairs.filter(|(source, _)| source.language == Language::Cuda);
+        from_cuda.map(|(_, (object, _))| object.clone()).collect()
+    }
+
+    fn device_link(
+        &self,
+        resolution: &Resolution,
+        modules: Vec<Selected>,
+        unbuilt: Vec<PathBuf>,
+    ) -> Result<DeviceLink> {
+        let fatbins: Vec<_> = modules.iter().map(|one| &one.module.fatbin).collect();
+        let uses_lto = has_lto(fatbins.iter().copied())
+            || (!unbuilt.is_empty() && self.line.has_nvcc(Effect::LinkTimeOptimization));
+        let job = if uses_lto {
+            NvccJob::LinkTimeOptimization
+        } else {
+            NvccJob::Plain
+        };
+        let mut nvcc = self.toolchain.nvcc(job, self.policy, self.scratch)?;
+        self.toolchain.consider_code(&mut nvcc, &fatbins);
+        let users_objects = resolution
+            .objects
+            .iter()
+            .filter(|used| !resolution.inputs[used.input].is_toolkit_library());
+        let has_other_code = (self.files.line.is_shared && self.line.dialect == Dialect::Gcc)
+            || resolution.is_uncertain
+            || !self.changes.undefined.is_empty()
+            || users_objects.count() > modules.len();
+        Ok(DeviceLink {
+            nvcc,
+            modules,
+            unbuilt,
+            uses_lto,
+            machine: self.files.finder.machine(),
+            has_other_code,
+        })
+    }
+
+    /// Those whose symbols can be hidden: all of their modules are in this library.
+    fn users_device_links(&self, resolution: &Resolution) -> Vec<UsersDeviceLink> {
+        let mut links = Vec::new();
+        if !self.files.line.is_shared || !self.policy.settings.private_kernels.0 {
+            return links;
+        }
+        let is_elsewhere = |name| {
+            let mut libraries = resolution.inputs.iter().flat_map(Input::shared);
+            resolution.referrer(name).is_some() || libraries.any(|library| library.defines(name))
+        };
+        for used in &resolution.objects {
+            let input = &resolution.inputs[used.input];
+            let is_replaceable =
+                !input.is_from_script && (used.member.is_none() || !input.state.whole_archive);
+            let mut wrappers = used
+                .object
+                .global_symbols()
+                .filter(|symbol| symbol.name.starts_with(WRAPPER_PREFIX));
+            if let Some(request) = input.request
+                && used.object.device.covered().next().is_some()
+                && is_replaceable
+                && !wrappers.any(|symbol| is_elsewhere(symbol.name))
+            {
+                links.push(UsersDeviceLink {
+                    label: resolution.label(used),
+                    location: Location::of(resolution, used),
+                    request,
+                });
+            }
+        }
+        links
+    }
+
+    fn add_toolkit_libraries(&self, completion: &mut Completion, allowed: &Allowed, facts: &Facts) {
+        let toolkit = || self.toolchain.toolkit().ok();
+        if facts.device_link.is_some()
+            && allowed.cudadevrt
+            && let Some(toolkit) = toolkit()
+        {
+            completion.add_cudadevrt(toolkit);
+        }
+        if allowed.repeats_toolkit_libraries {
+            completion.repeat_late_toolkit_libraries();
+        }
+        completion.add_toolkit_libraries(allowed, toolkit);
+    }
+
+    fn is_cuda(&self, resolution: &Resolution) -> bool {
+        let mut undefined = resolution.undefined();
+        self.changes.is_cuda
+            || self.line.has_language(Language::Cuda)
+            || resolution.has_cuda()
+            || undefined.any(|(name, referrer)| {
+                !matches!(referrer, Referrer::Library(_)) && is_cuda_symbol(name, self.toolchain)
+            })
+    }
+
+    fn has_cxx(&self, resolution: &Resolution) -> bool {
+        // The names in bitcode are plain text.
+        let is_cxx_bitcode = |input: &Input| {
+            let is_cxx = |bytes: &[u8]| {
+                bytes.starts_with(b"BC\xC0\xDE")
+                    && ["_ZSt", "_ZNSt", "__gxx_"]
+                        .iter()
+                        .any(|name| contains(bytes, name))
+            };
+            matches!(input.content, Content::Opaque) && binary::load(&input.path).is_ok_and(is_cxx)
+        };
+        self.line.has_language(Language::Cxx)
+            || completion::has_cxx(resolution)
+            || resolution.inputs.iter().any(is_cxx_bitcode)
+    }
+
+    /// What a C++ compiler would have linked by itself.
+    fn add_cxx_runtime(
+        &self,
+        completion: &mut Completion,
+        allowed: CxxRuntime,
+        is_cuda: bool,
+        facts: &Facts,
+    ) {
+        let is_wanted = match allowed {
+            CxxRuntime::Never => false,
+            CxxRuntime::ForCuda => is_cuda,
+            CxxRuntime::ForCudaOrCxx => {
+                is_cuda || (!self.changes.omits_cxx_runtime && self.has_cxx(&completion.resolution))
+            }
+        };
+        if !is_wanted {
+            return;
+        }
+        let cxx = cxx_library(self.line);
+        // libtool and CMake learn a C++ compiler's libraries from a verbose link that needs none.
+        let is_asked = self.policy.is_probe && self.line.has(&["-v"]);
+        let hides_needs =
+            completion.resolution.is_uncertain || facts.device_link.is_some() || is_asked;
+        let is_named = self
+            .line
+            .with_role(Role::Library)
+            .any(|arg| arg.value == cxx);
+        let adds_unseen = hides_needs && !is_named && self.files.line.has_default_libraries;
+        for name in [cxx, "m"] {
+            let mut state: State = completion.if_needed();
+            state.is_static |= name == cxx && self.line.has(&["-static-libstdc++"]);
+            if !completion.add_if_useful(name, state)
+                && adds_unseen
+                && !completion.files_of(&Library::Named(name), state).is_empty()
+            {
+                let reason = format!(
+                    "-l{name} is added, for what code that cudald cannot read yet may need of it"
+                );
+                completion.add(Library::Named(name), state, reason);
+            }
+        }
+    }
+
+    fn add_drivers(&self, completion: &mut Completion) {
+        for &name in &self.changes.drivers {
+            let Some(path) = self.files.drivers.library(name) else {
+                continue;
+            };
+            let Some(file) = binary::open_linked(&path) else {
+                continue;
+            };
+            let useful = completion
+                .resolution
+                .undefined()
+                .find(|(symbol, _)| file.defines(symbol));
+            if let Some((symbol, _)) = useful {
+                let reason = format!(
+                    "lib{name} is added: the link failed without it, and it defines {}",
+                    shown(os(symbol))
+                );
+                completion.add(Library::File(path), completion.if_needed(), reason);
+            }
+        }
+    }
+
+    fn nameless(&self) -> Vec<Nameless> {
+        let mut nameless = Vec::new();
+        for input in &self.files.inputs.files {
+            let lacks_soname = input
+                .shared()
+                .is_some_and(|library| library.soname.is_none());
+            if let Some(request) = input.request
+                && matches!(self.files.line.requests[request].name, Name::Path(_))
+                && lacks_soname
+                && input.path.is_relative()
+                && !input.is_from_script
+            {
+                let has_bare_name = self.files.finder.can_name_by_folder(&input.path);
+                let only_as = (!has_bare_name).then(|| resolved(&input.path));
+                nameless.push(Nameless {
+                    request,
+                    path: input.path.clone(),
+                    only_as,
+                });
+            }
+        }
+        nameless
+    }
+
+    fn needed(&self, resolution: &Resolution) -> Vec<Needed> {
+        let mut needed = Vec::new();
+        for (index, input) in resolution.inputs.iter().enumerate() {
+            // The compiler's own libraries are left to the system, unless an output shows a lack.
+            let may_be_used = || {
+                resolution.used_libraries.contains(&index)
+                    || (self.policy.settings.dry_run && self.has_unseen_code())
+            };
+            if let Some(library) = input.shared()
+                && (input.is_toolkit_library() || (input.request.is_some() && may_be_used()))
+            {
+                needed.push(Needed::of(&input.path, library));
+            }
+        }
+        needed.extend(self.changes.libraries.iter().cloned());
+        needed
+    }
+}
+
+fn late(resolution: &Resolution) -> Late {
+    let inputs = resolution
+        .late
+        .iter()
+        .map(|&index| &resolution.inputs[index]);
+    // The toolkit's libraries are appended in any case.
+    let mut requests: Vec<_> = inputs
+        .filter(|input| !input.is_toolkit_library())
+        .filter_map(|input| input.request)
+        .collect();
+    requests.dedup();
+    Late {
+        requests,
+        guards: resolution.guards.clone(),
+    }
+}

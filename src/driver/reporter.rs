@@ -1,0 +1,85 @@
+//! Tells the user about one line: notes, and findings at the level that the settings ask for.
+
+use std::cell::RefCell;
+use std::path::Path;
+
+use crate::config::Verify;
+use crate::diagnostic::{self, Finding, Severity};
+use crate::error::{Error, Result};
+use crate::plan::Policy;
+use crate::text::shown;
+
+pub struct Reporter<'a> {
+    policy: &'a Policy,
+    told: RefCell<Vec<String>>,
+    /// Users know their sources, not the temporary objects made from them.
+    sources_of_objects: RefCell<Vec<(String, String)>>,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(policy: &'a Policy) -> Self {
+        Reporter {
+            policy,
+            told: RefCell::default(),
+            sources_of_objects: RefCell::default(),
+        }
+    }
+
+    /// Tells of things that override the user's words, each once.
+    pub fn notes(&self, notes: impl IntoIterator<Item = impl AsRef<str>>) {
+        let mut told = self.told.borrow_mut();
+        for note in notes {
+            let note = note.as_ref().to_owned();
+            if !self.policy.is_probe && !told.contains(&note) {
+                diagnostic::note(&note);
+                told.push(note);
+            }
+        }
+    }
+
+    /// From now on, findings name `source` in place of `object`.
+    pub fn call_by_source(&self, object: &Path, source: &Path) {
+        self.sources_of_objects
+            .borrow_mut()
+            .push((shown(object), shown(source)));
+    }
+
+    /// Prints findings about a step that succeeded. Fails if any is an error at the user's level.
+    pub fn judge(&self, findings: impl FnOnce() -> Vec<Finding>) -> Result<()> {
+        let at_level = |finding: Finding| match self.policy.settings.verify {
+            Verify::Strict => finding.severity(Severity::Error),
+            Verify::Warn => finding.severity(Severity::Warning),
+            Verify::Error | Verify::Off => finding,
+        };
+        let printed = self.explain(|| findings().into_iter().map(at_level).collect());
+        match printed.iter().any(Finding::is_error) {
+            true => Err(Error::Exit(1)),
+            false => Ok(()),
+        }
+    }
+
+    /// Prints the findings that the user has not allowed, and returns them. They are looked for
+    /// only if they are wanted.
+    pub fn explain(&self, findings: impl FnOnce() -> Vec<Finding>) -> Vec<Finding> {
+        if !self.policy.verifies() {
+            return Vec::new();
+        }
+        let mut findings = findings();
+        findings.retain(|finding| !self.policy.settings.allow.contains(&finding.kind));
+        for finding in &mut findings {
+            let texts = finding
+                .evidence
+                .iter_mut()
+                .chain([&mut finding.message, &mut finding.help]);
+            texts.for_each(|text| self.name_sources(text));
+        }
+        diagnostic::print_findings(&findings);
+        findings
+    }
+
+    fn name_sources(&self, text: &mut String) {
+        for (object, source) in self.sources_of_objects.borrow().iter() {
+            *text = text.replace(object, source);
+        }
+    }
+}

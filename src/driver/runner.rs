@@ -1,0 +1,165 @@
+//! Executes jobs, or in a dry run prints them. For a compiler line, nothing else starts a build
+//! step or writes a file.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::steps;
+use crate::args::response;
+use crate::config::Settings;
+use crate::diagnostic;
+use crate::error::{IoContext, Result};
+use crate::exec::{Command, Outcome, Overflow, Scratch};
+use crate::plan::job::{Job, Step};
+use crate::text::{joined, pasteable};
+
+/// Well below what Linux allows, and below its limit for one word, since wrappers pass lines on
+/// through `sh -c`.
+const LONGEST_LINE: usize = 100_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Manner {
+    Quiet,
+    Verbose,
+    DryRun,
+}
+
+pub struct Runner {
+    pub scratch: Scratch,
+    manner: Manner,
+    has_printed_preamble: AtomicBool,
+}
+
+impl Runner {
+    pub fn new(settings: &Settings) -> Self {
+        let manner = match settings {
+            Settings { dry_run: true, .. } => Manner::DryRun,
+            Settings { verbose: true, .. } => Manner::Verbose,
+            _ => Manner::Quiet,
+        };
+        Runner {
+            scratch: Scratch::default(),
+            manner,
+            has_printed_preamble: AtomicBool::new(false),
+        }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.manner == Manner::DryRun
+    }
+
+    /// Keeps what the command prints. In a dry run, every job succeeds and prints nothing.
+    pub fn run(&self, job: &Job) -> Result<Outcome> {
+        self.run_by(job, Command::capture)
+    }
+
+    /// Ends as the command does, and is replaced by it if nothing is left to clean up.
+    pub fn end_with(&self, job: &Job) -> Result<()> {
+        let outcome = self.run_by(job, |command| {
+            let words = command.words.iter();
+            match self.uses_scratch(job)
+                || words.into_iter().any(|word| self.scratch.is_named_in(word))
+            {
+                true => command.run(),
+                false => Err(command.exec()),
+            }
+        });
+        outcome?.check()
+    }
+
+    /// `start` runs the job's command.
+    pub fn run_by(
+        &self,
+        job: &Job,
+        start: impl FnOnce(&Command) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        if self.uses_scratch(job) {
+            self.provide_scratch()?;
+        }
+        self.show(|| job.to_string())?;
+        if self.is_dry_run() {
+            return Ok(Outcome::default());
+        }
+        for step in &job.before {
+            steps::take(step, &mut Vec::new())?;
+        }
+        let mut outcome = start(&self.fitted(&job.command)?)?;
+        if outcome.is_success() {
+            for step in &job.after {
+                steps::take(step, &mut outcome.stdout)?;
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// A step that belongs to no command.
+    pub fn take(&self, step: &Step) -> Result<()> {
+        self.provide_scratch()?;
+        self.show(|| format!("{step}\n"))?;
+        let mut printed = Vec::new();
+        if !self.is_dry_run() {
+            steps::take(step, &mut printed)?;
+        }
+        diagnostic::answer(printed)
+    }
+
+    /// Prints, in a dry run, what would follow from a result that only a real run has.
+    pub fn foretell(&self, condition: &str, consequence: &str) -> Result<()> {
+        if !self.is_dry_run() {
+            return Ok(());
+        }
+        let lines: String = consequence
+            .lines()
+            .map(|line| format!("#   {line}\n"))
+            .collect();
+        diagnostic::answer(format!("# only if {condition}:\n{lines}"))
+    }
+
+    fn uses_scratch(&self, job: &Job) -> bool {
+        let values = job.command.environment.iter().flat_map(|(_, value)| value);
+        let mut words = job.command.words.iter().chain(values);
+        !job.before.is_empty()
+            || !job.after.is_empty()
+            || words.any(|word| self.scratch.is_named_in(word))
+    }
+
+    fn provide_scratch(&self) -> Result<()> {
+        if !self.is_dry_run() {
+            return self.scratch.create().map(drop);
+        }
+        if self.has_printed_preamble.swap(true, Ordering::Relaxed) {
+            return Ok(());
+        }
+        let cudald = pasteable(std::env::current_exe().cannot("find", "cudald's own file")?);
+        let folder = pasteable(self.scratch.folder());
+        diagnostic::answer(format!(
+            "cudald={cudald}\n# a private folder, which is removed at the end\n\
+             mkdir -m 700 {folder} && trap \"rm -r {folder}\" EXIT\n"
+        ))
+    }
+
+    fn show(&self, text: impl FnOnce() -> String) -> Result<()> {
+        match self.manner {
+            Manner::Quiet => {}
+            Manner::Verbose => drop(std::io::stderr().write_all(text().as_bytes())),
+            Manner::DryRun => diagnostic::answer(text())?,
+        }
+        Ok(())
+    }
+
+    /// The command with its arguments in a response file, if they are too many.
+    fn fitted(&self, command: &Command) -> Result<Command> {
+        let mut fitted = command.clone();
+        let length: usize = command.words.iter().map(|word| word.len() + 1).sum();
+        if let Overflow::ResponseFile(first) = command.overflow
+            && length > LONGEST_LINE
+        {
+            let words = fitted.words.split_off(first);
+            let file = self.scratch.path("arguments", &words, "rsp");
+            self.scratch.create()?;
+            std::fs::write(&file, response::join(&words)).cannot("write", &file)?;
+            fitted.arg(joined("@", file));
+        }
+        Ok(fitted)
+    }
+}

@@ -1,0 +1,98 @@
+//! Writes the files that plans ask for.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+
+use clap::ValueEnum;
+
+use crate::binary::{self, write};
+use crate::config::STEP_OPTION;
+use crate::error::{Error, IoContext, Result};
+use crate::plan::dependencies::with_names_escaped;
+use crate::plan::job::{Special, Step};
+use crate::text::{replaced, shown};
+use crate::toolkit::Toolkit;
+use crate::workspace;
+
+/// What goes to standard output is added to `printed`.
+pub(super) fn take(step: &Step, printed: &mut Vec<u8>) -> Result<()> {
+    match step {
+        Step::Write { path, contents } => workspace::write(path, contents),
+        Step::Excerpt {
+            from,
+            start,
+            length,
+            to,
+        } => {
+            let mut part = vec![0; *length];
+            let file = fs::File::open(from).cannot("read", from)?;
+            std::os::unix::fs::FileExt::read_exact_at(&file, &mut part, *start as u64)
+                .cannot("read", from)?;
+            fs::write(to, part).cannot("write", to)
+        }
+        Step::Join { parts, to } => {
+            let mut whole = Vec::new();
+            // A compiler lists no dependencies for a source that it does not preprocess.
+            for part in parts
+                .iter()
+                .filter(|part| parts.len() == 1 || part.exists())
+            {
+                whole.extend(fs::read(part).cannot("read", part)?);
+            }
+            match to {
+                Some(to) => fs::write(to, whole).cannot("write", to)?,
+                None => printed.extend(whole),
+            }
+            Ok(())
+        }
+        Step::Move { from, to } => fs::copy(from, to)
+            .and_then(|_| fs::remove_file(from))
+            .cannot("move", from),
+        Step::Special(kind, args) => special(*kind, args),
+    }
+}
+
+/// `cudald --cudald-step KIND ARGS`, as a dry run's script calls it.
+pub fn from_script(words: &[OsString]) -> Result<()> {
+    let name = words.first().map(shown).unwrap_or_default();
+    let kind = Special::from_str(&name, false)
+        .map_err(|_| Error::Message(format!("{STEP_OPTION} has no step `{name}`")))?;
+    special(kind, &words[1..])
+}
+
+fn special(kind: Special, args: &[OsString]) -> Result<()> {
+    match (kind, args) {
+        (Special::HideRegistration, [object, copy]) => {
+            let private = binary::open_object(Path::new(object))
+                .and_then(|object| write::with_private_registration(&object));
+            let private = private
+                .ok_or(std::io::Error::other("it is not a sound object"))
+                .cannot("read", object)?;
+            workspace::write(Path::new(copy), &private)
+        }
+        (Special::EscapeDependencies, [file]) => edit(Path::new(file), with_names_escaped),
+        (Special::Replace, [file, old, new]) if !old.is_empty() => {
+            edit(Path::new(file), |text| replaced(text, old, new))
+        }
+        (Special::LayOutToolkit, [nvcc, folder]) => {
+            let toolkit = Toolkit::of_nvcc(Path::new(nvcc));
+            let toolkit = toolkit.ok_or_else(|| {
+                Error::Message(format!("{} is not the nvcc of a toolkit", shown(nvcc)))
+            })?;
+            workspace::lay_out_toolkit(&toolkit, Path::new(folder))
+        }
+        _ => Err(Error::Message(format!(
+            "{STEP_OPTION} got the wrong arguments"
+        ))),
+    }
+}
+
+/// A stream, such as /dev/stdout, has gone by already.
+fn edit(file: &Path, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<()> {
+    if !file.is_file() || file.starts_with("/dev") {
+        return Ok(());
+    }
+    let text = fs::read(file).cannot("read", file)?;
+    fs::write(file, change(&text)).cannot("write", file)
+}

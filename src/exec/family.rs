@@ -1,0 +1,120 @@
+//! The processes above and below cudald.
+//!
+//! Children stay in cudald's process group, so whatever stops the whole job stops them too, even
+//! SIGKILL. A signal to cudald alone is passed on to each descendant in that group. A cache's
+//! server has left the group, and lives on.
+
+use std::process::Child;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+use std::{fs, io, thread};
+
+use rustix::process::{getpgrp, getpid, set_child_subreaper};
+
+/// How long a child may take to clean up after itself.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// The children that cudald is waiting for.
+static CHILDREN: Mutex<Vec<i32>> = Mutex::new(Vec::new());
+
+fn children() -> MutexGuard<'static, Vec<i32>> {
+    CHILDREN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Process {
+    id: i32,
+    name: String,
+    has_ended: bool,
+    parent: i32,
+    group: i32,
+}
+
+impl Process {
+    fn read(id: i32) -> Option<Self> {
+        let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+        let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
+        let mut fields = rest.split_whitespace();
+        Some(Process {
+            id,
+            name: name.to_owned(),
+            has_ended: fields.next()? == "Z",
+            parent: fields.next()?.parse().ok()?,
+            group: fields.next()?.parse().ok()?,
+        })
+    }
+}
+
+/// The names of the processes that led to this one, nearest first.
+pub fn ancestors() -> impl Iterator<Item = String> {
+    let parent = Process::read(std::os::unix::process::parent_id().cast_signed());
+    std::iter::successors(parent, |process| Process::read(process.parent))
+        .map(|process| process.name)
+}
+
+/// What a dead child leaves running becomes cudald's own child, so that it can still be found.
+pub(super) fn adopt_orphans() {
+    let _ = set_child_subreaper(Some(getpid()));
+}
+
+/// The role would outlive an exec.
+pub(super) fn stop_adopting_orphans() {
+    let _ = set_child_subreaper(None);
+}
+
+pub(super) fn start(process: &mut std::process::Command) -> io::Result<Child> {
+    // Held across the start, or the new child could be taken for an orphan.
+    let mut children = children();
+    let child = process.spawn()?;
+    children.push(child.id().cast_signed());
+    Ok(child)
+}
+
+pub(super) fn forget(child: &Child) {
+    children().retain(|&id| id != child.id().cast_signed());
+}
+
+/// The living descendants in cudald's group, apart from those of `spared` children.
+fn descendants(spared: &[i32]) -> Vec<i32> {
+    let ids = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let ids = ids.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let group = getpgrp().as_raw_pid();
+    let mut others: Vec<_> = ids
+        .filter_map(Process::read)
+        .filter(|one| one.group == group && !one.has_ended && !spared.contains(&one.id))
+        .collect();
+    let mut found = vec![getpid().as_raw_pid()];
+    let mut next = 0;
+    while let Some(&parent) = found.get(next) {
+        let of_parent = others.extract_if(.., |one| one.parent == parent);
+        found.extend(of_parent.map(|one| one.id));
+        next += 1;
+    }
+    found.split_off(1)
+}
+
+/// Sends `signal` to each process that `find` lists, and SIGKILL to those that stay too long.
+fn stop(signal: i32, find: impl Fn() -> Vec<i32>) {
+    let (start, mut told) = (Instant::now(), Vec::new());
+    loop {
+        let living = find();
+        if living.is_empty() || start.elapsed() > 2 * GRACE {
+            return;
+        }
+        let is_late = start.elapsed() > GRACE;
+        for &id in living.iter().filter(|id| is_late || !told.contains(*id)) {
+            // SAFETY: kill takes no pointers.
+            unsafe { libc::kill(id, if is_late { libc::SIGKILL } else { signal }) };
+        }
+        told = living;
+        thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub(super) fn stop_all(signal: i32) {
+    stop(signal, || descendants(&[]));
+}
+
+/// Makes sure that nothing which a killed child started writes a file after the clean-up.
+pub(super) fn stop_orphans() {
+    stop(libc::SIGTERM, || descendants(&children()));
+}

@@ -1,0 +1,248 @@
+//! The libraries that a link needs and does not name: cudart, the toolkit's others, libstdc++ and
+//! libm. They are found by their real export lists.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use super::inputs::{Finder, Implicit, Input};
+use super::resolve::{Referrer, Resolution};
+use crate::args::Language;
+use crate::args::linker::{LinkLine, State};
+use crate::binary::REGISTER_PREFIX;
+use crate::config::Cudart;
+use crate::text::{file_name, os, shown};
+use crate::toolkit::{Toolkit, names};
+
+/// What may be added to a line.
+pub struct Allowed {
+    /// A toolkit library that stands before the code that needs it is named again.
+    pub repeats_toolkit_libraries: bool,
+    /// Never `Auto`.
+    pub cudart: Cudart,
+    pub cudadevrt: bool,
+    pub toolkit_libraries: bool,
+    pub cxx_runtime: CxxRuntime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CxxRuntime {
+    Never,
+    ForCuda,
+    ForCudaOrCxx,
+}
+
+impl Allowed {
+    pub const NOTHING: Allowed = Allowed {
+        repeats_toolkit_libraries: false,
+        cudart: Cudart::None,
+        cudadevrt: false,
+        toolkit_libraries: false,
+        cxx_runtime: CxxRuntime::Never,
+    };
+}
+
+pub enum Library {
+    File(PathBuf),
+    /// For `-l`.
+    Named(&'static str),
+}
+
+pub struct Addition {
+    pub library: Library,
+    pub state: State,
+    pub reason: String,
+}
+
+/// Whether any object was compiled from C++.
+pub fn has_cxx(resolution: &Resolution) -> bool {
+    let prefixes: [&[u8]; 3] = [b"_Z", b"__gxx_", b"__cxa_guard"];
+    let is_cxx_need = |(name, referrer): (&[u8], Referrer)| {
+        !matches!(referrer, Referrer::Library(_))
+            && prefixes.iter().any(|prefix| name.starts_with(prefix))
+    };
+    let is_cxx_source = |name: &[u8]| Language::of_file(os(name).as_ref()) == Language::Cxx;
+    resolution.undefined().any(is_cxx_need)
+        || resolution
+            .objects
+            .iter()
+            .any(|used| used.object.source_name().is_some_and(is_cxx_source))
+}
+
+/// Adds libraries to the model of a link, and remembers them for its line.
+pub struct Completion<'a> {
+    pub line: &'a LinkLine,
+    pub finder: &'a Finder<'a>,
+    pub implicit: &'a Implicit<'a>,
+    /// Whether a shared library's own dependencies leave a symbol undefined.
+    pub library_really_needs: &'a dyn Fn(&Input, &[u8]) -> bool,
+    pub resolution: Resolution,
+    pub additions: Vec<Addition>,
+}
+
+impl Completion<'_> {
+    /// The output names the library whether or not the linker sees a need.
+    pub fn always(&self) -> State {
+        State {
+            as_needed: Some(false),
+            ..self.if_needed()
+        }
+    }
+
+    pub fn if_needed(&self) -> State {
+        State {
+            is_static: self.line.is_static,
+            as_needed: Some(true),
+            ..State::default()
+        }
+    }
+
+    pub fn add(&mut self, library: Library, state: State, reason: String) {
+        for input in self.files_of(&library, state) {
+            self.resolution.append(input);
+        }
+        self.additions.push(Addition {
+            library,
+            state,
+            reason,
+        });
+    }
+
+    pub fn files_of(&self, library: &Library, state: State) -> Vec<Input> {
+        let path = match library {
+            Library::File(path) => Some(path.clone()),
+            Library::Named(name) => self.finder.find(OsStr::new(name), state.is_static),
+        };
+        path.map_or_else(Vec::new, |path| self.finder.open(&path, state, None))
+    }
+
+    /// Whether the link has a library of this family, such as `cudart`, in any form.
+    pub fn has(&self, family: &str) -> bool {
+        let is_of_family = |input: &Input| names::stem(file_name(&input.path)) == family.as_bytes();
+        self.resolution.inputs.iter().any(is_of_family)
+    }
+
+    fn is_real_need(&self, name: &[u8], referrer: Referrer) -> bool {
+        match referrer {
+            Referrer::Library(index) => {
+                (self.library_really_needs)(&self.resolution.inputs[index as usize], name)
+            }
+            _ => true,
+        }
+    }
+
+    pub fn repeat_late_toolkit_libraries(&mut self) {
+        let late = self
+            .resolution
+            .late
+            .iter()
+            .map(|&index| &self.resolution.inputs[index]);
+        for input in late.filter(|input| input.is_toolkit_library()) {
+            let name = shown(os(file_name(&input.path)));
+            self.additions.push(Addition {
+                library: Library::File(input.path.clone()),
+                state: self.always(),
+                reason: format!("{name} is named again after the code that needs it"),
+            });
+        }
+    }
+
+    /// Only the result of a device link shows whether it is needed, and an archive costs nothing.
+    pub fn add_cudadevrt(&mut self, toolkit: &Toolkit) {
+        if let Some(path) = toolkit.library("cudadevrt", true)
+            && !self.has("cudadevrt")
+        {
+            let reason =
+                "libcudadevrt.a is added: the device link uses it if a kernel launches a kernel"
+                    .into();
+            self.additions.push(Addition {
+                library: Library::File(path),
+                state: self.always(),
+                reason,
+            });
+        }
+    }
+
+    /// `toolkit` is asked only if some name may be the toolkit's.
+    pub fn add_toolkit_libraries<'t>(
+        &mut self,
+        allowed: &Allowed,
+        toolkit: impl Fn() -> Option<&'t Toolkit>,
+    ) {
+        let mut has_static_runtime = false;
+        while let Some((path, symbol)) = self.next_toolkit_library(allowed, &toolkit) {
+            has_static_runtime |= file_name(&path) == b"libcudart_static.a";
+            let reason = format!(
+                "{} is added: it defines {}",
+                shown(os(file_name(&path))),
+                shown(os(symbol))
+            );
+            self.add(Library::File(path), self.always(), reason);
+        }
+        if has_static_runtime {
+            let state = self.if_needed();
+            self.additions.extend(["rt", "pthread", "dl"].map(|name| {
+                Addition {
+                    library: Library::Named(name),
+                    state,
+                    reason: "-lrt -lpthread -ldl are added: the static runtime needs them before \
+                    glibc 2.34"
+                        .into(),
+                }
+            }));
+        }
+    }
+
+    fn next_toolkit_library<'t>(
+        &self,
+        allowed: &Allowed,
+        toolkit: impl Fn() -> Option<&'t Toolkit>,
+    ) -> Option<(PathBuf, &'static [u8])> {
+        let is_candidate =
+            |name: &[u8]| names::may_be_toolkit_symbol(name) && !name.starts_with(REGISTER_PREFIX);
+        let mut candidates: Vec<_> = self
+            .resolution
+            .undefined()
+            .filter(|(name, _)| is_candidate(name))
+            .collect();
+        // A library's needs come last: a static runtime, which objects may ask for, is hidden from
+        // it.
+        candidates.sort_by_key(|(_, referrer)| matches!(referrer, Referrer::Library(_)));
+        candidates.into_iter().find_map(|(name, referrer)| {
+            let toolkit = toolkit()?;
+            let family = toolkit.exporter(name)?;
+            // A second copy, perhaps of another version, is never the answer.
+            if self.has(family) || !self.is_real_need(name, referrer) {
+                return None;
+            }
+            let is_static = match family {
+                "cudart" if allowed.cudart == Cudart::None => return None,
+                "cudart" => {
+                    allowed.cudart == Cudart::Static && !matches!(referrer, Referrer::Library(_))
+                }
+                "cudadevrt" if allowed.cudadevrt => true,
+                "cudadevrt" => return None,
+                _ if allowed.toolkit_libraries => false,
+                _ => return None,
+            };
+            let path = toolkit.library(family, is_static || self.line.is_static)?;
+            self.finder.suits(&path).then_some((path, name))
+        })
+    }
+
+    /// Adds a library that the compiler can find by `-l`, if it defines something that is missing.
+    /// False if it does not.
+    pub fn add_if_useful(&mut self, name: &'static str, state: State) -> bool {
+        let files = self.files_of(&Library::Named(name), state);
+        let is_useful = |&(symbol, referrer): &(&[u8], Referrer)| {
+            files.iter().any(|file| file.defines(symbol))
+                && self.implicit.provider(symbol).is_none()
+                && self.is_real_need(symbol, referrer)
+        };
+        let Some((symbol, _)) = self.resolution.undefined().find(is_useful) else {
+            return false;
+        };
+        let reason = format!("-l{name} is added: it defines {}", shown(os(symbol)));
+        self.add(Library::Named(name), state, reason);
+        true
+    }
+}

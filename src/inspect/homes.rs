@@ -1,0 +1,427 @@
+//! For each library that an output will need: whether the loader finds it, and which folder a run
+//! path could lead to.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::inputs::Finder;
+use crate::args::linker::{LinkLine, Place};
+use crate::binary::{self, Linked, Needs};
+use crate::loader::{Candidate, Graph, Loader, Node, Via};
+use crate::paths::{self, folder_of, resolved, same_file};
+use crate::text::{file_name, joined, os};
+use crate::toolkit::{REAL_NVCC_IN_VIEW, Toolkit, names};
+
+/// A library that the output will name in a DT_NEEDED entry, and the file that it is linked
+/// against.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Needed {
+    pub name: &'static [u8],
+    pub path: PathBuf,
+}
+
+impl Needed {
+    pub fn of(path: &Path, library: &Linked<'static>) -> Self {
+        Needed {
+            name: library
+                .soname
+                .unwrap_or_else(|| file_name(path).to_vec().leak()),
+            path: path.to_owned(),
+        }
+    }
+}
+
+/// A folder that holds a library under the name that the loader asks for.
+#[derive(Clone, Debug)]
+pub struct Home {
+    /// With symlinks resolved.
+    pub folder: PathBuf,
+    /// The way there from the output's folder, if the two belong to one tree that may be moved.
+    pub from_output: Option<PathBuf>,
+}
+
+/// How a library stands without any run path of cudald's.
+#[derive(Clone, Debug)]
+pub enum Standing {
+    /// The user's run paths come first, so nothing can change this.
+    UnderUsersRunPath,
+    /// Found, unless a folder with a namesake is put before it.
+    Found,
+    Missed,
+    /// Only another library needs it, and that one does not find it.
+    Indirect(Indirect),
+}
+
+#[derive(Clone, Debug)]
+pub struct Indirect {
+    pub needed_by: PathBuf,
+    /// That library has no RUNPATH, so it would search the output's RPATH.
+    pub can_inherit: bool,
+    pub replaces_libc: bool,
+    /// `None` if the output cannot be made to name it as the loader must.
+    pub naming: Option<Naming>,
+}
+
+/// How to write a library on the line so that the output needs it under its bare name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Naming {
+    ByPath,
+    /// `-LFOLDER -l:NAME`.
+    ByFolderAndName,
+}
+
+#[derive(Clone, Debug)]
+pub struct Library {
+    pub needed: Needed,
+    pub standing: Standing,
+    /// `None` if no run path may lead to it.
+    pub home: Option<Home>,
+    /// The homes of other libraries that hold a different file of this one's name.
+    pub namesakes_in: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+pub struct Homes {
+    pub libraries: Vec<Library>,
+    /// The linker obeys this variable only while there is no `-rpath`.
+    pub ld_run_path: Vec<OsString>,
+    /// Run paths of the line that lead into a view: where each stands, as it is, and as it is
+    /// without the view.
+    pub into_views: Vec<(Place, OsString, OsString)>,
+}
+
+/// CMake pads the run path of a file that it will install, and replaces that part then.
+pub fn is_padded(run_path: &OsStr) -> bool {
+    run_path.as_bytes().ends_with(b":")
+}
+
+fn is_in_view(folder: &Path) -> bool {
+    folder
+        .ancestors()
+        .skip(1)
+        .take(2)
+        .any(|root| root.join(REAL_NVCC_IN_VIEW).exists())
+}
+
+pub struct Search<'a> {
+    pub line: &'a LinkLine,
+    pub output: &'a Path,
+    pub finder: &'a Finder<'a>,
+    pub loader: &'a Loader,
+    pub toolkit: Option<&'a Toolkit>,
+}
+
+impl Search<'_> {
+    pub fn homes(&self, needed: &[Needed]) -> Homes {
+        let mut ld_run_path = Vec::new();
+        if self.line.run_paths.is_empty() {
+            let folders = paths::list_from_variable("LD_RUN_PATH").into_iter();
+            ld_run_path.extend(
+                folders
+                    .map(OsString::from)
+                    .filter(|folder| !folder.is_empty()),
+            );
+        }
+        let written = self.line.run_paths.iter().map(|(list, _)| list);
+        let (padded, own): (Vec<_>, Vec<_>) = written
+            .chain(&ld_run_path)
+            .partition(|list| is_padded(list));
+        let mut graph = self
+            .loader
+            .load(self.root_with(&[own.clone(), padded].concat()), &[]);
+        let root = self.root_with(&own);
+        let users_folders = self
+            .loader
+            .run_path(root.needs.runpath.or(root.needs.rpath), &root);
+
+        let (mut libraries, mut loaded, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+        for one in needed {
+            if names::is_driver_soname(one.name)
+                || one.name.contains(&b'/')
+                || !seen.insert(one.name)
+            {
+                continue;
+            }
+            let found = self.loader.find(&graph, 0, one.name).ok();
+            let standing = standing(one, found.as_ref(), &users_folders);
+            let library = self.library(one.clone(), standing);
+            let file = match library.standing {
+                Standing::Missed => self.at_home(&library),
+                _ => found,
+            };
+            loaded.extend(file.map(|file| (one.name, file)));
+            libraries.push(library);
+        }
+        self.loader.add(&mut graph, loaded);
+        self.add_indirect(&mut graph, &mut libraries);
+        self.find_namesakes(&mut libraries);
+        Homes {
+            libraries,
+            ld_run_path,
+            into_views: self.run_paths_into_views(),
+        }
+    }
+
+    /// The output with those of the user's entries that will go on working: not the ones that
+    /// depend on the current folder or on a view.
+    fn root_with(&self, lists: &[&OsString]) -> Node {
+        let lasts = |entry: &PathBuf| {
+            (entry.is_absolute() && !is_in_view(entry))
+                || entry.as_os_str().as_bytes().starts_with(b"$")
+        };
+        let entries = lists.iter().flat_map(std::env::split_paths).filter(lasts);
+        let list = entries
+            .map(OsString::from)
+            .collect::<Vec<_>>()
+            .join(OsStr::new(":"));
+        let list = Some(&*list.into_encoded_bytes().leak());
+        let needs = match self.line.new_dtags {
+            Some(false) => Needs {
+                rpath: list,
+                ..Needs::default()
+            },
+            _ => Needs {
+                runpath: list,
+                ..Needs::default()
+            },
+        };
+        Node::planned(self.output, needs)
+    }
+
+    fn library(&self, needed: Needed, standing: Standing) -> Library {
+        let home = self
+            .folder_for(&needed)
+            .map(|folder| self.home(&folder, needed.name));
+        Library {
+            needed,
+            standing,
+            home,
+            namesakes_in: Vec::new(),
+        }
+    }
+
+    fn at_home(&self, library: &Library) -> Option<Candidate> {
+        let path = library.home.as_ref()?.folder.join(os(library.needed.name));
+        self.loader.try_file(path, Via::Runpath(0)).ok()
+    }
+
+    fn folder_for(&self, needed: &Needed) -> Option<PathBuf> {
+        let real = resolved(&needed.path);
+        let mut candidates = vec![folder_of(&needed.path), folder_of(&real)];
+        if folder_of(&real).ends_with("stubs") {
+            candidates = vec![folder_of(folder_of(&real))];
+            candidates.extend(self.toolkits_folders().iter().map(PathBuf::as_path));
+        }
+        let suits = |folder: &&Path| {
+            folder.join(os(needed.name)).is_file() && !self.is_forbidden(&resolved(folder))
+        };
+        candidates.into_iter().find(suits).map(Path::to_owned)
+    }
+
+    fn toolkits_folders(&self) -> &[PathBuf] {
+        self.toolkit.map_or(&[], |toolkit| &toolkit.library_dirs)
+    }
+
+    fn is_forbidden(&self, folder: &Path) -> bool {
+        let is_conda_lib = folder.ends_with("lib") && folder_of(folder).join("conda-meta").is_dir();
+        let mut systems = self.loader.system.default_folders().iter();
+        systems.any(|system| same_file(system, folder))
+            || is_conda_lib
+            || folder.ends_with(".libs")
+            || is_in_view(folder)
+    }
+
+    fn home(&self, named: &Path, library: &[u8]) -> Home {
+        let folder = resolved(named);
+        let current = std::env::current_dir()
+            .ok()
+            .filter(|current| current.parent().is_some());
+        let is_local =
+            named.is_relative() || current.is_some_and(|current| folder.starts_with(current));
+        let mut from_output = None;
+        // The toolkit stays where it is when the output moves, even if it lies in the project.
+        if is_local && !names::is_toolkit_library(library) {
+            from_output = pathdiff::diff_paths(&folder, resolved(folder_of(self.output)));
+        }
+        Home {
+            folder,
+            from_output,
+        }
+    }
+
+    /// Adds the libraries that others need or open and will not find, and theirs in turn.
+    fn add_indirect(&self, graph: &mut Graph, libraries: &mut Vec<Library>) {
+        let mut seen: FxHashSet<_> = libraries.iter().map(|one| one.needed.name).collect();
+        loop {
+            let mut unreachable = self.missing(graph, &seen);
+            unreachable.extend(self.unreachable_builtins(graph));
+            unreachable.retain(|(needed, _)| seen.insert(needed.name));
+            if unreachable.is_empty() {
+                return;
+            }
+            let mut loaded = Vec::new();
+            for (needed, by) in unreachable {
+                let Ok(file) = self.loader.try_file(needed.path.clone(), Via::Path) else {
+                    continue;
+                };
+                let naming = match file.file.soname == Some(needed.name) {
+                    true => Some(Naming::ByPath),
+                    false => self
+                        .finder
+                        .can_name_by_folder(&needed.path)
+                        .then_some(Naming::ByFolderAndName),
+                };
+                let indirect = Indirect {
+                    needed_by: graph.nodes[by].path.clone(),
+                    can_inherit: graph.nodes[by].needs.runpath.is_none(),
+                    replaces_libc: self.replaces_libc(&file.file),
+                    naming,
+                };
+                let library = self.library(needed, Standing::Indirect(indirect));
+                loaded.extend(
+                    self.at_home(&library)
+                        .map(|file| (library.needed.name, file)),
+                );
+                libraries.push(library);
+            }
+            self.loader.add(graph, loaded);
+        }
+    }
+
+    /// Each with the file that the linker would take for it, and the node that needs it.
+    fn missing(&self, graph: &Graph, seen: &FxHashSet<&[u8]>) -> Vec<(Needed, usize)> {
+        let line = self.line;
+        let missing = graph
+            .missing()
+            .filter(|edge| !names::is_driver_soname(edge.name) && !seen.contains(edge.name));
+        let locate = |name: &'static [u8], by: usize| {
+            let beside = [folder_of(&graph.nodes[by].path).to_owned()];
+            let lists = [
+                &line.rpath_links,
+                &line.library_dirs,
+                &line.linker_dirs,
+                &beside[..],
+                self.toolkits_folders(),
+            ];
+            let search =
+                |folders: &&[PathBuf]| self.finder.search(folders, &joined(":", os(name)), false);
+            Some((
+                Needed {
+                    name,
+                    path: lists.iter().find_map(search)?,
+                },
+                by,
+            ))
+        };
+        missing
+            .filter_map(|edge| locate(edge.name, edge.from))
+            .collect()
+    }
+
+    /// NVRTC opens its builtins by name, and pip's copy has no run path to find them with.
+    fn unreachable_builtins(&self, graph: &Graph) -> Option<(Needed, usize)> {
+        let is_nvrtc = |name: &[u8]| names::stem(name) == b"nvrtc";
+        let (nvrtc, _) = graph
+            .files()
+            .find(|(_, file)| file.soname.is_some_and(is_nvrtc))?;
+        let mut siblings = paths::entries(folder_of(&graph.nodes[nvrtc].path)).into_iter();
+        let path = siblings.find(|path| file_name(path).starts_with(b"libnvrtc-builtins.so."))?;
+        let builtins = Needed::of(&path, &binary::open_linked(&path)?);
+        self.loader
+            .find(graph, nvrtc, builtins.name)
+            .is_err()
+            .then_some((builtins, nvrtc))
+    }
+
+    fn replaces_libc(&self, library: &Linked) -> bool {
+        let cached = self.loader.system.cached(b"libc.so.6").into_iter();
+        let mut libc = cached.flat_map(|path| self.loader.try_file(path, Via::Cache));
+        let Some(libc) = libc.next() else {
+            return false;
+        };
+        library
+            .exports()
+            .any(|symbol| symbol.is_function && libc.file.defines(symbol.name))
+    }
+
+    /// Each folder is listed once, so the work grows with the files and not with their pairs.
+    fn find_namesakes(&self, libraries: &mut [Library]) {
+        let homes = libraries.iter().flat_map(|library| &library.home);
+        let folders: FxHashSet<PathBuf> = homes.map(|home| home.folder.clone()).collect();
+        if libraries.len() < 2 {
+            return;
+        }
+        let mut by_name: FxHashMap<_, _> = libraries
+            .iter_mut()
+            .map(|one| (one.needed.name, one))
+            .collect();
+        for folder in folders {
+            for path in paths::entries(&folder) {
+                let Some(library) = by_name.get_mut(file_name(&path)) else {
+                    continue;
+                };
+                let is_home = library
+                    .home
+                    .as_ref()
+                    .is_some_and(|home| home.folder == folder);
+                if !is_home && !same_file(&path, &library.needed.path) {
+                    library.namesakes_in.push(folder.clone());
+                }
+            }
+        }
+    }
+
+    /// A build under `cudald run` asks for run paths into the view, and outputs must outlive that.
+    fn run_paths_into_views(&self) -> Vec<(Place, OsString, OsString)> {
+        let real = |entry: PathBuf| -> OsString {
+            if is_in_view(&entry)
+                && let Some(toolkit) = entry.ancestors().skip(1).find_map(Toolkit::at)
+            {
+                return toolkit.library_dirs[0].clone().into();
+            }
+            entry.into()
+        };
+        let mut changed = Vec::new();
+        for (list, place) in self
+            .line
+            .run_paths
+            .iter()
+            .filter(|(list, _)| !is_padded(list))
+        {
+            let entries: Vec<_> = std::env::split_paths(list).map(real).collect();
+            let new = entries.join(OsStr::new(":"));
+            if new != *list {
+                changed.push((place.clone(), list.clone(), new));
+            }
+        }
+        changed
+    }
+}
+
+fn standing(needed: &Needed, found: Option<&Candidate>, users_folders: &[PathBuf]) -> Standing {
+    let Some(found) = found else {
+        return Standing::Missed;
+    };
+    let is_under_run_path = matches!(found.via, Via::Rpath(_) | Via::Runpath(_));
+    if is_under_run_path
+        && users_folders
+            .iter()
+            .any(|folder| found.path.starts_with(folder))
+    {
+        Standing::UnderUsersRunPath
+    } else if is_under_run_path {
+        // CMake's padded run path is gone after the install, and the toolkit must still be found.
+        if names::is_toolkit_library(needed.name) {
+            Standing::Missed
+        } else {
+            Standing::Found
+        }
+    } else if same_file(&found.path, &needed.path) {
+        Standing::Found
+    } else {
+        Standing::Missed
+    }
+}

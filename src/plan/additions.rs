@@ -1,0 +1,166 @@
+//! Which libraries may be added to a link, and how the added ones are written.
+
+use std::ffi::{OsStr, OsString};
+
+use super::Policy;
+use super::edit::link_input;
+use super::order::{Grouping, with_states};
+use crate::args::linker::LinkLine;
+use crate::args::nvcc::Effect;
+use crate::args::{Arg, Dialect, Invocation, Language};
+use crate::config::Cudart;
+use crate::host::Family;
+use crate::inspect::completion::{Addition, Allowed, CxxRuntime, Library};
+use crate::text::joined;
+
+/// Whether the line's own word on undefined symbols is taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Forgiveness {
+    /// A line with `-z undefs` or its like leaves symbols undefined on purpose.
+    #[default]
+    Trusted,
+    /// It has failed nonetheless.
+    Overruled,
+}
+
+pub fn allowed(
+    line: &Invocation,
+    link: &LinkLine,
+    policy: &Policy,
+    compiler: Family,
+    forgiveness: Forgiveness,
+) -> Allowed {
+    let is_on_purpose = link.leaves_undefined && forgiveness == Forgiveness::Trusted;
+    // nvcc links its runtime whatever else the line says.
+    let is_like_nvcc = line.dialect == Dialect::Nvcc || line.has_nvcc(Effect::Cudart);
+    if link.is_partial || (is_on_purpose && !is_like_nvcc) {
+        return Allowed::NOTHING;
+    }
+    let toolkit_libraries = policy.settings.add_libraries.0 && !is_on_purpose;
+    // A probe of the C compiler must get the C compiler's answer.
+    let is_c_probe = policy.is_probe && line.has_language(Language::C);
+    let cxx_runtime =
+        if !toolkit_libraries || (link.has_default_libraries && compiler == Family::Cxx) {
+            CxxRuntime::Never
+        } else if policy.serves_as_cxx && link.has_default_libraries && !is_c_probe {
+            CxxRuntime::ForCudaOrCxx
+        } else {
+            CxxRuntime::ForCuda
+        };
+    Allowed {
+        repeats_toolkit_libraries: true,
+        cudart: cudart(line, policy.settings.cudart),
+        cudadevrt: line
+            .nvcc_value(Effect::Cudadevrt)
+            .is_none_or(|kind| kind != "none"),
+        toolkit_libraries,
+        cxx_runtime,
+    }
+}
+
+fn cudart(line: &Invocation, setting: Cudart) -> Cudart {
+    match (
+        line.nvcc_value(Effect::Cudart).and_then(OsStr::to_str),
+        setting,
+    ) {
+        (Some("none"), _) => Cudart::None,
+        (Some("static"), _) => Cudart::Static,
+        (Some(_), _) => Cudart::Shared,
+        (None, Cudart::Auto) if line.dialect == Dialect::Nvcc => Cudart::Static,
+        (None, Cudart::Auto) => Cudart::Shared,
+        (None, set) => set,
+    }
+}
+
+/// For the end of the line.
+pub fn words(args: &[Arg], link: &LinkLine, additions: &[Addition]) -> Vec<OsString> {
+    let spelled = |addition: &Addition| match &addition.library {
+        Library::File(path) => (link_input(args, path), addition.state),
+        Library::Named(name) => (vec![joined("-l", name)], addition.state),
+    };
+    let is_archive = |addition: &&Addition| matches!(&addition.library, Library::File(path) if path.extension() == Some("a".as_ref()));
+    let grouping = match additions.iter().filter(is_archive).count() {
+        0 | 1 => Grouping::Apart,
+        _ => Grouping::Together,
+    };
+    with_states(
+        additions.iter().map(spelled).collect(),
+        link.state,
+        grouping,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{line, nvcc_line};
+
+    #[test]
+    fn what_a_line_may_get() {
+        use {CxxRuntime::*, Forgiveness::*};
+        let policy = Policy {
+            serves_as_cxx: true,
+            ..Policy::default()
+        };
+        for (line, compiler, forgiveness, cudart, cxx_runtime) in [
+            (
+                line("a.o"),
+                Family::C,
+                Trusted,
+                Cudart::Shared,
+                ForCudaOrCxx,
+            ),
+            (line("a.o"), Family::Cxx, Trusted, Cudart::Shared, Never),
+            (
+                line("a.o -nostdlib"),
+                Family::Cxx,
+                Trusted,
+                Cudart::Shared,
+                ForCuda,
+            ),
+            (
+                line("a.o -cudart static"),
+                Family::Cxx,
+                Trusted,
+                Cudart::Static,
+                Never,
+            ),
+            (
+                line("a.o -Wl,-z,undefs"),
+                Family::C,
+                Trusted,
+                Cudart::None,
+                Never,
+            ),
+            (
+                line("a.o -Wl,-z,undefs"),
+                Family::C,
+                Overruled,
+                Cudart::Shared,
+                ForCudaOrCxx,
+            ),
+            (line("a.o -r"), Family::C, Overruled, Cudart::None, Never),
+            (
+                nvcc_line("a.o -Wl,-z,undefs"),
+                Family::C,
+                Trusted,
+                Cudart::Static,
+                Never,
+            ),
+        ] {
+            let allowed = allowed(
+                &line,
+                &LinkLine::read(&line.args),
+                &policy,
+                compiler,
+                forgiveness,
+            );
+            assert_eq!(
+                (allowed.cudart, allowed.cxx_runtime),
+                (cudart, cxx_runtime),
+                "{:?}",
+                line.raw
+            );
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Dependency files: what a line asks for, and how a Makefile spells names.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+use crate::args::nvcc::Effect;
+use crate::args::{Arg, Dependency, Dialect, Invocation, Role};
+use crate::text::{escaped, joined, os};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Headers {
+    /// `-MD`.
+    All,
+    /// `-MMD`.
+    NotTheSystems,
+}
+
+/// What a line asks for in the way of a dependency file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Dependencies {
+    pub write: Option<Headers>,
+    pub file: Option<OsString>,
+    /// Ready for a Makefile.
+    pub targets: Vec<OsString>,
+    pub phony_targets: bool,
+}
+
+/// A file name as a Makefile spells it.
+pub fn for_make(name: &OsStr) -> OsString {
+    let pieces = name.as_bytes().split(|&byte| byte == b'$');
+    let pieces: Vec<_> = pieces.map(|piece| escaped(os(piece), b" #")).collect();
+    pieces.join(OsStr::new("$$"))
+}
+
+/// nvcc escapes only blanks in the names that it lists. The rule's own target is escaped already.
+pub fn with_names_escaped(listing: &[u8]) -> Vec<u8> {
+    let names_start = memchr::memmem::find(listing, b" : ").unwrap_or(0);
+    let (target, names) = listing.split_at(names_start);
+    let mut text = target.to_vec();
+    for &byte in names {
+        match byte {
+            b'$' => text.extend(b"$$"),
+            b'#' => text.extend(br"\#"),
+            _ => text.push(byte),
+        }
+    }
+    text
+}
+
+/// The options in `-Wp,-MD,FILE,-MP`, in the compiler's own spelling. `None` if it is something
+/// else.
+pub fn inside_preprocessor_option(arg: &Arg) -> Option<Vec<Arg>> {
+    let list = arg.first_word().strip_prefix(b"-Wp,")?;
+    let mut words = Vec::new();
+    for word in list.split(|&byte| byte == b',') {
+        words.push(os(word).to_owned());
+        // To the preprocessor, these take the file's name.
+        if word == b"-MD" || word == b"-MMD" {
+            words.push("-MF".into());
+        }
+    }
+    let args = Invocation::parse(words, Dialect::Gcc).ok()?.args;
+    args.iter().any(is_dependency_option).then_some(args)
+}
+
+/// What is left of such an option without its dependency options.
+pub fn rest_of_preprocessor_option(inside: &[Arg]) -> Option<OsString> {
+    let rest = inside.iter().filter(|arg| !is_dependency_option(arg));
+    let words: Vec<_> = rest.flat_map(|arg| arg.words.clone()).collect();
+    (!words.is_empty()).then(|| joined("-Wp,", words.join(OsStr::new(","))))
+}
+
+fn is_dependency_option(arg: &Arg) -> bool {
+    matches!(arg.role, Role::Dependency(_))
+}
+
+impl Dependencies {
+    pub fn of(line: &Invocation) -> Self {
+        let mut this = Dependencies::default();
+        let mut under_compiler_options = false;
+        for arg in line.options() {
+            // What `-Xcompiler` holds is the host compiler's alone.
+            if arg.is_for_nvcc() {
+                under_compiler_options = arg.role == Role::Nvcc(Effect::CompilerOptions);
+            }
+            if under_compiler_options || !arg.is_for_host() {
+                continue;
+            }
+            match inside_preprocessor_option(arg) {
+                Some(inside) => inside.iter().for_each(|arg| this.read(arg)),
+                None => this.read(arg),
+            }
+        }
+        this
+    }
+
+    fn read(&mut self, arg: &Arg) {
+        let Role::Dependency(kind) = arg.role else {
+            return;
+        };
+        match kind {
+            Dependency::Write if arg.is("-MD") || arg.is("--write-dependencies") => {
+                self.write = Some(Headers::All)
+            }
+            Dependency::Write => self.write = Some(Headers::NotTheSystems),
+            Dependency::File => self.file = Some(arg.value.clone()),
+            Dependency::Target => self.targets.push(arg.value.clone()),
+            Dependency::QuotedTarget => self.targets.push(for_make(&arg.value)),
+            Dependency::PhonyTargets => self.phony_targets = true,
+            Dependency::MissingHeaders => {}
+        }
+    }
+
+    /// In a spelling that both gcc and nvcc take.
+    pub fn options(&self) -> Vec<OsString> {
+        let mut options: Vec<OsString> = match self.write {
+            Some(Headers::All) => vec!["-MD".into()],
+            Some(Headers::NotTheSystems) => vec!["-MMD".into()],
+            None => Vec::new(),
+        };
+        if let Some(file) = &self.file {
+            options.extend(["-MF".into(), file.clone()]);
+        }
+        if !self.targets.is_empty() {
+            options.extend(["-MT".into(), self.targets.join(OsStr::new(" "))]);
+        }
+        if self.phony_targets {
+            options.push("-MP".into());
+        }
+        options
+    }
+}

@@ -1,0 +1,161 @@
+//! What a plan is made of. The runner executes these values, and the dry run prints them.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::config::STEP_OPTION;
+use crate::exec::Command;
+use crate::paths::folder_of;
+use crate::text::pasteable;
+
+/// One command, with the files that it needs and those that are made from its results.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Job {
+    pub before: Vec<Step>,
+    pub command: Command,
+    /// Taken only if the command succeeds.
+    pub after: Vec<Step>,
+    /// What it overrides of the user's words. Told if this job turns out to be the one that counts.
+    pub notes: Vec<String>,
+}
+
+/// A file that cudald writes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Atomic, and a file that already has these contents keeps its time.
+    Write {
+        path: PathBuf,
+        contents: Cow<'static, [u8]>,
+    },
+    /// Part of a file, such as the member of an archive.
+    Excerpt {
+        from: PathBuf,
+        start: usize,
+        length: usize,
+        to: PathBuf,
+    },
+    /// Files one after another. Without `to`, they go to standard output.
+    Join {
+        parts: Vec<PathBuf>,
+        to: Option<PathBuf>,
+    },
+    Move {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    Special(Special, Vec<OsString>),
+}
+
+/// The steps that take cudald's own knowledge, each with its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Special {
+    /// OBJECT COPY
+    HideRegistration,
+    /// FILE
+    EscapeDependencies,
+    /// FILE OLD NEW
+    Replace,
+    /// NVCC FOLDER
+    LayOutToolkit,
+}
+
+impl Step {
+    pub fn write(path: PathBuf, contents: impl Into<Cow<'static, [u8]>>) -> Self {
+        let contents = contents.into();
+        Step::Write { path, contents }
+    }
+
+    pub fn copy(from: impl Into<PathBuf>, to: impl Into<PathBuf>) -> Self {
+        let (parts, to) = (vec![from.into()], Some(to.into()));
+        Step::Join { parts, to }
+    }
+
+    pub fn special(kind: Special, args: &[&dyn AsRef<std::ffi::OsStr>]) -> Self {
+        Step::Special(kind, args.iter().map(|arg| arg.as_ref().into()).collect())
+    }
+}
+
+impl From<Command> for Job {
+    fn from(command: Command) -> Self {
+        Job {
+            before: Vec::new(),
+            command,
+            after: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+}
+
+impl Job {
+    /// Whether running one makes it needless to run the other.
+    pub fn does_the_same_as(&self, other: &Job) -> bool {
+        self.command.words == other.command.words
+            && self.command.environment == other.command.environment
+            && (&self.before, &self.after) == (&other.before, &other.after)
+    }
+}
+
+fn for_printf(bytes: &[u8]) -> String {
+    let spell = |&byte: &u8| match byte {
+        b'\n' => r"\n".to_owned(),
+        b' '..=b'~' if !br"'\%-".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    bytes.iter().map(spell).collect()
+}
+
+/// As a line of a shell script, in which `$cudald` is cudald itself.
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Step::Write { path, contents } => {
+                let (folder, text) = (pasteable(folder_of(path)), for_printf(contents));
+                write!(
+                    f,
+                    "mkdir -p {folder} && printf '{text}' >{}",
+                    pasteable(path)
+                )
+            }
+            Step::Excerpt {
+                from,
+                start,
+                length,
+                to,
+            } => {
+                let (from, end, to) = (pasteable(from), start + length, pasteable(to));
+                write!(f, "head -c {end} <{from} | tail -c {length} >{to}")
+            }
+            Step::Join { parts, to } => {
+                f.write_str("cat --")?;
+                parts
+                    .iter()
+                    .try_for_each(|part| write!(f, " {}", pasteable(part)))?;
+                to.iter()
+                    .try_for_each(|to| write!(f, " >{}", pasteable(to)))
+            }
+            Step::Move { from, to } => write!(f, "mv -- {} {}", pasteable(from), pasteable(to)),
+            Step::Special(kind, args) => {
+                let name = clap::ValueEnum::to_possible_value(kind).ok_or(fmt::Error)?;
+                write!(f, "\"$cudald\" {STEP_OPTION} {}", name.get_name())?;
+                args.iter()
+                    .try_for_each(|arg| write!(f, " {}", pasteable(arg)))
+            }
+        }
+    }
+}
+
+/// As lines of a shell script, with the reasons as comments.
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for reason in &self.command.reasons {
+            writeln!(f, "# {reason}")?;
+        }
+        self.before
+            .iter()
+            .try_for_each(|step| writeln!(f, "{step}"))?;
+        writeln!(f, "{}", self.command.line())?;
+        self.after.iter().try_for_each(|step| writeln!(f, "{step}"))
+    }
+}

@@ -1,0 +1,270 @@
+//! One attempt at a link: the device link if it needs one, then the host compiler's line.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::additions::{self, Forgiveness};
+use super::dependencies::for_make;
+use super::device_link::{DeviceLink, Registration};
+use super::edit::{Edits, by_folder_and_name, link_input};
+use super::host_compile::{self, Host};
+use super::job::{Job, Special, Step};
+use super::{Policy, nvcc, order, run_path};
+use crate::args::linker::LinkLine;
+use crate::args::{Arg, Invocation, Role};
+use crate::error::Result;
+use crate::exec::Scratch;
+use crate::inspect::completion::Addition;
+use crate::inspect::homes::{Homes, Needed};
+use crate::inspect::{Location, Selected};
+use crate::text::{file_name, os, shown};
+
+/// How a link differs from its first attempt. Repairs change it, on the evidence of an attempt.
+#[derive(Clone, Default, PartialEq)]
+pub struct Changes {
+    /// An output has shown it to be a CUDA link.
+    pub is_cuda: bool,
+    /// What an output left undefined, beyond what was foreseen.
+    pub undefined: Vec<&'static [u8]>,
+    /// Modules in an output that no device link covered.
+    pub modules: Vec<Selected>,
+    /// Libraries that an output named, unforeseen, and that the loader does not find as it should.
+    pub libraries: Vec<Needed>,
+    pub repeats_late_libraries: bool,
+    /// The driver's libraries that may be added, as names for `-l`.
+    pub drivers: Vec<&'static str>,
+    pub forgiveness: Forgiveness,
+    /// The device link leaves out the archive members that nothing uses, which nvcc would not.
+    pub takes_only_used_members: bool,
+    pub omits_cxx_runtime: bool,
+}
+
+/// A device-link object of the user's that goes into a shared library.
+pub struct UsersDeviceLink {
+    pub label: String,
+    pub location: Location,
+    /// Its place among the line's requests.
+    pub request: usize,
+}
+
+/// A shared library that is linked by a relative path and has no SONAME.
+pub struct Nameless {
+    pub request: usize,
+    pub path: PathBuf,
+    /// Its absolute path, if it cannot be named by `-L` and `-l:`.
+    pub only_as: Option<PathBuf>,
+}
+
+/// What has been found out about a link's inputs.
+#[derive(Default)]
+pub struct Facts {
+    pub device_link: Option<DeviceLink>,
+    pub users_device_links: Vec<UsersDeviceLink>,
+    /// Requests for `-l` that the linker could not satisfy, each with the file that does.
+    pub substituted: Vec<(usize, PathBuf)>,
+    pub nameless: Vec<Nameless>,
+    pub late: order::Late,
+    pub additions: Vec<Addition>,
+    /// `None` for a link that gets no run paths.
+    pub homes: Option<Homes>,
+    /// The temporary objects, each with its source.
+    pub objects: Vec<(PathBuf, PathBuf)>,
+    /// cudald's own file.
+    pub cudald: PathBuf,
+}
+
+pub struct Plan {
+    pub device_link: Option<Job>,
+    pub link: Job,
+    /// The folders that cudald has put on the run path.
+    pub run_path: Vec<PathBuf>,
+}
+
+pub struct Planner<'a> {
+    pub line: &'a Invocation,
+    pub policy: &'a Policy,
+    pub host: &'a Host,
+    /// The link's arguments, with objects in place of the sources that have been compiled.
+    pub args: &'a [Arg],
+    pub link: &'a LinkLine,
+    pub output: &'a Path,
+    pub scratch: &'a Scratch,
+}
+
+impl Planner<'_> {
+    pub fn plan(&self, facts: &Facts, changes: &Changes) -> Result<Plan> {
+        let mut job = Job::from(self.host.command.clone());
+        let mut edits = Edits::default();
+        let device_link = match &facts.device_link {
+            Some(device_link) => Some(self.add_device_link(device_link, &mut edits)?),
+            None => None,
+        };
+        for users in &facts.users_device_links {
+            self.make_private(users, &mut job, &mut edits);
+        }
+        let respelled = self.respell(facts, &mut edits);
+        if changes.repeats_late_libraries
+            && let Some(repetition) =
+                order::repetition(self.args, self.link, &facts.late, &respelled)
+        {
+            edits.appended.extend(repetition.words);
+            edits.reasons.push(repetition.note.clone());
+            job.notes.push(repetition.note);
+        }
+        edits
+            .appended
+            .extend(additions::words(self.args, self.link, &facts.additions));
+        edits.reasons.extend(
+            facts
+                .additions
+                .iter()
+                .map(|addition| addition.reason.clone()),
+        );
+        let run_path = match &facts.homes {
+            Some(homes) => run_path::add(homes, self.args, self.link, &mut edits)?,
+            None => Vec::new(),
+        };
+
+        job.command.args(edits.apply(self.args));
+        edits.reasons.dedup();
+        job.command.reasons.extend(edits.reasons);
+        if self.line.value(Role::Output).is_none() && self.output != Path::new("a.out") {
+            job.command.arg("-o").arg(self.output);
+        }
+        if facts.objects.is_empty() {
+            host_compile::add_sources_needs(&mut job.command, self.line, self.host);
+        }
+        self.forget_temporary_files(facts, &mut job);
+        Ok(Plan {
+            device_link,
+            link: job,
+            run_path,
+        })
+    }
+
+    fn first_input(&self) -> usize {
+        let is_input =
+            |arg: &Arg| matches!(arg.role, Role::Input(_) | Role::Library | Role::Linker);
+        self.args.iter().position(is_input).unwrap_or(0)
+    }
+
+    fn add_device_link(&self, device_link: &DeviceLink, edits: &mut Edits) -> Result<Job> {
+        let planner = nvcc::Planner {
+            line: self.line,
+            policy: self.policy,
+            nvcc: &device_link.nvcc,
+            scratch: self.scratch,
+        };
+        let registration = match self.link.is_shared && self.policy.settings.private_kernels.0 {
+            true => Registration::Private,
+            false => Registration::Exported,
+        };
+        let (job, object) = device_link.plan(&planner, registration)?;
+        // Archives that follow must supply the members which only the device link refers to.
+        edits.insert(self.first_input(), link_input(self.args, &object));
+        edits
+            .reasons
+            .push("the device-link object goes before the archives".into());
+        Ok(job)
+    }
+
+    fn make_private(&self, users: &UsersDeviceLink, job: &mut Job, edits: &mut Edits) {
+        let copy = self.scratch.path("device-link", &users.label, "o");
+        let words = link_input(self.args, &copy);
+        let original = match users.location.clone() {
+            Location::File(path) => path,
+            Location::Member {
+                archive,
+                start,
+                length,
+            } => {
+                job.before.push(Step::Excerpt {
+                    from: archive,
+                    start,
+                    length,
+                    to: copy.clone(),
+                });
+                copy.clone()
+            }
+            Location::AmongOthers => return,
+        };
+        job.before.push(Step::special(
+            Special::HideRegistration,
+            &[&original, &copy],
+        ));
+        let request = &self.link.requests[users.request];
+        if request.name.is_path(&original) {
+            edits.replace(&request.place, words);
+        } else {
+            // With the copy in front, nothing pulls the member.
+            edits.insert(self.first_input(), words);
+        }
+        edits.reasons.push(format!(
+            "a copy of {} hides its symbols, so that the library registers its own kernels",
+            users.label
+        ));
+    }
+
+    /// Changes how some libraries are written. Returns their new words, by their requests.
+    fn respell(&self, facts: &Facts, edits: &mut Edits) -> Vec<(usize, Vec<OsString>)> {
+        let mut respelled = Vec::new();
+        for (request, path) in &facts.substituted {
+            let name = shown(os(file_name(path)));
+            edits.reasons.push(format!(
+                "{name} is named by its path, since no folder on the line has it"
+            ));
+            respelled.push((*request, link_input(self.args, path)));
+        }
+        for Nameless {
+            request,
+            path,
+            only_as,
+        } in &facts.nameless
+        {
+            edits.reasons.push(format!(
+                "{} has no SONAME, so its path would tie the output to this folder",
+                shown(path)
+            ));
+            respelled.push((
+                *request,
+                match only_as {
+                    Some(absolute) => link_input(self.args, absolute),
+                    None => by_folder_and_name(path),
+                },
+            ));
+        }
+        for (request, words) in &respelled {
+            edits.replace(&self.link.requests[*request].place, words.clone());
+        }
+        respelled
+    }
+
+    /// A build tool would link again for ever if the linker's list named files that are gone. Each
+    /// becomes the source that it was made from, or else cudald, which made it.
+    fn forget_temporary_files(&self, facts: &Facts, job: &mut Job) {
+        let Some(listing) = &self.link.dependency_file else {
+            return;
+        };
+        for word in job
+            .command
+            .words
+            .iter()
+            .filter(|word| self.scratch.is_named_in(word))
+        {
+            let temporary = self.scratch.folder().join(os(file_name(Path::new(word))));
+            let source = facts
+                .objects
+                .iter()
+                .find(|(object, source)| *object == temporary && source != Path::new("-"));
+            let origin = for_make(
+                source
+                    .map_or(&facts.cudald, |(_, source)| source)
+                    .as_os_str(),
+            );
+            job.after.push(Step::special(
+                Special::Replace,
+                &[listing, &temporary, &origin],
+            ));
+        }
+    }
+}

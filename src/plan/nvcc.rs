@@ -1,0 +1,218 @@
+//! What all of nvcc's commands share, and the lines that nvcc does whole.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::Policy;
+use super::dependencies::Dependencies;
+use super::edit::for_linker;
+use super::job::{Job, Special, Step};
+use super::nvcc_options::{Purpose, Translation, for_host, is_safe_for_nvcc};
+use super::targets::{NO_DEPRECATION_WARNING, Targets};
+use crate::args::nvcc::Effect;
+use crate::args::{Invocation, Role};
+use crate::error::{Error, Result};
+use crate::exec::{Command, Scratch};
+use crate::gpu_arch::Arch;
+use crate::text::{contains, joined, shown};
+
+/// The facts about the nvcc that a line gets.
+#[derive(Clone)]
+pub struct Nvcc {
+    /// The program with its environment, and no argument yet.
+    pub command: Command,
+    /// The real nvcc and a folder, if the program is in a view of its toolkit that has yet to be
+    /// made.
+    pub view_to_make: Option<(PathBuf, PathBuf)>,
+    pub host_compiler: PathBuf,
+    pub host_flags: Vec<OsString>,
+    /// Those of the toolkit's header folders that nvcc does not know by itself.
+    pub header_folders: Vec<PathBuf>,
+    pub library_folders: Vec<PathBuf>,
+    /// `None` if the line has no use for it.
+    pub oldest_architecture: Option<Arch>,
+    /// The files to be read whose names nvcc would misread, each with the path to include it by.
+    pub awkward_files: Vec<(PathBuf, PathBuf)>,
+    /// A compiler cache stands in front.
+    pub is_launched: bool,
+}
+
+/// A file that goes into a device link or an archive.
+pub struct ObjectFile {
+    pub path: PathBuf,
+    /// The extension for a copy, if nvcc would refuse or misread its own name.
+    pub needs_copy: Option<&'static str>,
+}
+
+pub struct Planner<'a> {
+    pub line: &'a Invocation,
+    pub policy: &'a Policy,
+    pub nvcc: &'a Nvcc,
+    pub scratch: &'a Scratch,
+}
+
+impl Planner<'_> {
+    /// nvcc with the host compiler, and nothing of the line yet.
+    pub fn bare_job(&self) -> Job {
+        let mut job = Job::from(self.nvcc.command.clone());
+        if let Some((nvcc, view)) = &self.nvcc.view_to_make {
+            job.before
+                .push(Step::special(Special::LayOutToolkit, &[nvcc, view]));
+            job.command
+                .because("nvlink finds its library for -dlto only in NVIDIA's layout");
+        }
+        job.command.arg("-ccbin").arg(&self.nvcc.host_compiler);
+        job.command
+            .args(self.nvcc.host_flags.iter().flat_map(for_host));
+        // A stopped nvcc leaves its temporary files. But a cache's server would keep the folder's
+        // name after it is gone.
+        if !self.nvcc.is_launched {
+            job.command.env("TMPDIR", self.scratch.folder());
+        }
+        job
+    }
+
+    /// The same with the line's options, but for those that `Translation` leaves to the caller.
+    pub fn job(&self, purpose: Purpose) -> Result<Job> {
+        let line = self.line;
+        let mut job = self.bare_job();
+        let translation = Translation::of(line, purpose, self.policy.settings.retired);
+        job.command.args(translation.words);
+        job.command.reasons.extend(translation.reasons);
+        job.notes.extend(translation.notes);
+        for header in translation.pre_includes {
+            let header = self.readable_name(&mut job, Path::new(&header), "h")?;
+            job.command.arg("-include").arg(header);
+        }
+        if line.has_nvcc(Effect::Unknown)
+            && !line.has_nvcc(Effect::ForwardUnknown)
+            && !self.policy.is_probe
+        {
+            job.command
+                .arg("-forward-unknown-to-host-compiler")
+                .because("options that nvcc does not know go to the host compiler");
+        }
+        for folder in &self.nvcc.header_folders {
+            job.command
+                .args(for_host("-idirafter"))
+                .args(for_host(folder));
+        }
+        if purpose != Purpose::Compile {
+            job.command.args(self.library_options());
+        }
+        Ok(job)
+    }
+
+    pub fn library_options(&self) -> impl Iterator<Item = OsString> {
+        self.nvcc
+            .library_folders
+            .iter()
+            .map(|folder| joined("-L", folder))
+    }
+
+    pub fn targets(&self) -> Targets {
+        Targets::of(
+            self.line,
+            &self.policy.settings,
+            self.nvcc.oldest_architecture,
+        )
+    }
+
+    /// `path`, or if nvcc would misread that, a file that includes it. A symlink would not do,
+    /// since nvcc resolves it.
+    pub fn readable_name(&self, job: &mut Job, path: &Path, extension: &str) -> Result<PathBuf> {
+        let awkward = self.nvcc.awkward_files.iter().find(|(own, _)| own == path);
+        let Some((_, included_as)) = awkward else {
+            return Ok(path.to_owned());
+        };
+        let name = included_as.as_os_str().as_bytes();
+        let (open, close) = if name.contains(&b'"') {
+            ("<", ">")
+        } else {
+            ("\"", "\"")
+        };
+        if contains(name, close) || name.contains(&b'\n') || name.contains(&b'\r') {
+            return Err(Error::Message(format!(
+                "nvcc cannot be given {}: its path holds a line break, or both `\"` and `>`\n  \
+                 help: rename it",
+                shown(included_as)
+            )));
+        }
+        let includer = self.scratch.path(path, "includer", extension);
+        let text = [b"#include ", open.as_bytes(), name, close.as_bytes(), b"\n"].concat();
+        job.before.push(Step::write(includer.clone(), text));
+        job.command
+            .because("a temporary file includes one whose name nvcc's shell would misread");
+        Ok(includer)
+    }
+
+    /// Adds `-o`, by way of a temporary file if nvcc would misread the name.
+    pub fn add_output(&self, job: &mut Job, output: &Path) {
+        if is_safe_for_nvcc(output) {
+            job.command.arg("-o").arg(output);
+        } else {
+            let temporary = self.scratch.path(output, "output", "o");
+            job.command.arg("-o").arg(&temporary);
+            job.command.because(
+                "the output gets its name afterwards, since nvcc's shell would misread it",
+            );
+            job.after.push(Step::copy(temporary, output));
+        }
+    }
+
+    pub fn add_objects(&self, job: &mut Job, objects: &[ObjectFile]) {
+        for ObjectFile { path, needs_copy } in objects {
+            if let Some(extension) = needs_copy {
+                let copy = self.scratch.path(path, "copy", extension);
+                job.command.arg(&copy);
+                job.before.push(Step::copy(path, copy));
+            } else {
+                job.command.arg(path);
+            }
+        }
+    }
+
+    /// `-lib`.
+    pub fn archive(&self, objects: &[ObjectFile], output: &Path) -> Result<Job> {
+        let mut job = self.job(Purpose::Compile)?;
+        job.command.args([NO_DEPRECATION_WARNING, "-lib"]);
+        self.add_objects(&mut job, objects);
+        self.add_output(&mut job, output);
+        Ok(job)
+    }
+
+    /// nvcc does the whole line, with its options repaired.
+    pub fn whole_line(&self) -> Result<Job> {
+        let line = self.line;
+        let mut job = self.job(Purpose::WholeLine)?;
+        let (command, targets) = (&mut job.command, self.targets());
+        // Neither what `-dryrun` prints nor the program of `--run` may use a folder that is about
+        // to go.
+        if line.has_nvcc(Effect::WholeLine) || line.has_nvcc(Effect::Run) {
+            command.environment.retain(|(name, _)| *name != "TMPDIR");
+        }
+        command.because("cudald does not take this line apart; nvcc does all of it");
+        command
+            .args(targets.options)
+            .args(Dependencies::of(line).options());
+        job.notes.extend(targets.notes);
+        for arg in line.args.iter().filter(|arg| arg.is_for_nvcc()) {
+            match arg.role {
+                Role::Output => command.arg("-o").arg(&arg.value),
+                Role::Language => command.arg("-x").arg(&arg.value),
+                Role::Input(_) | Role::Mode(_) | Role::Nvcc(Effect::Relocatable) => {
+                    command.args(&arg.words)
+                }
+                _ => continue,
+            };
+        }
+        if line.has_nvcc(Effect::Run) {
+            for folder in &self.nvcc.library_folders {
+                let run_path = for_linker(&[OsStr::new("-rpath"), folder.as_os_str()]);
+                command.args(run_path.iter().flat_map(for_host));
+            }
+        }
+        Ok(job)
+    }
+}

@@ -1,0 +1,18 @@
+//! What cudald may do to one line.
+
+use crate::config::{Settings, Verify};
+
+#[derive(Default)]
+pub struct Policy {
+    pub settings: Settings,
+    /// A build system is asking what the compiler can do. It gets CUDA's own repairs and no others.
+    pub is_probe: bool,
+    /// Called as itself, cudald serves as `CXX` too, and so owes C++ code its runtime.
+    pub serves_as_cxx: bool,
+}
+
+impl Policy {
+    pub fn verifies(&self) -> bool {
+        !self.is_probe && !self.settings.dry_run && self.settings.verify != Verify::Off
+    }
+}

@@ -1,0 +1,186 @@
+//! Gathers what the plans need to know about the tools, as plain values.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::Toolchain;
+use crate::args::{Audience, Language, Role};
+use crate::binary::fatbin::Fatbin;
+use crate::error::Result;
+use crate::exec::Scratch;
+use crate::host::{Compiler, compiler_command};
+use crate::paths::{FileId, list_from_variable, resolved};
+use crate::plan::host_compile::Host;
+use crate::plan::nvcc::Nvcc;
+use crate::plan::nvcc_options::{is_safe_between_quotes, is_safe_for_nvcc};
+use crate::plan::{Policy, targets};
+use crate::text::os;
+use crate::toolkit::{REAL_NVCC_IN_VIEW, Toolkit};
+use crate::workspace;
+
+pub const NVCC_FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
+
+/// What nvcc is to do, as far as it decides which path nvcc is run by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NvccJob {
+    Plain,
+    /// pip's nvcc has to be shown NVIDIA's layout for this.
+    LinkTimeOptimization,
+    /// What it prints may be read by a build system, which must learn the paths of the view.
+    WholeLine,
+}
+
+impl Toolchain<'_> {
+    pub fn host(&self, compiler: &Compiler) -> Host {
+        Host {
+            command: compiler.command(),
+            is_clang: compiler.is_clang(),
+            headers: self.header_options(),
+        }
+    }
+
+    /// They let the line's C and C++ sources find CUDA's headers, after all others.
+    fn header_options(&self) -> Vec<OsString> {
+        let has_source = self.line.args.iter().any(|arg| match arg.role {
+            Role::Input(language) => language.may_include_cuda_headers() || arg.value == "-",
+            _ => false,
+        });
+        if !has_source || !self.settings.headers.0 || self.line.has(&["-nostdinc"]) {
+            return Vec::new();
+        }
+        let folders = self
+            .toolkit()
+            .map(Toolkit::host_include_dirs)
+            .unwrap_or_default();
+        let options = |folder: PathBuf| ["-idirafter".into(), folder.into()];
+        self.not_on_the_line(folders)
+            .into_iter()
+            .flat_map(options)
+            .collect()
+    }
+
+    /// gcc drops a `-I` that is also a system folder, so naming one of the user's again would send
+    /// it to the back.
+    fn not_on_the_line(&self, mut folders: Vec<PathBuf>) -> Vec<PathBuf> {
+        let mut named = list_from_variable("CPATH");
+        for arg in &self.line.args {
+            if arg.role == Role::IncludeDir || arg.first_word().starts_with(b"-iquote") {
+                named.push(arg.value.clone().into());
+            }
+        }
+        for word in self.settings.cc.iter().chain(&self.settings.cxx) {
+            named.extend(
+                word.as_bytes()
+                    .strip_prefix(b"-I")
+                    .map(|folder| os(folder).into()),
+            );
+        }
+        let named: Vec<_> = named
+            .iter()
+            .filter_map(|folder| FileId::of(folder))
+            .collect();
+        if !named.is_empty() {
+            folders.retain(|folder| FileId::of(folder).is_none_or(|id| !named.contains(&id)));
+        }
+        folders
+    }
+
+    pub fn nvcc(&self, job: NvccJob, policy: &Policy, scratch: &Scratch) -> Result<Nvcc> {
+        let toolkit = self.toolkit()?;
+        let (program, view_to_make) = self.nvcc_program(job, toolkit, scratch);
+        let mut command = compiler_command(program);
+        // Their flags have become part of the line.
+        let set = NVCC_FLAG_VARIABLES
+            .into_iter()
+            .filter(|name| std::env::var_os(name).is_some());
+        command.environment.extend(set.map(|name| (name, None)));
+
+        let Compiler {
+            program: mut host_compiler,
+            flags: host_flags,
+            ..
+        } = self.compiler_for(Language::Cuda)?;
+        // CMake links CUDA targets with whichever host compiler nvcc names to its probe.
+        if policy.is_probe
+            && let Some(nvcc) = self.nvcc_in_view()
+        {
+            host_compiler = workspace::shim_for(&nvcc, &host_compiler).unwrap_or(host_compiler);
+        }
+        let may_be_retired = targets::may_be_retired(self.line, self.settings);
+        Ok(Nvcc {
+            command,
+            view_to_make,
+            host_compiler,
+            host_flags,
+            header_folders: self.not_on_the_line(toolkit.include_dirs[1..].to_vec()),
+            library_folders: toolkit.library_dirs.clone(),
+            oldest_architecture: if may_be_retired {
+                self.oldest_architecture()
+            } else {
+                None
+            },
+            awkward_files: self.awkward_files(),
+            is_launched: !self.launcher().is_empty(),
+        })
+    }
+
+    /// For a device link of this code. Asking nvcc what it has retired costs a process, and it has
+    /// not retired what it compiled itself.
+    pub fn consider_code(&self, nvcc: &mut Nvcc, fatbins: &[&Fatbin]) {
+        let own = self.toolkit().ok().and_then(Toolkit::version);
+        if fatbins
+            .iter()
+            .any(|fatbin| own.is_none() || fatbin.toolkit() != own)
+        {
+            nvcc.oldest_architecture = self.oldest_architecture();
+        }
+    }
+
+    fn nvcc_program(
+        &self,
+        job: NvccJob,
+        toolkit: &Toolkit,
+        scratch: &Scratch,
+    ) -> (PathBuf, Option<(PathBuf, PathBuf)>) {
+        let needs_view =
+            job == NvccJob::LinkTimeOptimization && !toolkit.has_lto_library_in_place();
+        if job != NvccJob::WholeLine && !needs_view {
+            return (toolkit.nvcc.clone(), None);
+        }
+        match self.nvcc_in_view() {
+            Some(in_view) if !needs_view || is_safe_for_nvcc(&in_view) => (in_view, None),
+            _ if needs_view => {
+                let view = scratch.path("toolkit", (), "");
+                (
+                    view.join(REAL_NVCC_IN_VIEW),
+                    Some((toolkit.nvcc.clone(), view)),
+                )
+            }
+            _ => (toolkit.nvcc.clone(), None),
+        }
+    }
+
+    fn awkward_files(&self) -> Vec<(PathBuf, PathBuf)> {
+        let mut files = Vec::new();
+        for arg in &self.line.args {
+            let path = Path::new(&arg.value);
+            let is_awkward = match arg.role {
+                Role::PreInclude => arg.audience == Audience::Both && !is_safe_for_nvcc(path),
+                // nvcc also passes the resolved name on, but only between quotes.
+                Role::Input(Language::Cuda | Language::C | Language::Cxx) => {
+                    !is_safe_for_nvcc(path) || !is_safe_between_quotes(&resolved(path))
+                }
+                _ => false,
+            };
+            if is_awkward && path != Path::new("-") {
+                // A header that is not here is one to be searched for.
+                let whole = std::path::absolute(path)
+                    .ok()
+                    .filter(|whole| whole.exists());
+                files.push((path.to_owned(), whole.unwrap_or_else(|| path.to_owned())));
+            }
+        }
+        files
+    }
+}

@@ -1,0 +1,98 @@
+//! Libraries that load from another file than the one that was linked.
+
+use std::path::{Path, PathBuf};
+
+use crate::binary;
+use crate::diagnostic::{Finding, Kind, Severity};
+use crate::inspect::Finder;
+use crate::inspect::homes::Needed;
+use crate::loader::{Graph, Via};
+use crate::paths::{folder_of, resolved, same_file};
+use crate::text::{joined, os, pasteable, shown};
+
+/// `added` are the folders that cudald has put on the run path. What `known` findings say of a
+/// file is not said again.
+pub fn findings(
+    graph: &Graph,
+    needed: &[Needed],
+    added: &[PathBuf],
+    finder: &Finder,
+    known: &[Finding],
+) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for edge in graph.edges.iter().filter(|edge| edge.from == 0) {
+        let Some(node) = edge.to.map(|index| &graph.nodes[index]) else {
+            continue;
+        };
+        if !matches!(node.found, Some((0, Via::Rpath(0) | Via::Runpath(0)))) {
+            continue;
+        }
+        let on_the_line = needed.iter().find(|one| one.name == edge.name);
+        if on_the_line.is_some_and(|one| same_file(&one.path, &node.path)) {
+            continue;
+        }
+        let is_ours = added.contains(&resolved(folder_of(&node.path)));
+        let (linked, severity) = match (on_the_line, is_ours) {
+            (Some(one), true) => (Some(one.path.clone()), Severity::Error),
+            // The user's own run path may be meant to lead to an installed copy.
+            (Some(one), false) => (Some(one.path.clone()), Severity::Warning),
+            (None, true) => (
+                finder.in_compiler_dirs(&joined(":", os(edge.name)), false),
+                Severity::Warning,
+            ),
+            (None, false) => continue,
+        };
+        let is_told = known
+            .iter()
+            .any(|finding| finding.message.contains(&shown(&node.path)));
+        if let Some(linked) = linked
+            && !is_told
+            && is_another_library(&linked, &node.path)
+        {
+            findings.push(
+                finding(&graph.nodes[0].path, &linked, &node.path, is_ours).severity(severity),
+            );
+        }
+    }
+    findings
+}
+
+fn is_another_library(linked: &Path, loaded: &Path) -> bool {
+    let real = resolved(linked);
+    // A stub and libtool's uninstalled library are linked in place of the real one, and within one
+    // folder the SONAME's symlink decides.
+    let is_meant = ["stubs", ".libs"]
+        .iter()
+        .any(|name| folder_of(&real).ends_with(name))
+        || [linked, &real]
+            .iter()
+            .any(|path| same_file(folder_of(path), folder_of(loaded)));
+    !is_meant
+        && !same_file(linked, loaded)
+        && binary::load(linked).ok() != binary::load(loaded).ok()
+}
+
+fn finding(output: &Path, linked: &Path, loaded: &Path, is_ours: bool) -> Finding {
+    let loaded = resolved(folder_of(loaded)).join(loaded.file_name().unwrap_or_default());
+    let message = format!(
+        "{} was linked against {}, but the loader picks {}",
+        shown(output),
+        shown(linked),
+        shown(&loaded)
+    );
+    let why = match is_ours {
+        true => {
+            "its folder is on the run path for another library, and no order of the folders gives \
+             each library its own file"
+        }
+        false => "it lies under a run path of the line's own, which comes first",
+    };
+    let (name, real) = (
+        pasteable(loaded.file_name().unwrap_or_default()),
+        pasteable(resolved(linked)),
+    );
+    Finding::error(Kind::ShadowedLibrary, message).evidence([why.to_owned()]).help(format!(
+        "give it a folder of its own, ahead of all other run paths: mkdir first && ln -s {real} \
+         first/{name}, and link with -Wl,-rpath,\"$PWD/first\""
+    ))
+}
