@@ -12,6 +12,7 @@ use crate::args::linker::{LinkLine, Place};
 use crate::binary::{self, Linked, Needs};
 use crate::loader::{Candidate, Graph, Loader, Node, Via};
 use crate::paths::{self, folder_of, resolved, same_file};
+use crate::python;
 use crate::text::{file_name, joined, os};
 use crate::toolkit::{REAL_NVCC_IN_VIEW, Toolkit, names};
 
@@ -88,9 +89,9 @@ pub struct Homes {
     pub libraries: Vec<Library>,
     /// The linker obeys this variable only while there is no `-rpath`.
     pub ld_run_path: Vec<OsString>,
-    /// Run paths of the line that lead into a view: where each stands, as it is, and as it is
-    /// without the view.
-    pub into_views: Vec<(Place, OsString, OsString)>,
+    /// Run paths of the line that lead into a view, or out of a wheel: where each stands, as it is,
+    /// and as it is to be.
+    pub rewritten: Vec<(Place, OsString, OsString)>,
 }
 
 /// CMake pads the run path of a file that it will install, and replaces that part then.
@@ -102,11 +103,19 @@ fn is_in_view(folder: &Path) -> bool {
     folder
         .ancestors()
         .skip(1)
-        .take(2)
+        .take(3)
         .any(|root| root.join(REAL_NVCC_IN_VIEW).exists())
 }
 
+/// Where the output is to load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination {
+    ThisMachine,
+    Wheel,
+}
+
 pub struct Search<'a> {
+    pub destination: Destination,
     pub line: &'a LinkLine,
     pub output: &'a Path,
     pub finder: &'a Finder<'a>,
@@ -122,7 +131,7 @@ impl Search<'_> {
             ld_run_path.extend(
                 folders
                     .map(OsString::from)
-                    .filter(|folder| !folder.is_empty()),
+                    .filter(|folder| !folder.is_empty() && self.may_keep(folder.as_ref())),
             );
         }
         let written = self.line.run_paths.iter().map(|(list, _)| list);
@@ -161,7 +170,7 @@ impl Search<'_> {
         Homes {
             libraries,
             ld_run_path,
-            into_views: self.run_paths_into_views(),
+            rewritten: self.rewritten_run_paths(),
         }
     }
 
@@ -169,7 +178,7 @@ impl Search<'_> {
     /// depend on the current folder or on a view.
     fn root_with(&self, lists: &[&OsString]) -> Node {
         let lasts = |entry: &PathBuf| {
-            (entry.is_absolute() && !is_in_view(entry))
+            (entry.is_absolute() && !is_in_view(entry) && self.may_keep(entry))
                 || entry.as_os_str().as_bytes().starts_with(b"$")
         };
         let entries = lists.iter().flat_map(std::env::split_paths).filter(lasts);
@@ -189,6 +198,10 @@ impl Search<'_> {
             },
         };
         Node::planned(self.output, needs)
+    }
+
+    fn may_keep(&self, entry: &Path) -> bool {
+        self.destination == Destination::ThisMachine || entry.is_relative()
     }
 
     fn library(&self, needed: Needed, standing: Standing) -> Library {
@@ -242,8 +255,9 @@ impl Search<'_> {
         let is_local =
             named.is_relative() || current.is_some_and(|current| folder.starts_with(current));
         let mut from_output = None;
-        // The toolkit stays where it is when the output moves, even if it lies in the project.
-        if is_local && !names::is_toolkit_library(library) {
+        // The toolkit and a Python environment stay where they are when the output moves, even if
+        // they lie in the project.
+        if is_local && !names::is_toolkit_library(library) && !python::is_installed(&folder) {
             from_output = pathdiff::diff_paths(&folder, resolved(folder_of(self.output)));
         }
         Home {
@@ -375,15 +389,17 @@ impl Search<'_> {
     }
 
     /// A build under `cudald run` asks for run paths into the view, and outputs must outlive that.
-    fn run_paths_into_views(&self) -> Vec<(Place, OsString, OsString)> {
-        let real = |entry: PathBuf| -> OsString {
-            if is_in_view(&entry)
-                && let Some(toolkit) = entry.ancestors().skip(1).find_map(Toolkit::at)
-            {
-                return toolkit.library_dirs[0].clone().into();
-            }
-            entry.into()
-        };
+    fn behind_view(&self, entry: PathBuf) -> Vec<PathBuf> {
+        if is_in_view(&entry)
+            && let Some(toolkit) = entry.ancestors().skip(1).find_map(Toolkit::at)
+        {
+            let wheels = self.toolkit.iter().flat_map(|own| &own.wheels.library_dirs);
+            return wheels.chain(&toolkit.library_dirs[..1]).cloned().collect();
+        }
+        vec![entry]
+    }
+
+    fn rewritten_run_paths(&self) -> Vec<(Place, OsString, OsString)> {
         let mut changed = Vec::new();
         for (list, place) in self
             .line
@@ -391,7 +407,15 @@ impl Search<'_> {
             .iter()
             .filter(|(list, _)| !is_padded(list))
         {
-            let entries: Vec<_> = std::env::split_paths(list).map(real).collect();
+            let mut entries: Vec<OsString> = std::env::split_paths(list)
+                .flat_map(|entry| self.behind_view(entry))
+                .filter(|entry| self.may_keep(entry))
+                .map(OsString::from)
+                .collect();
+            // The option may stand in another argument, and needs a value that does no harm.
+            if entries.is_empty() {
+                entries.push("$ORIGIN".into());
+            }
             let new = entries.join(OsStr::new(":"));
             if new != *list {
                 changed.push((place.clone(), list.clone(), new));

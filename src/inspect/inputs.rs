@@ -122,6 +122,10 @@ impl<'a> Finder<'a> {
         self.compiler_dirs.get_or_init(self.ask_compiler).is_some()
     }
 
+    pub fn line_dirs(&self) -> &[PathBuf] {
+        &self.line.library_dirs
+    }
+
     pub fn in_line_dirs(&self, name: &OsStr, is_static: bool) -> Option<PathBuf> {
         self.search(&self.line.library_dirs, name, is_static)
     }

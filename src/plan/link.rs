@@ -9,13 +9,15 @@ use super::device_link::{DeviceLink, Registration};
 use super::edit::{Edits, by_folder_and_name, link_input};
 use super::host_compile::{self, Host};
 use super::job::{Job, Special, Step};
-use super::{Policy, nvcc, order, run_path};
+use super::{Policy, nvcc, order, run_path, wheel};
 use crate::args::linker::LinkLine;
 use crate::args::{Arg, Invocation, Role};
+use crate::config::Cudart;
 use crate::error::Result;
 use crate::exec::Scratch;
 use crate::inspect::completion::Addition;
 use crate::inspect::homes::{Homes, Needed};
+use crate::inspect::packaging::Packaging;
 use crate::inspect::{Location, Selected};
 use crate::text::{file_name, os, shown};
 
@@ -67,6 +69,9 @@ pub struct Facts {
     pub additions: Vec<Addition>,
     /// `None` for a link that gets no run paths.
     pub homes: Option<Homes>,
+    /// For an output that goes into a Python wheel.
+    pub packaging: Option<Packaging>,
+    pub has_shared_runtime: bool,
     /// The temporary objects, each with its source.
     pub objects: Vec<(PathBuf, PathBuf)>,
     /// cudald's own file.
@@ -124,6 +129,16 @@ impl Planner<'_> {
             Some(homes) => run_path::add(homes, self.args, self.link, &mut edits)?,
             None => Vec::new(),
         };
+        if let Some(packaging) = &facts.packaging {
+            wheel::finish(packaging, &run_path, &mut job);
+        }
+        if facts.has_shared_runtime && self.policy.settings.cudart == Cudart::Static {
+            job.notes.push(
+                "the setting cudart = \"static\" has no effect here: it is for lines that name no \
+                 runtime, and this one links the shared one"
+                    .into(),
+            );
+        }
 
         job.command.args(edits.apply(self.args));
         edits.reasons.dedup();

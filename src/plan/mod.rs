@@ -21,3 +21,4 @@ pub mod targets;
 mod tests;
 
 pub use policy::Policy;
+mod wheel;

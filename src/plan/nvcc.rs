@@ -29,6 +29,8 @@ pub struct Nvcc {
     pub host_flags: Vec<OsString>,
     /// Those of the toolkit's header folders that nvcc does not know by itself.
     pub header_folders: Vec<PathBuf>,
+    /// Those of the Python environment's wheels, each with the option that names it.
+    pub wheel_headers: Vec<(&'static str, PathBuf)>,
     pub library_folders: Vec<PathBuf>,
     /// `None` if the line has no use for it.
     pub oldest_architecture: Option<Arch>,
@@ -92,6 +94,13 @@ impl Planner<'_> {
             job.command
                 .arg("-forward-unknown-to-host-compiler")
                 .because("options that nvcc does not know go to the host compiler");
+        }
+        for (option, folder) in &self.nvcc.wheel_headers {
+            if is_safe_for_nvcc(folder) {
+                job.command.arg(option).arg(folder);
+            } else {
+                job.command.args(for_host(option)).args(for_host(folder));
+            }
         }
         for folder in &self.nvcc.header_folders {
             job.command

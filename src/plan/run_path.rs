@@ -45,7 +45,7 @@ pub fn add(
     line: &LinkLine,
     edits: &mut Edits,
 ) -> Result<Vec<PathBuf>> {
-    leave_views(homes, args, edits);
+    rewrite_users(homes, args, edits);
     let mut wanted = Vec::new();
     for library in &homes.libraries {
         let Some(home) = &library.home else { continue };
@@ -197,8 +197,8 @@ fn place_for_run_paths(args: &[Arg], line: &LinkLine) -> usize {
     }
 }
 
-fn leave_views(homes: &Homes, args: &[Arg], edits: &mut Edits) {
-    for (place, old, new) in &homes.into_views {
+fn rewrite_users(homes: &Homes, args: &[Arg], edits: &mut Edits) {
+    for (place, old, new) in &homes.rewritten {
         let Place::Words(at, range) = place else {
             continue;
         };
@@ -206,7 +206,7 @@ fn leave_views(homes: &Homes, args: &[Arg], edits: &mut Edits) {
         let option = &word.as_bytes()[..word.len() - old.len()];
         edits.replace(place, for_linker(&[joined(os(option), new)]));
         edits.reasons.push(format!(
-            "the run path {} names the toolkit itself instead of its view",
+            "the run path {} replaces one into a view, or out of a wheel",
             shown(new)
         ));
     }

@@ -29,12 +29,7 @@ impl Environment {
     /// The one that would import `file`: the one that holds it, or else the user's.
     pub fn of_file(file: &Path, named: Option<&Path>) -> Option<Self> {
         let folder = resolved(folder_of(file));
-        // `pip install --target` gives its folder any name.
-        let is_site = |folder: &&Path| {
-            SITE_NAMES.iter().any(|name| folder.ends_with(name))
-                || folder.join("torch/__init__.py").is_file()
-        };
-        let Some(site) = folder.ancestors().find(is_site) else {
+        let Some(site) = site_of(&folder) else {
             return Environment::of_user(named);
         };
         let mut sites = vec![site.to_owned()];
@@ -82,6 +77,34 @@ impl Environment {
         let folders = self.sites.iter().map(move |site| site.join(name));
         folders.filter(|folder| folder.is_dir())
     }
+}
+
+/// The folder of packages that `folder` lies in.
+pub fn site_of(folder: &Path) -> Option<&Path> {
+    // `pip install --target` gives its folder any name.
+    folder.ancestors().find(|above| {
+        SITE_NAMES.iter().any(|name| above.ends_with(name))
+            || above.join("torch/__init__.py").is_file()
+    })
+}
+
+/// Whether a folder belongs to an environment, and so stays where it is when a project's files move.
+pub fn is_installed(folder: &Path) -> bool {
+    let is_lib_of_one = |lib: &Path| lib.ends_with("lib") && is_environment(folder_of(lib));
+    site_of(folder).is_some() || folder.ancestors().any(is_lib_of_one)
+}
+
+/// Whether it lies in an environment that pip, `build` or uv deletes when the build is done.
+pub fn is_temporary(path: &Path) -> bool {
+    path.ancestors().any(|folder| {
+        let is_isolated = file_name(folder).starts_with(b"build-env-")
+            || file_name(folder_of(folder)).starts_with(b"builds-v");
+        is_pips_own(folder) || (is_isolated && is_environment(folder))
+    })
+}
+
+fn is_environment(prefix: &Path) -> bool {
+    prefix.join("pyvenv.cfg").exists() || prefix.join("conda-meta").exists()
 }
 
 /// The Python or the pip that `command` starts, if it is one of these.
@@ -156,7 +179,7 @@ fn prefix_of_running_python() -> Option<PathBuf> {
         .take(MOST_ANCESTORS)
         .filter_map(python_of)
         .map(|python| prefix_of(&python).to_owned())
-        .find(|prefix| prefix.join("pyvenv.cfg").exists() || prefix.join("conda-meta").exists())
+        .find(|prefix| is_environment(prefix))
 }
 
 fn parent_of(process: u32) -> Option<u32> {

@@ -5,5 +5,5 @@ pub mod nvidia;
 mod torch;
 pub mod wheel_file;
 
-pub use environment::{Environment, interpreter_of};
+pub use environment::{Environment, interpreter_of, is_installed, is_temporary, site_of};
 pub use torch::{Torch, torch_name};

@@ -39,17 +39,20 @@ const RELEASED_APART: [&str; 4] = ["cudnn", "cusparselt", "nccl", "nvshmem"];
 pub struct Wheel {
     name: &'static str,
     major: u32,
+    /// The number in its library's SONAME. Most wheels are numbered by it, and not as CUDA is.
+    interface: Option<u32>,
 }
 
 impl Wheel {
     pub fn with_library(file_name: &[u8], major: u32) -> Option<Self> {
-        let stem = library_stem(file_name);
-        let fits = |pattern: &&str| match pattern.strip_suffix('*') {
-            Some(start) => stem.starts_with(start.as_bytes()),
-            None => stem == pattern.as_bytes(),
-        };
-        let (name, _) = WHEELS.iter().find(|(_, names)| names.iter().any(fits))?;
-        Some(Wheel { name, major })
+        let name = wheel_with(file_name)?;
+        let number = file_name.split(|&byte| byte == b'.').nth(2);
+        let interface = number.and_then(|number| str::from_utf8(number).ok()?.parse().ok());
+        Some(Wheel {
+            name,
+            major,
+            interface,
+        })
     }
 
     pub fn is_part_of_toolkit(self) -> bool {
@@ -79,18 +82,31 @@ impl Wheel {
         }
     }
 
-    /// What to give pip. Where the name does not say which CUDA is meant, NVIDIA's `cuda-toolkit`
-    /// does, and it keeps the parts in step with one another.
+    /// What to give pip. An extra of `cuda-toolkit` would not do: torch pins some of the wheels to
+    /// other versions than that package does.
     pub fn requirement(self) -> String {
-        if !self.shares_a_folder() {
-            return self.package();
+        match self.interface {
+            Some(number @ 2..) if self.shares_a_folder() => {
+                format!("{}=={number}.*", self.package())
+            }
+            _ => self.package(),
         }
-        let extra = match self.name {
-            "cuda_runtime" => "cudart",
-            name => name.trim_start_matches("cuda_"),
-        };
-        format!("cuda-toolkit[{extra}]=={}.*", self.major)
     }
+}
+
+/// The name of the wheel that holds a library.
+fn wheel_with(file_name: &[u8]) -> Option<&'static str> {
+    let stem = library_stem(file_name);
+    let fits = |pattern: &&str| match pattern.strip_suffix('*') {
+        Some(start) => stem.starts_with(start.as_bytes()),
+        None => stem == pattern.as_bytes(),
+    };
+    let (name, _) = WHEELS.iter().find(|(_, names)| names.iter().any(fits))?;
+    Some(name)
+}
+
+pub fn is_library(file_name: &[u8]) -> bool {
+    wheel_with(file_name).is_some()
 }
 
 /// The shared library for `-lNAME` in `folder`. The wheels have only names such as libcudnn.so.9.
@@ -146,10 +162,10 @@ mod tests {
         #[rustfmt::skip]
         let cases = [
             ("libcudart.so.12", 12, "nvidia/cuda_runtime/lib", "nvidia-cuda-runtime-cu12"),
-            ("libcudart.so.13", 13, "nvidia/cu13/lib", "cuda-toolkit[cudart]==13.*"),
+            ("libcudart.so.13", 13, "nvidia/cu13/lib", "nvidia-cuda-runtime==13.*"),
             ("libcublasLt.so.12", 12, "nvidia/cublas/lib", "nvidia-cublas-cu12"),
-            ("libnvrtc.so.13", 13, "nvidia/cu13/lib", "cuda-toolkit[nvrtc]==13.*"),
-            ("libcusparse.so.12", 13, "nvidia/cu13/lib", "cuda-toolkit[cusparse]==13.*"),
+            ("libnvrtc.so.13", 13, "nvidia/cu13/lib", "nvidia-cuda-nvrtc==13.*"),
+            ("libcusparse.so.12", 13, "nvidia/cu13/lib", "nvidia-cusparse==12.*"),
             ("libcusparseLt.so.0", 13, "nvidia/cusparselt/lib", "nvidia-cusparselt-cu13"),
             ("libcudnn_ops.so.9", 13, "nvidia/cudnn/lib", "nvidia-cudnn-cu13"),
         ];

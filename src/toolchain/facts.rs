@@ -10,12 +10,12 @@ use crate::binary::fatbin::Fatbin;
 use crate::error::Result;
 use crate::exec::Scratch;
 use crate::host::{Compiler, compiler_command};
-use crate::paths::{FileId, list_from_variable, resolved};
+use crate::paths::{FileId, entries, list_from_variable, resolved};
 use crate::plan::host_compile::Host;
 use crate::plan::nvcc::Nvcc;
 use crate::plan::nvcc_options::{is_safe_between_quotes, is_safe_for_nvcc};
 use crate::plan::{Policy, targets};
-use crate::text::os;
+use crate::text::{file_name, os};
 use crate::toolkit::{REAL_NVCC_IN_VIEW, Toolkit};
 use crate::workspace;
 
@@ -53,7 +53,15 @@ impl Toolchain<'_> {
             .toolkit()
             .map(Toolkit::host_include_dirs)
             .unwrap_or_default();
-        let options = |folder: PathBuf| ["-idirafter".into(), folder.into()];
+        // A wheel's library beats a copy in the system's folders, so its header must too.
+        let is_wheels = |folder: &PathBuf| {
+            self.toolkit()
+                .is_ok_and(|toolkit| toolkit.wheels.include_dirs.contains(folder))
+        };
+        let options = |folder: PathBuf| match is_wheels(&folder) {
+            true => ["-isystem".into(), folder.into()],
+            false => ["-idirafter".into(), folder.into()],
+        };
         self.not_on_the_line(folders)
             .into_iter()
             .flat_map(options)
@@ -114,6 +122,7 @@ impl Toolchain<'_> {
             host_compiler,
             host_flags,
             header_folders: self.not_on_the_line(toolkit.include_dirs[1..].to_vec()),
+            wheel_headers: self.wheel_headers(toolkit),
             library_folders: toolkit.library_dirs.clone(),
             oldest_architecture: if may_be_retired {
                 self.oldest_architecture()
@@ -123,6 +132,18 @@ impl Toolchain<'_> {
             awkward_files: self.awkward_files(),
             is_launched: !self.launcher().is_empty(),
         })
+    }
+
+    /// nvcc gives its own folder with `-I`, so only another `-I` can come before it.
+    fn wheel_headers(&self, toolkit: &Toolkit) -> Vec<(&'static str, PathBuf)> {
+        let has_namesake =
+            |header: &PathBuf| toolkit.include_dirs[0].join(os(file_name(header))).exists();
+        let with_option = |folder: PathBuf| match entries(&folder).iter().any(has_namesake) {
+            true => ("-I", folder),
+            false => ("-isystem", folder),
+        };
+        let folders = self.not_on_the_line(toolkit.wheels.include_dirs.clone());
+        folders.into_iter().map(with_option).collect()
     }
 
     /// For a device link of this code. Asking nvcc what it has retired costs a process, and it has

@@ -51,7 +51,7 @@ impl<'a> Toolchain<'a> {
             if let Persona::Nvcc(Some(nvcc)) = self.persona
                 && let Some(toolkit) = Toolkit::of_nvcc(nvcc)
             {
-                return Ok((toolkit, nvcc.clone()));
+                return Ok((toolkit.with_wheels(self.settings), nvcc.clone()));
             }
             let found = discover::choose(self.settings).map_err(|error| error.to_string())?;
             Ok((found.toolkit, found.place.path))

@@ -31,6 +31,9 @@ impl Toolkit {
             && let Some(version) = self.version()
         {
             self.wheels = Wheels::serving(&self.root, version, &environment);
+            // A toolkit from pip has some of them beside it, and knows those already.
+            self.include_dirs
+                .retain(|folder| !self.wheels.include_dirs.contains(folder));
             for folder in &self.wheels.library_dirs {
                 if !self.library_dirs.contains(folder) {
                     self.library_dirs.push(folder.clone());

@@ -15,7 +15,7 @@ use crate::diagnostic::{Finding, Kind, Severity};
 use crate::exec::Outcome;
 use crate::inspect::{Content, Finder, Implicit, Input, Inputs, Referrer, Resolution};
 use crate::loader::{self, Graph, Loader};
-use crate::paths::folder_of;
+use crate::paths::{folder_of, resolved, same_file};
 use crate::text::{file_name, shown};
 use crate::toolkit::{Toolkit, names};
 
@@ -35,6 +35,9 @@ pub struct Facts<'a> {
     pub output: &'a Path,
     pub is_cuda: bool,
     pub leaves_device_link: bool,
+    /// The output is not meant to find its libraries where it lies: run paths are off, or lead to
+    /// where a wheel is installed.
+    pub omits_run_paths: bool,
     pub toolkit: Option<&'a Toolkit>,
 }
 
@@ -78,10 +81,14 @@ fn about_output(facts: &Facts, graph: &Graph) -> Vec<Finding> {
         toolkit: facts.toolkit,
         is_thorough: false,
     };
+    let as_if_found = facts
+        .omits_run_paths
+        .then(|| facts.with_libraries_found(graph, &linked_against));
+    let graph = as_if_found.as_ref().unwrap_or(graph);
     let mut problems = check.problems(graph);
 
     let library_path = loader::library_path_from_environment();
-    if !library_path.is_empty() && facts.loader.system.is_this_machine() {
+    if !library_path.is_empty() && !facts.omits_run_paths && facts.loader.system.is_this_machine() {
         let with = facts.loader.load(graph.nodes[0].clone(), &library_path);
         let with_problems = check.problems(&with);
         if problems.stops_loading() && !with_problems.stops_loading() {
@@ -220,6 +227,20 @@ pub fn after_failure(facts: &Facts, outcome: &Outcome) -> Vec<Finding> {
 }
 
 impl Facts<'_> {
+    /// The output as it loads once the libraries of its link are within reach.
+    fn with_libraries_found(&self, graph: &Graph, linked: &[(&[u8], PathBuf)]) -> Graph {
+        let systems = self.loader.system.default_folders();
+        let mut folders: Vec<_> = linked
+            .iter()
+            .map(|(_, path)| folder_of(&resolved(path)).to_owned())
+            .filter(|folder| !folder.ends_with("stubs"))
+            .filter(|folder| !systems.iter().any(|system| same_file(system, folder)))
+            .collect();
+        folders.extend(self.toolkit.iter().flat_map(|one| one.library_dirs.clone()));
+        folders.extend(loader::library_path_from_environment());
+        self.loader.load(graph.nodes[0].clone(), &folders)
+    }
+
     fn missing(&self, name: &'static [u8]) -> Option<Missing> {
         let resolution = self.resolution;
         let (by, by_fortran) = match resolution.referrer(name)? {
@@ -280,7 +301,7 @@ impl Facts<'_> {
                         toolkit
                             .library_dirs
                             .iter()
-                            .any(|folder| crate::paths::resolved(&runtime.path).starts_with(folder))
+                            .any(|folder| resolved(&runtime.path).starts_with(folder))
                     })
                 };
                 let major = runtime.shared().map_or_else(
@@ -347,7 +368,7 @@ impl Files for LinkInputs<'_> {
                 .system
                 .default_folders()
                 .iter()
-                .any(|system| crate::paths::same_file(system, folder))
+                .any(|system| same_file(system, folder))
         };
         let named_by_path = facts.line.requests.iter().filter_map(|request| {
             if let Name::Path(path) = &request.name {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -19,6 +20,7 @@ use crate::inspect::{Content, Finder, Implicit, Input, Inputs, Resolution, Unuse
 use crate::loader::{Graph, Loader, Node, System};
 use crate::plan::host_compile::{Host, link_args};
 use crate::plan::order;
+use crate::python::nvidia;
 use crate::text::contains;
 use crate::toolchain::Toolchain;
 use crate::toolkit::names;
@@ -111,6 +113,12 @@ fn from_toolkit(
     let file = text
         .strip_prefix(':')
         .map_or_else(|| format!("lib{text}.so"), String::from);
+    if !state.is_static
+        && nvidia::is_library(file.as_bytes())
+        && let Some(path) = from_wheels(toolchain, finder, name)
+    {
+        return Some(path).filter(|path| finder.suits(path));
+    }
     // Code from this toolkit's nvcc needs this toolkit's libraries. Any other line keeps what gcc
     // would find.
     let uses_nvcc = line.dialect == Dialect::Nvcc || line.has_language(Language::Cuda);
@@ -126,6 +134,18 @@ fn from_toolkit(
         _ => toolchain.toolkit().ok()?.library(text, state.is_static),
     };
     path.filter(|path| finder.suits(path))
+}
+
+/// One of NVIDIA's libraries as its wheels have it, under its versioned name alone: in a folder of
+/// the line, or in the Python environment.
+fn from_wheels(toolchain: &Toolchain, finder: &Finder, name: &OsStr) -> Option<PathBuf> {
+    let wheels = || toolchain.toolkit().ok().map(|toolkit| &toolkit.wheels);
+    if name.as_bytes().starts_with(b":") {
+        return finder.search(&wheels()?.library_dirs, name, false);
+    }
+    let mut named = finder.line_dirs().iter();
+    let in_named = named.find_map(|folder| nvidia::shared_library_in(folder, name.as_bytes()));
+    in_named.or_else(|| wheels()?.library(name.as_bytes()))
 }
 
 pub fn cxx_library(line: &Invocation) -> &'static str {

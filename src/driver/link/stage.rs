@@ -271,6 +271,9 @@ impl<'a> Link<'a> {
             loader: &files.loader,
             output: files.output,
             is_cuda: attempt.survey.is_cuda,
+            omits_run_paths: attempt.survey.is_cuda
+                && (!self.context.policy.settings.run_paths.0
+                    || attempt.survey.facts.packaging.is_some()),
             leaves_device_link: leaves_device_link(self.context.line, self.context.policy),
             toolkit: self.context.toolchain.toolkit().ok(),
         }

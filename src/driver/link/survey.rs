@@ -10,7 +10,8 @@ use crate::binary::{self, REGISTER_PREFIX, WRAPPER_PREFIX};
 use crate::error::{IoContext, Result};
 use crate::exec::{Outcome, Scratch};
 use crate::inspect::completion::{self, Allowed, Completion, CxxRuntime, Library};
-use crate::inspect::homes::{Needed, Search};
+use crate::inspect::homes::{Destination, Needed, Search};
+use crate::inspect::packaging::Packaging;
 use crate::inspect::{
     Content, Input, Location, Referrer, Resolution, Selected, select_modules, unused_wrappers,
 };
@@ -129,17 +130,35 @@ impl Surveyor<'_> {
         facts.additions = additions;
 
         let needed = self.needed(&resolution);
+        facts.has_shared_runtime = needed.iter().any(|one| names::stem(one.name) == b"cudart");
         if is_cuda && policy.settings.run_paths.0 && !files.line.is_partial {
             facts.nameless = self.nameless();
             if !files.line.is_static && files.loader.system.is_this_machine() {
+                let toolkit = self.toolchain.toolkit().ok();
+                // A probe's program is run where it is built.
+                if !policy.is_probe {
+                    facts.packaging =
+                        Packaging::of(&policy.settings, files.output, &needed, toolkit);
+                }
                 let search = Search {
+                    destination: match facts.packaging {
+                        Some(_) => Destination::Wheel,
+                        None => Destination::ThisMachine,
+                    },
                     line: files.line,
                     output: files.output,
                     finder: files.finder,
                     loader: &files.loader,
-                    toolkit: self.toolchain.toolkit().ok(),
+                    toolkit,
                 };
-                facts.homes = Some(search.homes(&needed));
+                let mut homes = search.homes(&needed);
+                if let Some(packaging) = &mut facts.packaging {
+                    homes
+                        .libraries
+                        .iter_mut()
+                        .for_each(|one| packaging.relocate(one));
+                }
+                facts.homes = Some(homes);
             }
         }
         Ok(Survey {
@@ -409,7 +428,7 @@ impl Surveyor<'_> {
             if let Some(request) = input.request
                 && matches!(self.files.line.requests[request].name, Name::Path(_))
                 && lacks_soname
-                && input.path.is_relative()
+                && (input.path.is_relative() || self.policy.settings.wheel)
                 && !input.is_from_script
             {
                 let has_bare_name = self.files.finder.can_name_by_folder(&input.path);

@@ -78,7 +78,7 @@ fn a_wheel_is_checked_as_if_it_were_installed() {
         .finds_only("warning[build-machine-path]", &["CUDALD_WHEEL=1"]);
 
     wheel(&format!("'$ORIGIN/../{runtime}'"));
-    let install = "pip install 'cuda-toolkit[cudart]==13.*'";
+    let install = "pip install 'nvidia-cuda-runtime==13.*'";
     project
         .fails("cudald check p.whl")
         .finds_only("error[library-not-found]", &[install]);

@@ -1,6 +1,144 @@
 //! NVIDIA's wheels and torch in the Python environment.
 
-use crate::support::Project;
+use crate::diagnoses::{Builds, Findings};
+use crate::support::{Project, with_each_toolkit};
+
+/// Stand-ins for cuRAND, which the toolkit has too, and for cuDNN. Header and library each give a
+/// part of 42.
+fn add_wheels(project: &Project, site: &str) {
+    let major = project.toolkit().major;
+    let curand = if major == 12 { "curand" } else { "cu13" };
+    project
+        .write(
+            format!("{site}/nvidia/{curand}/include/curand.h"),
+            "#define FROM_WHEEL 30\nextern \"C\" int curandGetVersion();\n",
+        )
+        .write(
+            format!("{site}/nvidia/cudnn/include/cudnn.h"),
+            "extern \"C\" int cudnnGetVersion();\n",
+        )
+        .write(
+            format!("{site}/nvidia_cudnn_cu{major}-9.dist-info/RECORD"),
+            "",
+        )
+        .library(
+            &format!("{site}/nvidia/{curand}/lib/libcurand.so.10"),
+            "extern \"C\" int curandGetVersion() { return 10; }",
+            "",
+        )
+        .library(
+            &format!("{site}/nvidia/cudnn/lib/libcudnn.so.9"),
+            "extern \"C\" int cudnnGetVersion() { return 2; }",
+            "",
+        )
+        .write(
+            "use.cpp",
+            "#include <cstdio>\n#include <cudnn.h>\n#include \"curand.h\"
+             int main() { printf(\"%d\", FROM_WHEEL + curandGetVersion() + cudnnGetVersion()); }",
+        );
+}
+
+#[test]
+fn the_environments_wheels_win_with_header_and_library() {
+    with_each_toolkit(|project| {
+        let site = project.environment("env");
+        add_wheels(project, &site);
+        project.sh("cp use.cpp use.cu");
+        for build in [
+            ". env/bin/activate; cudald use.cpp -lcurand -lcudnn",
+            "env/bin/python -c 'import os; os.system(\"cudald use.cu -lcurand -lcudnn\")'",
+            "cudald run env/bin/python -c 'import os
+os.system(\"g++ use.cpp -I$CUDA_HOME/include -L$CUDA_HOME/lib64 -lcurand -lcudnn -Wl,-rpath,$CUDA_HOME/lib64\")'",
+        ] {
+            project
+                .sh(&format!(r#"rm -f a.out; {build}; rm -rf "$HOME/.local"; cd /; $OLDPWD/a.out"#))
+                .is_silent()
+                .prints("42");
+        }
+        for unserved in ["", ". env/bin/activate; CUDALD_PYTHON_WHEELS=0"] {
+            project
+                .fails(&format!("{unserved} cudald -c use.cpp"))
+                .says("cudnn.h");
+        }
+        project
+            .fails(&format!(
+                "mv {site}/nvidia_cudnn_cu* {site}/nvidia_cudnn_cu11-9.dist-info
+                 . env/bin/activate; cudald -c use.cpp"
+            ))
+            .says("cudnn.h");
+    });
+}
+
+#[test]
+fn nvcc_keeps_its_own_runtime_headers_beside_a_wheel_of_another_release() {
+    let project = Project::with_pip();
+    let site = project.environment("env");
+    add_wheels(&project, &site);
+    let include = format!("{site}/nvidia/cu13/include");
+    project
+        .write(
+            format!("{include}/cuda_runtime_api.h"),
+            "#define CUDART_VERSION 13990\n",
+        )
+        .write(
+            format!("{include}/cuda_runtime.h"),
+            "#error of another release\n",
+        )
+        .sh(". env/bin/activate; cp use.cpp use.cu; cudald use.cu -lcurand -lcudnn; ./a.out")
+        .prints("42");
+}
+
+#[test]
+fn a_runtime_wheel_that_lacks_what_nvccs_code_needs() {
+    let project = Project::with_pip();
+    let site = project.environment("env");
+    let runtime = format!("{site}/nvidia/cu13/lib/libcudart.so.13");
+    project.objects("whole").library(
+        &runtime,
+        "extern \"C\" void __cudaRegisterFatBinary() {}",
+        "",
+    );
+    let link = ". env/bin/activate; cudald -shared whole.o -o libwhole.so";
+    project
+        .fails(link)
+        .finds_only("error[wheel-too-old]", &[&runtime, "nvidia-cuda-runtime"]);
+    project
+        .sh(&format!("export CUDALD_PYTHON_WHEELS=0; {link}"))
+        .is_silent();
+    project
+        .sh(&format!("cp $LIB/libcudart.so.13 {runtime}; {link}"))
+        .is_silent();
+    project
+        .loads("libwhole.so", "compute")
+        .dynamic("libwhole.so")
+        .says(&site);
+}
+
+#[test]
+fn a_versioned_library_of_nvidias_in_a_named_folder() {
+    let project = Project::with_pip();
+    project
+        .library(
+            "cudnn/libcudnn.so.9",
+            "extern \"C\" int compute() { return 42; }",
+            "",
+        )
+        .library("cudnn/libother.so.9", "", "")
+        .sh("cudald main.c -Lcudnn -lcudnn; ./a.out")
+        .prints("42");
+    project.fails("cudald main.c -Lcudnn -lcudnn -lother");
+}
+
+#[test]
+fn a_library_of_an_environment_in_the_project_is_found_after_the_output_moves() {
+    let project = Project::with_pip();
+    let site = project.environment(".venv");
+    project.torch(&site).objects("whole").sh(&format!(
+        "mkdir build; cudald -shared whole.o -Wl,--no-as-needed -L{site}/torch/lib -lc10 -o build/ext.so
+         mv build/ext.so ."
+    ));
+    project.loads("ext.so", "compute");
+}
 
 #[test]
 fn the_architectures_reach_torch() {
