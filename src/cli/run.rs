@@ -96,7 +96,7 @@ pub fn with_present_compiler(mut words: Vec<OsString>) -> Result<Vec<OsString>> 
     } else {
         let replacement = compilers::replacement(named, &settings).map_err(|finding| {
             if is_probe {
-                diagnostic::keep_for_summary(&finding);
+                diagnostic::keep_for_summary(&finding.in_short());
             } else {
                 diagnostic::print_findings(&[finding]);
             }
@@ -106,7 +106,7 @@ pub fn with_present_compiler(mut words: Vec<OsString>) -> Result<Vec<OsString>> 
     };
     // The answer to a question is often read together with the messages.
     if !is_question && !is_probe {
-        diagnostic::note_once(&note);
+        diagnostic::note_once(&note, &note);
     }
     words[at] = compiler.into();
     Ok(words)

@@ -60,6 +60,7 @@ pub static KEYS: &[Key] = &[
     key!("pic", pic, switch Switch),
     key!("auto-rdc", auto_rdc, switch Switch),
     key!("retired", retired, switch Switch),
+    key!("add-gpu-code", add_gpu_code, switch Switch),
     key!("mend", mend, switch Switch),
     key!("device-link", device_link, switch Switch),
     key!("private-kernels", private_kernels, switch Switch),

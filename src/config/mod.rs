@@ -79,6 +79,7 @@ pub struct Settings {
     pub pic: Switch,
     pub auto_rdc: Switch,
     pub retired: Switch,
+    pub add_gpu_code: Switch,
     pub mend: Switch,
     pub device_link: Switch,
     pub private_kernels: Switch,

@@ -69,6 +69,16 @@ kinds! {
     UnreadableDeviceCode = "unreadable-device-code",
 }
 
+impl Kind {
+    /// Whether the fault is in this machine's tools, and not in the source that showed it.
+    pub fn is_about_tools(self) -> bool {
+        matches!(
+            self,
+            Kind::UnsupportedHostCompiler | Kind::MissingCompiler | Kind::BrokenToolkit
+        )
+    }
+}
+
 impl serde::Serialize for Kind {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.name())

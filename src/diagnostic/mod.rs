@@ -81,7 +81,7 @@ impl Finding {
         build_log::record(topic, &format!("{label}: {}", self.in_short()));
     }
 
-    fn in_short(&self) -> String {
+    pub fn in_short(&self) -> String {
         format!("{}\n  help: {}", self.message, self.help)
     }
 }
@@ -113,16 +113,16 @@ pub fn note(text: impl Display) {
     say("note", AnsiColor::Cyan, text);
 }
 
-/// Under `cudald run`, only the first line of a build that has this note prints it.
-pub fn note_once(text: &str) {
-    if build_log::record(Topic::Note, text) {
+/// Under `cudald run`, only the first of a build's notes with this gist is printed.
+pub fn note_once(text: &str, gist: &str) {
+    if build_log::record(Topic::Note, gist) {
         note(text);
     }
 }
 
 /// For what a probe has shown: its messages would end in a log that nobody reads.
-pub fn keep_for_summary(finding: &Finding) {
-    build_log::record(Topic::Probe, &finding.in_short());
+pub fn keep_for_summary(text: &str) {
+    build_log::record(Topic::Probe, text);
 }
 
 pub fn summary(lines: &[String]) {

@@ -24,27 +24,37 @@ use crate::plan::route::{self, Reader, Route};
 use crate::plan::{Policy, host_compile};
 use crate::text::shown;
 use crate::toolchain::{NVCC_FLAG_VARIABLES, NvccJob, Toolchain};
+use crate::workspace::foreign::{self, line::Adapted};
 use context::Context;
 use reporter::Reporter;
 use runner::Runner;
 
 pub fn run(persona: Persona, launcher: Vec<OsString>, words: Vec<OsString>) -> Result<()> {
-    let (line, policy, route) = read(&persona, words)?;
+    let Reading {
+        line,
+        policy,
+        route,
+        notes,
+    } = read(&persona, words)?;
     let toolchain = Toolchain::new(&persona, launcher, &line, &policy.settings);
     let context = Context {
         line: &line,
         policy: &policy,
         toolchain: &toolchain,
         runner: &Runner::new(&policy.settings),
-        reporter: &Reporter::new(&policy),
+        reporter: &Reporter::new(&policy, &line),
     };
+    // The answer to a question is often read together with the messages.
+    if !matches!(route, Route::Unchanged(_)) {
+        context.reporter.notes(notes);
+    }
     if line.raw == ["--version"] && matches!(persona, Persona::Itself | Persona::ItselfForCxx) {
         return print_versions(&toolchain);
     }
     if !matches!(route, Route::Unchanged(_) | Route::HostCompile) {
         refuse_to_overwrite_an_input(&line)?;
     }
-    match route {
+    let result = match route {
         Route::Unchanged(Reader::Host) => become_host_compiler(context),
         Route::Unchanged(Reader::Nvcc) => become_nvcc(context),
         Route::WholeToNvcc => leave_to_nvcc(context),
@@ -53,10 +63,24 @@ pub fn run(persona: Persona, launcher: Vec<OsString>, words: Vec<OsString>) -> R
         Route::DeviceLink => objects::device_link(context),
         Route::Archive => objects::archive(context),
         Route::Link => link::line(context),
+    };
+    if let Err(Error::Message(message)) = &result
+        && policy.is_probe
+    {
+        diagnostic::keep_for_summary(message);
     }
+    result
 }
 
-fn read(persona: &Persona, words: Vec<OsString>) -> Result<(Invocation, Policy, Route)> {
+struct Reading {
+    line: Invocation,
+    policy: Policy,
+    route: Route,
+    /// For the paths and compilers of another machine that have been replaced in the line.
+    notes: Vec<String>,
+}
+
+fn read(persona: &Persona, words: Vec<OsString>) -> Result<Reading> {
     let dialect = match persona {
         Persona::Nvcc(_) => Dialect::Nvcc,
         _ => Dialect::Gcc,
@@ -68,6 +92,10 @@ fn read(persona: &Persona, words: Vec<OsString>) -> Result<(Invocation, Policy, 
         Persona::Host(_) if is_nested => Settings::default(),
         _ => Settings::load(&line.own)?,
     };
+    let mut notes = Vec::new();
+    if !is_nested && let Some(adapted) = adapt(&line, persona, &settings)? {
+        (line, notes) = (Invocation::parse(adapted.words, dialect)?, adapted.notes);
+    }
     if dialect == Dialect::Gcc
         && line.has_prefix(&["--cuda-", "--offload-", "-fgpu-rdc", "-nocuda"])
     {
@@ -89,7 +117,23 @@ fn read(persona: &Persona, words: Vec<OsString>) -> Result<(Invocation, Policy, 
             route::of(&line, &policy)
         }
     };
-    Ok((line, policy, route))
+    Ok(Reading {
+        line,
+        policy,
+        route,
+        notes,
+    })
+}
+
+fn adapt(line: &Invocation, persona: &Persona, settings: &Settings) -> Result<Option<Adapted>> {
+    let nvcc = match persona {
+        Persona::Nvcc(path) => path.as_deref(),
+        _ => None,
+    };
+    foreign::line::adapt(line, nvcc, settings).map_err(|finding| {
+        diagnostic::print_findings(&[finding]);
+        Error::Exit(1)
+    })
 }
 
 /// They become part of the line, so that they are repaired like the rest and a cache sees them.

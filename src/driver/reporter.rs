@@ -3,23 +3,26 @@
 use std::cell::RefCell;
 use std::path::Path;
 
+use crate::args::Invocation;
 use crate::config::Verify;
-use crate::diagnostic::{self, Finding, Severity};
+use crate::diagnostic::{self, Finding, Severity, build_log};
 use crate::error::{Error, Result};
 use crate::plan::Policy;
 use crate::text::shown;
 
 pub struct Reporter<'a> {
     policy: &'a Policy,
+    line: &'a Invocation,
     told: RefCell<Vec<String>>,
     /// Users know their sources, not the temporary objects made from them.
     sources_of_objects: RefCell<Vec<(String, String)>>,
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(policy: &'a Policy) -> Self {
+    pub fn new(policy: &'a Policy, line: &'a Invocation) -> Self {
         Reporter {
             policy,
+            line,
             told: RefCell::default(),
             sources_of_objects: RefCell::default(),
         }
@@ -31,10 +34,29 @@ impl<'a> Reporter<'a> {
         for note in notes {
             let note = note.as_ref().to_owned();
             if !self.policy.is_probe && !told.contains(&note) {
-                diagnostic::note(&note);
+                diagnostic::note_once(&note, &self.without_sources(&note));
                 told.push(note);
             }
         }
+    }
+
+    /// The note as it holds for any source, so that a build says it once and not once for each.
+    fn without_sources(&self, note: &str) -> String {
+        let sources: Vec<_> = self
+            .line
+            .sources()
+            .iter()
+            .map(|source| shown(&source.path))
+            .collect();
+        let general = |word: &str| {
+            let name = word.trim_end_matches([',', ':', ';']);
+            if sources.iter().any(|source| source == name) {
+                word.replacen(name, "a source", 1)
+            } else {
+                word.to_owned()
+            }
+        };
+        note.split(' ').map(general).collect::<Vec<_>>().join(" ")
     }
 
     /// From now on, findings name `source` in place of `object`.
@@ -46,6 +68,9 @@ impl<'a> Reporter<'a> {
 
     /// Prints findings about a step that succeeded. Fails if any is an error at the user's level.
     pub fn judge(&self, findings: impl FnOnce() -> Vec<Finding>) -> Result<()> {
+        if !self.policy.verifies() {
+            return Ok(());
+        }
         let at_level = |finding: Finding| match self.policy.settings.verify {
             Verify::Strict => finding.severity(Severity::Error),
             Verify::Warn => finding.severity(Severity::Warning),
@@ -61,6 +86,13 @@ impl<'a> Reporter<'a> {
     /// Prints the findings that the user has not allowed, and returns them. They are looked for
     /// only if they are wanted.
     pub fn explain(&self, findings: impl FnOnce() -> Vec<Finding>) -> Vec<Finding> {
+        if self.policy.is_probe && build_log::is_kept() {
+            let about_tools = findings()
+                .into_iter()
+                .filter(|finding| finding.kind.is_about_tools());
+            about_tools.for_each(|finding| diagnostic::keep_for_summary(&finding.in_short()));
+            return Vec::new();
+        }
         if !self.policy.verifies() {
             return Vec::new();
         }

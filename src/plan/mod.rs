@@ -19,6 +19,7 @@ pub mod run_path;
 pub mod targets;
 #[cfg(test)]
 mod tests;
+pub mod users_gpu;
 
 pub use policy::Policy;
 mod wheel;

@@ -20,6 +20,14 @@ pub struct Driver {
     pub gpus: Vec<Gpu>,
 }
 
+/// Loads it, which costs little, and does not start it.
+pub fn has_driver() -> bool {
+    // SAFETY: loading the driver has no precondition, and it is never unloaded.
+    unsafe { Library::new("libcuda.so.1") }
+        .map(std::mem::forget)
+        .is_ok()
+}
+
 /// `None` without a working driver.
 pub fn driver() -> Option<Driver> {
     // SAFETY: the signatures are those of cuda.h, and every pointer is to a live local of the right

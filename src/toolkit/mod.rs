@@ -9,6 +9,7 @@ pub mod folders;
 pub mod front;
 pub mod gpus;
 pub mod install;
+pub mod known_gpus;
 mod layout;
 pub mod names;
 pub mod parts;

@@ -49,7 +49,7 @@ fn legacy_makefile() {
     let project = Project::with_pip();
     let (build, program) = follow_readme(&project, "legacy-makefile");
     build
-        .says_once("sets CUDA_PATH to /usr/local/cuda-5.0")
+        .says_once("note: /usr/local/cuda-5.0 does not exist")
         .says("sm_75");
     program.says(expected(&project, "dot product: 42", DRIVER_ERROR));
 }

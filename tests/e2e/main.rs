@@ -18,3 +18,4 @@ mod python;
 mod settings;
 mod toolkits;
 mod unchanged;
+mod users_gpu;

@@ -4,6 +4,7 @@ mod for_cache;
 mod repairs;
 mod schedule;
 mod stage;
+mod users_gpu;
 
 use std::path::{Path, PathBuf};
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::repairs::{self, Scope};
 use super::schedule::{self, Planned};
+use super::users_gpu::UsersGpu;
 use crate::args::{Dialect, Invocation, Language, Mode, Role};
 use crate::binary;
 use crate::diagnostic::{self, Finding};
@@ -31,6 +32,7 @@ pub struct Compile<'a> {
     context: Context<'a>,
     units: Vec<Unit>,
     style: Style,
+    users_gpu: UsersGpu,
 }
 
 /// One source's part of an attempt.
@@ -43,6 +45,7 @@ pub struct Compilation {
 impl<'a> Compile<'a> {
     pub fn new(context: Context<'a>, units: Vec<Unit>, style: Style) -> Self {
         Compile {
+            users_gpu: UsersGpu::gather(context, &units),
             context,
             units,
             style,
@@ -64,7 +67,16 @@ impl<'a> Compile<'a> {
             .collect();
         let guards: Vec<_> = self.units.iter().map(|unit| guard(&unit.output)).collect();
 
-        let (attempt, notes) = settle(self, vec![Recipe::default(); self.units.len()])?;
+        let first = self
+            .units
+            .iter()
+            .map(|unit| self.users_gpu.first_recipe(unit));
+        let (attempt, mut notes) = settle(self, first.collect())?;
+        notes.extend(
+            attempt
+                .iter()
+                .flat_map(|one| self.users_gpu.notes(&one.recipe)),
+        );
         for (repair, scope) in repairs::TABLE {
             if runner.is_dry_run() && (repair.is_on)(policy) && self.has_sources_in(*scope) {
                 runner.foretell(repair.when, repair.then)?;
@@ -83,7 +95,11 @@ impl<'a> Compile<'a> {
         let mut result = Ok(());
         for ((unit, one), guard) in self.units.iter().zip(&attempt).zip(guards) {
             let status = self.conclude(&one.outcome, one.planned.reader, || {
-                self.findings(unit, &one.outcome, one.planned.reader)
+                let mut findings = self.findings(unit, &one.outcome, one.planned.reader);
+                if one.outcome.is_success() {
+                    findings.extend(self.users_gpu.findings(unit, &one.recipe));
+                }
+                findings
             });
             if status.is_ok() {
                 guard.into_iter().for_each(Guard::keep);
@@ -306,7 +322,13 @@ impl Stage for Compile<'_> {
         let evidence: Vec<_> = pairs
             .map(|(unit, one)| self.evidence(unit, &one.outcome, one.planned.reader))
             .collect();
-        self.apply_repairs(&evidence, recipes)
+        let notes = self.apply_repairs(&evidence, recipes);
+        for ((one, compiled), recipe) in attempt.iter().zip(&evidence).zip(recipes) {
+            if *recipe == one.recipe {
+                self.users_gpu.take_back(compiled, recipe);
+            }
+        }
+        notes
     }
 
     fn verdict(&self, earlier: &Vec<Compilation>, later: &Vec<Compilation>) -> Verdict {

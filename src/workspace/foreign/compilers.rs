@@ -56,6 +56,10 @@ pub fn replacement(missing: &Path, settings: &Settings) -> Result<Replacement, F
     Err(Finding::error(Kind::MissingCompiler, message).help(help))
 }
 
+pub fn is_cross(compiler: &Path) -> bool {
+    sort_of(compiler) == Sort::Cross
+}
+
 fn help_for_mpi(missing: &Path) -> String {
     match find_real(missing.file_name().unwrap_or_default()) {
         Ok(other) => format!(

@@ -2,5 +2,5 @@
 
 pub mod compilers;
 pub mod folders;
-#[allow(dead_code)]
+
 pub mod line;

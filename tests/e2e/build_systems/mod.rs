@@ -8,3 +8,4 @@ mod make;
 mod meson;
 mod run;
 mod setuptools;
+mod summary;
