@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::Path;
 
-use crate::args::{Dependency, Dialect, Invocation, Language, Mode, Role, Source};
+use crate::args::{Arg, Dependency, Dialect, Invocation, Language, Mode, Role, Source};
 use crate::error::{IoContext, Result};
 use crate::exec::{Command, Scratch};
 use crate::legacy::edit::{self, COMPILER_VARIABLE, Edit};
@@ -61,15 +61,17 @@ fn compile_in_two_steps(
     let scratch = Scratch::default();
     scratch.create()?;
     let preprocessed = scratch.path(&source.path, (), "i");
-    let words = |is_left_out: fn(Role) -> bool| {
-        let args = line.args.iter().filter(move |arg| !is_left_out(arg.role));
+    let words = |is_left_out: fn(&Arg) -> bool| {
+        let args = line.args.iter().filter(move |arg| !is_left_out(arg));
         args.flat_map(|arg| &arg.words)
     };
     let name = Path::new(source.path.file_name().unwrap_or_default());
     let object = line.output_or(name.with_extension("o"));
 
     let mut preprocess = real.clone();
-    preprocess.args(words(|role| matches!(role, Role::Output | Role::Mode(_))));
+    preprocess.args(words(|arg| {
+        matches!(arg.role, Role::Output | Role::Mode(_))
+    }));
     // Comments stay, since a `/* fall through */` silences a warning.
     preprocess.args(["-E", "-C", "-o"]).arg(&preprocessed);
     // A dependency file takes its name and its target from the object, which this step lacks.
@@ -86,9 +88,8 @@ fn compile_in_two_steps(
     edit_file(&preprocessed, edits)?;
 
     let mut compile = real.clone();
-    compile.args(words(|role| {
-        matches!(role, Role::Output | Role::Input(_) | Role::Language)
-            || matches!(role, Role::Dependency(_) | Role::PreInclude)
+    compile.args(words(|arg| {
+        arg.role == Role::Output || is_for_the_preprocessor(arg)
     }));
     // g++ compiles a .c file as C++, and the preprocessor has been told which it is.
     let is_cxx = source.language == Language::Cxx
@@ -107,4 +108,17 @@ fn compile_in_two_steps(
         _ => &mut compile,
     };
     compile.run()?.check()
+}
+
+/// clang warns of each that a compile of preprocessed text is given.
+fn is_for_the_preprocessor(arg: &Arg) -> bool {
+    use Role::*;
+    matches!(
+        arg.role,
+        Input(_) | Language | Dependency(_) | Define | Undefine
+    ) || matches!(arg.role, IncludeDir | SystemIncludeDir | PreInclude)
+        || matches!(
+            arg.first_word(),
+            [b'-', b'i', ..] | [b'-', b'W', b'p', b',', ..]
+        )
 }

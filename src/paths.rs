@@ -123,3 +123,11 @@ pub fn user_data() -> crate::error::Result<PathBuf> {
         crate::error::Error::message("there is no home folder to store files in; set XDG_DATA_HOME")
     })
 }
+
+/// Whether files could be made in `folder`, which need not exist yet.
+pub fn could_write_in(folder: &Path) -> bool {
+    let existing = folder.ancestors().find(|folder| folder.exists());
+    existing.is_some_and(|it| {
+        it.is_dir() && rustix::fs::access(it, rustix::fs::Access::WRITE_OK).is_ok()
+    })
+}

@@ -46,8 +46,16 @@ pub trait Stage {
 }
 
 /// Returns the attempt that counts, and the notes of the repairs in it.
-pub fn settle<S: Stage>(stage: &S, mut changes: S::Changes) -> Result<(S::Attempt, Vec<String>)> {
-    let mut attempt = stage.attempt(&changes, None)?;
+pub fn settle<S: Stage>(stage: &S, changes: S::Changes) -> Result<(S::Attempt, Vec<String>)> {
+    settle_from(stage, stage.attempt(&changes, None)?, changes)
+}
+
+/// The same, after a first attempt with these changes.
+pub fn settle_from<S: Stage>(
+    stage: &S,
+    mut attempt: S::Attempt,
+    mut changes: S::Changes,
+) -> Result<(S::Attempt, Vec<String>)> {
     let mut notes = Vec::new();
     for _ in 0..MOST_ROUNDS {
         let mut next = changes.clone();

@@ -76,7 +76,7 @@ impl Runner {
         if self.uses_scratch(job) {
             self.provide_scratch()?;
         }
-        self.show(|| job.to_string())?;
+        self.show(|| self.as_shown(job).to_string())?;
         if self.is_dry_run() {
             return Ok(Outcome::default());
         }
@@ -113,6 +113,19 @@ impl Runner {
             .map(|line| format!("#   {line}\n"))
             .collect();
         diagnostic::answer(format!("# only if {condition}:\n{lines}"))
+    }
+
+    /// A real run does not write again what is there already, such as cudald's own headers.
+    fn as_shown(&self, job: &Job) -> Job {
+        let is_done = |step: &Step| {
+            matches!(step, Step::Write { path, contents }
+                if std::fs::read(path).is_ok_and(|present| present == **contents))
+        };
+        let mut shown = job.clone();
+        shown
+            .before
+            .retain(|step| self.is_dry_run() || !is_done(step));
+        shown
     }
 
     fn uses_scratch(&self, job: &Job) -> bool {

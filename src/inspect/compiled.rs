@@ -1,12 +1,14 @@
 //! What one compile has shown. A failed one leaves no symbol table, so this is the one place that
 //! reads a compiler's messages. nvcc speaks only English.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::args::{Invocation, Source};
-use crate::binary::fatbin::Kind;
+use crate::binary::fatbin::{Fatbin, Kind};
 use crate::binary::{self, DeviceSymbols};
 use crate::exec::Outcome;
+use crate::legacy::mend::Mend;
 use crate::text::shown;
 use crate::toolkit::Toolkit;
 
@@ -21,10 +23,10 @@ pub struct Compiled<'a> {
     /// What it wrote, if that is a file of its own.
     pub output: Option<&'a Path>,
     pub toolkit: Option<&'a Toolkit>,
-    #[allow(
-        dead_code,
-        reason = "the mends for old sources are yet to be hooked in"
-    )]
+    /// It was called as `cudald`, and not in front of a host compiler.
+    pub is_for_cudald_itself: bool,
+    pub mends: &'a BTreeSet<Mend>,
+    #[allow(dead_code, reason = "the sample headers are yet to be hooked in")]
     pub is_probe: bool,
 }
 
@@ -54,6 +56,10 @@ impl Compiled<'_> {
         after_starts.filter_map(move |rest| Some(rest.split_once(end)?.0))
     }
 
+    pub fn has_only_ptx(&self) -> bool {
+        self.output.and_then(only_ptx).is_some()
+    }
+
     pub fn need_for_rdc(&self) -> Option<Need> {
         let variable_end = " is treated as a static definition";
         if !self.is_by_nvcc {
@@ -79,15 +85,17 @@ impl Compiled<'_> {
 
 /// With PTX only, ptxas does not run, and nothing notices until the GPU loads the code.
 fn undefined_in_ptx(object: &Path) -> Option<Vec<u8>> {
-    let fatbin = binary::open_object(object)?
-        .device
-        .complete()
-        .into_iter()
-        .next()?;
-    if fatbin.images.iter().any(|image| image.kind != Kind::Ptx) {
-        return None;
-    }
-    DeviceSymbols::of(&fatbin)?.undefined.first().cloned()
+    DeviceSymbols::of(&only_ptx(object)?)?
+        .undefined
+        .first()
+        .cloned()
+}
+
+fn only_ptx(object: &Path) -> Option<Fatbin<'static>> {
+    let device = binary::open_object(object)?.device;
+    let fatbin = device.complete().into_iter().next()?;
+    let is_ptx = fatbin.images.iter().all(|image| image.kind == Kind::Ptx);
+    is_ptx.then_some(fatbin)
 }
 
 /// nvcc's messages as its `-w` would have left them. A warning of its front end runs on, with the

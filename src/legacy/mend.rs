@@ -1,5 +1,6 @@
 //! The mends, and what each adds to a compile.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::Path;
@@ -7,6 +8,7 @@ use std::path::Path;
 use super::edit::Edit;
 use super::supplied::{File, Supplied};
 use super::tables::{self, Kind, Removed};
+use crate::text::list;
 
 /// A macro of this name and more switches on one mend, in the headers and in the editor.
 pub const WANTS: &str = "CUDALD_WANTS_";
@@ -20,6 +22,8 @@ pub enum Mend {
     Standard(Standard),
     /// glibc declares `cospi` and others differently from the toolkit.
     NewGlibc,
+    /// In place of nvcc's default, which lacks a function.
+    Architecture(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,6 +114,7 @@ impl Mend {
             Mend::Edit(edit) => (Some(runtime_headers(data)), vec![wants(edit.name())]),
             Mend::Include(header) => (None, vec![include(header)]),
             Mend::Standard(_) => (None, Vec::new()),
+            Mend::Architecture(number) => (None, vec![vec![format!("-arch=sm_{number}").into()]]),
             Mend::NewGlibc => {
                 let headers = Supplied::new(data, "glibc", embedded!["bits/mathcalls.h"]);
                 (Some(headers), Vec::new())
@@ -134,12 +139,15 @@ impl Mend {
         Additions { headers, options }
     }
 
-    /// What was mended, for a list in a note.
-    pub fn subject(self) -> String {
+    pub fn architecture(self) -> Option<u32> {
+        match self {
+            Mend::Architecture(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    fn subject(self) -> String {
         let subject = match self {
-            Mend::Name(removed) if removed.kind == Kind::Parameters => {
-                return format!("the old parameters of {}", removed.name);
-            }
             Mend::Name(removed) => removed.name,
             Mend::Edit(Edit::Textures) => "texture references",
             Mend::Edit(Edit::Surfaces) => "surface references",
@@ -155,8 +163,27 @@ impl Mend {
             Mend::Standard(standard) => {
                 return format!("an older dialect (compiled as C++{})", standard.year());
             }
+            Mend::Architecture(number) => {
+                return format!("a function that nvcc's default lacks (now -arch=sm_{number})");
+            }
             Mend::NewGlibc => "glibc's cospi and its kin, which clash with the toolkit's",
         };
         subject.into()
     }
+}
+
+/// It names no source, so that a build with many of one kind tells it once.
+pub fn note(mends: &BTreeSet<Mend>) -> String {
+    let has_changed = |mend: &Mend| matches!(mend, Mend::Name(it) if it.kind == Kind::Parameters);
+    let (changed, others): (Vec<Mend>, Vec<Mend>) = mends.iter().copied().partition(has_changed);
+    let mut subjects: Vec<_> = others.into_iter().map(Mend::subject).collect();
+    subjects.dedup();
+    if !changed.is_empty() {
+        let functions = list(changed.into_iter().map(Mend::subject));
+        subjects.push(format!("the old parameters of {functions}"));
+    }
+    format!(
+        "old CUDA code is mended, with no change to its source: {}",
+        list(subjects)
+    )
 }

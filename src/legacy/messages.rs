@@ -39,9 +39,8 @@ fn after_place(line: &str) -> Option<((PathBuf, usize), &str)> {
     Some(((file.into(), number.parse().ok()?), rest))
 }
 
-pub fn errors(printed: &[u8]) -> Vec<Error> {
-    let printed = String::from_utf8_lossy(printed);
-    let printed = anstream::adapter::strip_str(&printed).to_string();
+/// `printed` has no colours.
+pub fn errors(printed: &str) -> Vec<Error> {
     let mut errors: Vec<Error> = Vec::new();
     let mut is_within_error = false;
     for line in printed.lines() {
@@ -85,6 +84,11 @@ impl Error {
         words(complaint).any(|word| word == name) && (self.says(UNKNOWN) || !self.is_in_english)
     }
 
+    /// Whether it is in the code that looks up a symbol's name.
+    pub fn is_about_a_named_symbol(&self) -> bool {
+        self.says(&["cudald_symbol_named"]) || self.details.contains("cudald_symbol_named")
+    }
+
     /// Whether it could be about a call's arguments.
     pub fn is_about_arguments(&self) -> bool {
         const ARGUMENTS: &[&str] = &[
@@ -106,12 +110,11 @@ mod tests {
     fn each_compilers_errors_are_read_and_warnings_are_not() {
         let found = errors(
             "a.cu(6): warning #1444-D: function \"__ballot\" was declared deprecated\n  one\n\
-             a.cu(7): \x1b[31merror\x1b[0m: identifier \"saturate\" is undefined\n  two\n\
+             a.cu(7): error: identifier \"saturate\" is undefined\n  two\n\
              b.c:3:5: error: ‘mulhi’ undeclared; did you mean ‘mul24’?\n\
              b.c:1:1: note: three\n\
              b.c:4:5: Fehler: »mul24« wurde in diesem Gültigkeitsbereich nicht definiert\n\
-             ptxas /tmp/a.ptx, line 9; error   : Instruction 'vote' without '.sync'\n"
-                .as_bytes(),
+             ptxas /tmp/a.ptx, line 9; error   : Instruction 'vote' without '.sync'\n",
         );
         assert_eq!(found.len(), 4);
         assert_eq!(found[0].place, Some(("a.cu".into(), 7)));

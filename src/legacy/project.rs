@@ -1,11 +1,12 @@
 //! The text of a source and of the project's headers that it includes. No preprocessor runs, so
 //! what stands under an `#if` counts too.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::code::Code;
+use crate::args::{Invocation, Role, Source};
 use crate::paths::{FileId, folder_of};
 use crate::text::{contains, os};
 
@@ -57,17 +58,18 @@ fn included_by(line: &[u8]) -> Option<(&Path, bool)> {
 }
 
 impl Project {
-    /// `roots` are the source and what `-include` names. `folders` are the line's header folders.
-    pub fn read(roots: &[PathBuf], folders: &[PathBuf]) -> Self {
+    pub fn of(line: &Invocation, source: &Source) -> Self {
+        let values = |role| line.with_role(role).map(|arg| Path::new(&arg.value));
         let is_toolkits = |folder: &Path| {
-            let marks = ["driver_types.h", "thrust/version.h", "cudald/runtime.h"];
+            let marks = ["driver_types.h", "thrust/version.h"];
             marks.iter().any(|mark| folder.join(mark).exists())
         };
-        let folders: Vec<&Path> = folders.iter().map(PathBuf::as_path).collect();
-        let folders: Vec<&Path> = folders.into_iter().filter(|it| !is_toolkits(it)).collect();
+        let folders = values(Role::IncludeDir).chain(values(Role::SystemIncludeDir));
+        let folders: Vec<&Path> = folders.filter(|folder| !is_toolkits(folder)).collect();
+        let roots = values(Role::PreInclude).chain([source.path.as_path()]);
         let mut project = Project::default();
         let mut seen = rustc_hash::FxHashSet::default();
-        let mut waiting = std::collections::VecDeque::from(roots.to_vec());
+        let mut waiting = VecDeque::from_iter(roots.map(Path::to_owned));
         while let Some(path) = waiting.pop_front()
             && project.files.len() < MOST_FILES
         {

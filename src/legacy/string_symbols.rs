@@ -86,9 +86,9 @@ fn is_text(code: &Code, name: usize) -> bool {
     })
 }
 
-/// A call that names by a string what its source cannot look up.
+/// A call that is given a string.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Unmended {
+pub struct Call {
     pub file: PathBuf,
     pub line: usize,
     pub function: &'static str,
@@ -98,9 +98,9 @@ pub struct Unmended {
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct StringSymbols {
-    /// Some string names a device variable of the source.
-    pub can_be_mended: bool,
-    pub unmended: Vec<Unmended>,
+    /// Those that name a device variable of the same source.
+    pub mendable: Vec<Call>,
+    pub others: Vec<Call>,
 }
 
 impl StringSymbols {
@@ -136,20 +136,22 @@ impl StringSymbols {
                     Spelling::Computed => (is_any_named, None),
                     Spelling::Other => {
                         let word = piece.code.token(used.argument.start);
-                        found.can_be_mended |= used.is_of_a_variable
-                            && is_string_by_macro(&pieces, piece, word, &variables);
-                        continue;
+                        if !is_string_by_macro(&pieces, piece, word, &variables) {
+                            continue;
+                        }
+                        (true, None)
                     }
                 };
+                let call = Call {
+                    file: piece.file.path.clone(),
+                    line: piece.line(used.argument.start),
+                    function: used.function,
+                    name,
+                };
                 if can_be_mended && used.is_of_a_variable {
-                    found.can_be_mended = true;
+                    found.mendable.push(call);
                 } else {
-                    found.unmended.push(Unmended {
-                        file: piece.file.path.clone(),
-                        line: piece.line(used.argument.start),
-                        function: used.function,
-                        name,
-                    });
+                    found.others.push(call);
                 }
             }
         }

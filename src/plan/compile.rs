@@ -1,5 +1,6 @@
 //! The job that compiles one source.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use super::nvcc_options::{Purpose, for_host};
 use crate::args::{Dialect, Invocation, Language, Mode, Role, Source};
 use crate::error::Result;
 use crate::exec::Scratch;
+use crate::legacy::mend::Mend;
 use crate::text::{file_name, joined, shown, words};
 
 const BOUND_FOR_A_LIBRARY: &str = "-fPIC is added: the code is bound for a shared library";
@@ -25,9 +27,8 @@ pub struct Recipe {
     pub added: Vec<OsString>,
     /// In place of the source's own.
     pub language: Option<Language>,
-    /// For nvcc's `-ccbin`, in place of the line's host compiler.
-    pub host_compiler: Option<PathBuf>,
-    pub environment: Vec<(&'static str, OsString)>,
+    /// For a source from an older toolkit.
+    pub mends: BTreeSet<Mend>,
     /// Files to be written first.
     pub files: Vec<Step>,
 }
@@ -47,9 +48,6 @@ impl Recipe {
     /// Adds what is not an option.
     pub fn finish(&self, job: &mut Job) {
         job.before.splice(..0, self.files.iter().cloned());
-        for (name, value) in &self.environment {
-            job.command.env(name, value);
-        }
     }
 }
 

@@ -10,6 +10,7 @@ pub mod edit;
 pub mod host_compile;
 pub mod job;
 pub mod link;
+pub mod mends;
 pub mod nvcc;
 pub mod nvcc_options;
 pub mod order;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::mangling::readable;
+use super::old_source;
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::host::Compiler;
 use crate::inspect::compiled::{Compiled, Need};
@@ -19,6 +20,8 @@ static CHECKS: &[fn(&Compiled, HostCompiler) -> Vec<Finding>] = &[
     |compiled, host| Vec::from_iter(unsupported_host(compiled, host)),
     |compiled, _| Vec::from_iter(mismatched_parts(compiled)),
     |compiled, _| removed_names(compiled),
+    |compiled, _| Vec::from_iter(old_source::unsynced_warp_calls(compiled)),
+    |compiled, _| old_source::string_symbols(compiled),
 ];
 
 pub fn findings(compiled: &Compiled, host: HostCompiler) -> Vec<Finding> {

@@ -15,6 +15,7 @@ mod mangling;
 pub mod namesakes;
 mod nearby;
 mod objects;
+mod old_source;
 mod openmp;
 #[allow(dead_code, reason = "the driver does not call it yet")]
 pub mod parts;

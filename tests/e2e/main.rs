@@ -13,6 +13,7 @@ mod faults;
 mod link;
 mod loader;
 mod manual;
+mod old_sources;
 mod properties;
 mod python;
 mod settings;

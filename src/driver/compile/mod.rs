@@ -1,6 +1,7 @@
 //! The lines and parts of lines that compile sources.
 
 mod for_cache;
+mod mends;
 mod repairs;
 mod schedule;
 mod stage;

@@ -1,5 +1,6 @@
 //! The repairs of a compile, for nvcc and the host compiler, on any kind of line.
 
+use super::mends;
 use crate::args::{Invocation, Language, Mode, Source};
 use crate::driver::repair::Repair;
 use crate::inspect::compiled::Compiled;
@@ -16,24 +17,49 @@ type Apply = fn(&Compiled, &mut Recipe) -> Option<String>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     /// Each C, C++ or CUDA source by itself.
-    #[allow(
-        dead_code,
-        reason = "the mends for old sources are yet to be hooked in"
-    )]
     EachSource,
     /// What one CUDA source of a link line shows is applied to them all.
     CudaSourcesOfALink,
 }
 
-pub static TABLE: &[(Repair<Apply>, Scope)] = &[(
-    Repair {
-        when: "a source uses device code of another file, or launches a kernel from a kernel",
-        then: "the CUDA sources again, with -rdc=true, and then nvcc -dlink",
-        is_on: |policy| policy.settings.auto_rdc.0,
-        apply: add_rdc,
-    },
-    Scope::CudaSourcesOfALink,
-)];
+pub static TABLE: &[(Repair<Apply>, Scope)] = &[
+    (
+        Repair {
+            when: "a source that uses CUDA fails on what an older toolkit or dialect had",
+            then: "that source again, with cudald's headers and edits for what it misses",
+            is_on: |policy| policy.settings.mend.0,
+            apply: mends::mend,
+        },
+        Scope::EachSource,
+    ),
+    (
+        Repair {
+            when: "a C++ source for nvcc fails on its kernels",
+            then: "that source again, with -x cu",
+            is_on: |policy| policy.settings.mend.0,
+            apply: mends::compile_as_cuda,
+        },
+        Scope::EachSource,
+    ),
+    (
+        Repair {
+            when: "no architecture is named, and nvcc's default lacks a function",
+            then: "that source again, for the oldest architecture that has it",
+            is_on: |policy| policy.settings.mend.0 && policy.settings.arch.is_empty(),
+            apply: mends::raise_architecture,
+        },
+        Scope::EachSource,
+    ),
+    (
+        Repair {
+            when: "a source uses device code of another file, or launches a kernel from a kernel",
+            then: "the CUDA sources again, with -rdc=true, and then nvcc -dlink",
+            is_on: |policy| policy.settings.auto_rdc.0,
+            apply: add_rdc,
+        },
+        Scope::CudaSourcesOfALink,
+    ),
+];
 
 const RDC: &str = "-rdc=true";
 
@@ -106,7 +132,7 @@ mod tests {
     /// Which sources get `-rdc` after they have said these things.
     fn with_rdc(words: &str, messages: [&str; 2], policy: &Policy) -> Vec<bool> {
         let line = line(words);
-        let sources = line.sources();
+        let (sources, no_mends) = (line.sources(), Default::default());
         let compiled = |(source, messages): (_, &str)| Compiled {
             line: &line,
             source,
@@ -115,6 +141,8 @@ mod tests {
             messages: messages.into(),
             output: None,
             toolkit: None,
+            is_for_cudald_itself: false,
+            mends: &no_mends,
             is_probe: false,
         };
         let evidence: Vec<_> = sources.iter().zip(messages).map(compiled).collect();

@@ -1,8 +1,10 @@
 //! Compiles sources, tries the repairs that they call for, and judges the results.
 
 use std::borrow::Cow;
+use std::env;
 use std::path::{Path, PathBuf};
 
+use super::mends;
 use super::repairs::{self, Scope};
 use super::schedule::{self, Planned};
 use super::users_gpu::UsersGpu;
@@ -11,10 +13,12 @@ use crate::binary;
 use crate::diagnostic::{self, Finding};
 use crate::driver::context::{Context, nvccs_status};
 use crate::driver::repair::{Stage, Verdict, settle};
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::exec::{self, Guard, Outcome};
 use crate::inspect::compiled::{Compiled, messages_of, without_warnings};
+use crate::paths;
 use crate::plan::compile::{Recipe, Unit};
+use crate::plan::mends::Mending;
 use crate::plan::route::{Reader, reader_of_source};
 use crate::plan::{host_compile, nvcc};
 use crate::text::joined;
@@ -67,10 +71,10 @@ impl<'a> Compile<'a> {
             .collect();
         let guards: Vec<_> = self.units.iter().map(|unit| guard(&unit.output)).collect();
 
-        let first = self
-            .units
-            .iter()
-            .map(|unit| self.users_gpu.first_recipe(unit));
+        let first = self.units.iter().map(|unit| Recipe {
+            mends: mends::foreseen(self.context.line, &unit.source, policy),
+            ..self.users_gpu.first_recipe(unit)
+        });
         let (attempt, mut notes) = settle(self, first.collect())?;
         notes.extend(
             attempt
@@ -95,7 +99,8 @@ impl<'a> Compile<'a> {
         let mut result = Ok(());
         for ((unit, one), guard) in self.units.iter().zip(&attempt).zip(guards) {
             let status = self.conclude(&one.outcome, one.planned.reader, || {
-                let mut findings = self.findings(unit, &one.outcome, one.planned.reader);
+                let mut findings =
+                    self.findings(unit, &one.recipe, &one.outcome, one.planned.reader);
                 if one.outcome.is_success() {
                     findings.extend(self.users_gpu.findings(unit, &one.recipe));
                 }
@@ -113,7 +118,7 @@ impl<'a> Compile<'a> {
     pub fn would_repair(&self, outcome: &Outcome) -> bool {
         let first = vec![Recipe::default(); self.units.len()];
         let mut recipes = first.clone();
-        let evidence = |unit| self.evidence(unit, outcome, Reader::Host);
+        let evidence = |unit| self.evidence(unit, &first[0], outcome, Reader::Host);
         self.apply_repairs(
             &self.units.iter().map(evidence).collect::<Vec<_>>(),
             &mut recipes,
@@ -128,7 +133,7 @@ impl<'a> Compile<'a> {
         let is_named = |unit: &&Unit| messages.contains(&*unit.source.path.to_string_lossy());
         let unit = self.units.iter().find(is_named).unwrap_or(&self.units[0]);
         self.conclude(outcome, Reader::Host, || {
-            self.findings(unit, outcome, Reader::Host)
+            self.findings(unit, &Recipe::default(), outcome, Reader::Host)
         })
     }
 
@@ -136,31 +141,41 @@ impl<'a> Compile<'a> {
         let Context {
             line, toolchain, ..
         } = self.context;
+        let mut unit = unit.clone();
+        unit.source.language = recipe.language.unwrap_or(unit.source.language);
+        let reader = reader_of_source(line, unit.source.language);
+        // A plain compile has no time to look these up.
+        let (data, cudald) = match recipe.mends.is_empty() {
+            true => Default::default(),
+            false => (
+                paths::user_data()?,
+                env::current_exe().cannot("find", "cudald")?,
+            ),
+        };
+        let mending = Mending::new(recipe, reader, &data, &cudald);
+        let (recipe, launcher) = (&mending.recipe, toolchain.launcher());
+        let host = |compiler| {
+            let mut host = toolchain.host(&compiler);
+            mending.change_host(&mut host);
+            host
+        };
         let line: Cow<Invocation> = match recipe.added.is_empty() && recipe.dropped.is_empty() {
             true => Cow::Borrowed(line),
             false => Cow::Owned(line.amended(&recipe.dropped, &recipe.added)?),
         };
-        let mut unit = unit.clone();
-        unit.source.language = recipe.language.unwrap_or(unit.source.language);
-        let (reader, launcher) = (
-            reader_of_source(&line, unit.source.language),
-            toolchain.launcher(),
-        );
         let mut passes = 0;
         let mut job = match (reader, self.style) {
-            (Reader::Host, Style::AsWritten) => host_compile::as_written(
-                &line,
-                &toolchain.host(&toolchain.compiler_for_line()?),
-                launcher,
-            ),
+            (Reader::Host, Style::AsWritten) => {
+                host_compile::as_written(&line, &host(toolchain.compiler_for_line()?), launcher)
+            }
             (Reader::Host, Style::OneByOne) => unit.for_host(
                 &line,
-                &toolchain.host(&toolchain.compiler_for(unit.source.language)?),
+                &host(toolchain.compiler_for(unit.source.language)?),
                 launcher,
             ),
             (Reader::Nvcc, _) => {
                 let mut nvcc = self.context.nvcc(NvccJob::Plain)?;
-                nvcc.host_compiler = recipe.host_compiler.clone().unwrap_or(nvcc.host_compiler);
+                mending.change_nvcc(&mut nvcc);
                 let planner = nvcc::Planner {
                     line: &line,
                     ..self.context.planner(&nvcc)
@@ -172,6 +187,7 @@ impl<'a> Compile<'a> {
             }
         };
         recipe.finish(&mut job);
+        mending.finish(&mut job);
         Ok(Planned {
             job,
             reader,
@@ -179,7 +195,13 @@ impl<'a> Compile<'a> {
         })
     }
 
-    fn evidence<'e>(&'e self, unit: &'e Unit, outcome: &Outcome, reader: Reader) -> Compiled<'e> {
+    fn evidence<'e>(
+        &'e self,
+        unit: &'e Unit,
+        recipe: &'e Recipe,
+        outcome: &Outcome,
+        reader: Reader,
+    ) -> Compiled<'e> {
         Compiled {
             line: self.context.line,
             source: &unit.source,
@@ -188,6 +210,8 @@ impl<'a> Compile<'a> {
             messages: messages_of(outcome),
             output: unit.output.as_deref(),
             toolkit: self.context.toolchain.toolkit().ok(),
+            is_for_cudald_itself: self.context.policy.serves_as_cxx,
+            mends: &recipe.mends,
             is_probe: self.context.policy.is_probe,
         }
     }
@@ -220,14 +244,20 @@ impl<'a> Compile<'a> {
         Ok(())
     }
 
-    fn findings(&self, unit: &Unit, outcome: &Outcome, reader: Reader) -> Vec<Finding> {
+    fn findings(
+        &self,
+        unit: &Unit,
+        recipe: &Recipe,
+        outcome: &Outcome,
+        reader: Reader,
+    ) -> Vec<Finding> {
         let compiler = || {
             self.context
                 .toolchain
                 .compiler_for(unit.source.language)
                 .ok()
         };
-        verify::compile::findings(&self.evidence(unit, outcome, reader), &compiler)
+        verify::compile::findings(&self.evidence(unit, recipe, outcome, reader), &compiler)
     }
 
     fn conclude(
@@ -320,7 +350,7 @@ impl Stage for Compile<'_> {
     fn repair(&self, attempt: &Vec<Compilation>, recipes: &mut Vec<Recipe>) -> Vec<String> {
         let pairs = self.units.iter().zip(attempt);
         let evidence: Vec<_> = pairs
-            .map(|(unit, one)| self.evidence(unit, &one.outcome, one.planned.reader))
+            .map(|(unit, one)| self.evidence(unit, &one.recipe, &one.outcome, one.planned.reader))
             .collect();
         let notes = self.apply_repairs(&evidence, recipes);
         for ((one, compiled), recipe) in attempt.iter().zip(&evidence).zip(recipes) {

@@ -3,11 +3,12 @@
 mod drivers;
 mod evidence;
 mod files;
+mod removed_functions;
 mod repairs;
 mod stage;
 mod survey;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::compile::{self, OnLinkLine, Position};
 use super::context::Context;
@@ -45,12 +46,31 @@ pub fn line(context: Context) -> Result<()> {
     };
     if let Some(position) = position {
         let objects = compile::to_objects(context, &output, position)?;
-        files::open(context, &objects, &output, |files| {
-            Link::new(context, files).run()
-        })?;
+        link_objects(context, &objects, &output)?;
     }
     guard.keep();
     Ok(())
+}
+
+fn link_objects(context: Context, objects: &[(usize, PathBuf)], output: &Path) -> Result<()> {
+    let definitions = files::open(context, objects, output, |files| {
+        let link = Link::new(context, files);
+        let prepared = link.prepare(&Changes::default())?;
+        let missing = removed_functions::missing(context, &prepared.survey.resolution);
+        if missing.is_empty() || files.line.is_partial {
+            return link.run(prepared).map(|()| None);
+        }
+        removed_functions::compile(context, files, &missing).map(Some)
+    })?;
+    let Some(definitions) = definitions else {
+        return Ok(());
+    };
+    let line = &context.line.amended(&[], &[definitions.into()])?;
+    let context = Context { line, ..context };
+    files::open(context, objects, output, |files| {
+        let link = Link::new(context, files);
+        link.run(link.prepare(&Changes::default())?)
+    })
 }
 
 /// What has come of a line with its sources left on it.

@@ -7,7 +7,7 @@ use super::survey::{Survey, Surveyor, leaves_device_link};
 use crate::binary::{self, Linked};
 use crate::diagnostic::Finding;
 use crate::driver::context::{Context, nvccs_status};
-use crate::driver::repair::{Stage, Verdict, settle};
+use crate::driver::repair::{Stage, Verdict, settle_from};
 use crate::error::Result;
 use crate::exec::{self, Outcome};
 use crate::loader::Graph;
@@ -41,8 +41,9 @@ impl<'a> Link<'a> {
         Link { context, files }
     }
 
-    pub fn run(&self) -> Result<()> {
-        let (attempt, _) = settle(self, Changes::default())?;
+    /// `first` is prepared with no changes.
+    pub fn run(&self, first: Prepared) -> Result<()> {
+        let (attempt, _) = settle_from(self, self.execute(first, None)?, Changes::default())?;
         if self.context.runner.is_dry_run() {
             self.foretell(&attempt)?;
         }

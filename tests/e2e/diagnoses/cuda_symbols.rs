@@ -13,10 +13,10 @@ fn a_removed_function() {
     ];
     project
         .objects("whole")
-        .fails("cudald caller.o whole.o")
+        .fails("CUDALD_MEND=0 cudald caller.o whole.o")
         .finds_only("error[removed-cuda-api]", &texts);
     project
-        .fails("cudald -shared caller.o whole.o -o lib.so")
+        .fails("CUDALD_MEND=0 cudald -shared caller.o whole.o -o lib.so")
         .finds_only("error[removed-cuda-api]", &texts);
     assert!(!project.path("lib.so").exists());
     project
@@ -32,7 +32,7 @@ fn a_source_that_uses_removed_names() {
         "texture<float> t;\nvoid f() { cudaThreadSynchronize(); \
          cudaUnbindTexture(t); cudaTypo(); }",
     );
-    let failed = project.fails("cudald -c old.cu");
+    let failed = project.fails("CUDALD_MEND=0 cudald -c old.cu");
     failed.finds(
         "error[removed-cuda-api]",
         &[

@@ -4,7 +4,7 @@
 static int failures;
 
 #define CHECK(truth) \
-    ((truth) ? 0 : (printf("%s:%d: %s\n", __FILE__, __LINE__, #truth), failures++))
+    (void)((truth) ? 0 : (printf("%s:%d: %s\n", __FILE__, __LINE__, #truth), failures++))
 #define OK(call) CHECK((int)(call) == 0)
 #define NEAR(value, wanted) CHECK((value) - (wanted) < 0.01 && (wanted) - (value) < 0.01)
 

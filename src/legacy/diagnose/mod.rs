@@ -236,7 +236,13 @@ impl Failure<'_> {
             return Vec::new();
         }
         let headers = not_included.iter().map(|it| Mend::Include(it.header));
-        removed.into_iter().map(Mend::Name).chain(headers).collect()
+        let gone = tables::of_kind(Kind::Header).filter(|it| {
+            it.since <= self.toolkit
+                && it.name.starts_with("cub/")
+                && self.project.other_headers.contains(Path::new(it.name))
+        });
+        let names = removed.into_iter().chain(gone).map(Mend::Name);
+        names.chain(headers).collect()
     }
 
     fn uses_from_library(&self, removed: &Removed) -> bool {
@@ -314,3 +320,6 @@ pub fn needed_architecture(errors: &[Error]) -> Option<(u32, String)> {
 fn is_unknown_namespace(error: &Error, name: &str) -> bool {
     error.says(&["namespace name"]) && words(&error.details).any(|word| word == name)
 }
+
+#[cfg(test)]
+mod tests;

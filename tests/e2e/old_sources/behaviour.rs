@@ -1,0 +1,159 @@
+//! What mending must leave as it was, and what it refuses.
+
+use super::NOTE;
+use crate::support::{Project, has};
+
+const WAITS: &str = "#include <cuda_runtime.h>\nint wait() { return cudaThreadSynchronize(); }\n";
+const TEXTURE: &str = "#include \"size.h\"\ntexture<int> numbers;\n\
+    __global__ void read(int *cell) { *cell = tex1Dfetch(numbers, SIZE); }\n";
+const READS_A_FIELD: &str = "#include <cuda_runtime.h>\n#include \"size.h\"\n\
+    int rate(struct cudaDeviceProp *device) { return device->clockRate + SIZE; }\n";
+
+#[test]
+fn it_has_a_switch_and_shows_in_the_dry_run() {
+    let p = Project::with_pip();
+    p.write("wait.cpp", WAITS);
+    p.sh("cudald --cudald-dry-run -c wait.cpp")
+        .says("older toolkit");
+    p.sh("CUDALD_MEND=0 cudald --cudald-dry-run -c wait.cpp")
+        .never_says("older toolkit");
+    p.try_sh("cudald --cudald-no-mend -c wait.cpp").exits(1);
+    p.sh("cudald -c wait.cpp")
+        .says_once(NOTE)
+        .never_says("error");
+    // A probe gets the answer that the build will, and no message.
+    p.sh("cp wait.cpp conftest.cpp; cudald g++ -c conftest.cpp")
+        .is_silent();
+}
+
+#[test]
+fn what_does_not_use_cuda_stays_refused() {
+    let p = Project::with_pip();
+    p.write(
+        "plain.cpp",
+        "void f() throw(int);\nfloat g() { return saturate(2); }\n",
+    );
+    let by_gcc = p.try_sh("g++ -c plain.cpp");
+    let run = p.try_sh("cudald g++ -c plain.cpp");
+    assert_eq!((run.status, run.stderr), (1, by_gcc.stderr));
+    p.write(
+        "cuda.cpp",
+        "#include <cuda_runtime.h>\nvoid f() throw(int);\n",
+    );
+    p.sh("cudald g++ -c cuda.cpp").says_once(NOTE);
+}
+
+#[test]
+fn a_source_that_compiles_is_left_alone() {
+    let p = Project::with_pip();
+    p.write(
+        "own.cu",
+        "template <class T> struct texture { T clockRate; };\ntexture<int> own;\n\
+         __constant__ int table[2];\nconst char *label = \"table\";\n\
+         // cudaMemcpyToSymbol(\"table\", from, 8);\n\
+         void fill(int *from) { cudaMemcpyToSymbol(table, from, own.clockRate); }\n",
+    );
+    p.sh("cudald --cudald-verbose -c own.cu")
+        .says_once("own.cu -o")
+        .never_says("CUDALD_WANTS")
+        .never_says("note");
+}
+
+#[test]
+fn the_users_own_error_is_the_one_shown() {
+    let p = Project::with_pip();
+    p.write("size.h", "")
+        .write("a.cu", TEXTURE)
+        .write("b.c", READS_A_FIELD);
+    p.try_sh("cudald -c a.cu")
+        .exits(1)
+        .says("a.cu(3): error: identifier \"SIZE\"")
+        .never_says("not a template");
+    p.try_sh("cudald -c b.c")
+        .exits(1)
+        .says("b.c:3:")
+        .never_says("no member");
+}
+
+#[test]
+fn make_and_ccache_follow_a_mended_sources_headers() {
+    let p = Project::with_pip();
+    let launcher = if has(&["ccache"]) { "ccache" } else { "" };
+    p.write("size.h", "#define SIZE 1\n")
+        .write("a.cu", TEXTURE)
+        .write("b.c", READS_A_FIELD);
+    p.write(
+        "Makefile",
+        format!(
+            "export CUDALD_LAUNCHER = {launcher}\nall: out/a.o out/b.o\n\
+             out/%.o: %.cu ; cudald -MMD -c $< -o $@\nout/%.o: %.c ; cudald -MMD -c $< -o $@\n\
+             -include out/a.d out/b.d\n"
+        ),
+    );
+    p.sh("mkdir out; make -j2; make -q; cp -r out first");
+    p.sh("sleep 0.01; echo '#define SIZE 2' >size.h; make -j2; make -q");
+    for object in ["a.o", "b.o"] {
+        p.try_sh(&format!("cmp first/{object} out/{object}"))
+            .exits(1);
+    }
+}
+
+#[test]
+fn warp_calls_are_refused_in_a_debug_build() {
+    let p = Project::with_pip();
+    p.write(
+        "vote.cu",
+        "__global__ void vote(int *cell) { *cell = __shfl(*cell, 1); }\n",
+    );
+    p.try_sh("cudald -G -c vote.cu")
+        .exits(1)
+        .says("error[unsynced-warp-call]");
+    assert!(!p.path("vote.o").exists());
+    p.sh("cudald -lineinfo -c vote.cu");
+    p.sh("cudald --cudald-allow=unsynced-warp-call -G -c vote.cu");
+}
+
+#[test]
+fn a_vote_is_mended_where_no_ptxas_would_refuse_it() {
+    let p = Project::with_pip();
+    p.write(
+        "vote.cu",
+        "__global__ void vote(int *cell) { *cell = __ballot(*cell); }\n",
+    );
+    p.sh("cudald nvcc -arch=compute_80 -ptx vote.cu && cat vote.ptx")
+        .says("vote.sync.ballot");
+}
+
+#[test]
+fn a_string_that_cannot_be_looked_up_gets_a_warning() {
+    let p = Project::with_pip();
+    let fill = |symbol: &str| {
+        format!(
+            "#include <cuda_runtime.h>\nvoid fill(int *from) {{\n\
+            cudaMemcpyToSymbol({symbol}, from, 8, 0, cudaMemcpyHostToDevice); }}\n"
+        )
+    };
+    p.write("fill.c", fill("\"table\""));
+    p.sh("cudald -c fill.c")
+        .says("warning[string-symbol]: fill.c:3")
+        .says("`table`");
+    p.write(
+        "unused.c",
+        format!("#if 0\n{}#endif\n", fill("\"weights\"")),
+    );
+    p.sh("cudald -c unused.c").is_silent();
+    p.write(
+        "fill.cu",
+        format!("__constant__ int table[2];\n{}", fill("table")),
+    );
+    p.sh("cudald -c fill.cu").is_silent();
+}
+
+#[test]
+fn a_reference_for_the_driver_is_named_and_not_mended() {
+    let p = Project::with_pip();
+    p.write("size.h", "#define SIZE 1\n").write("a.cu", TEXTURE);
+    p.try_sh("cudald nvcc -ptx a.cu")
+        .says("error[removed-cuda-api]");
+    assert!(!p.path("a.ptx").exists());
+}

@@ -1,0 +1,185 @@
+//! Sources for older toolkits. On a GPU, the programs in this folder check what each mend computes.
+
+mod behaviour;
+
+use crate::support::{Project, has, with_each_toolkit};
+
+const NOTE: &str = "cudald: note: old CUDA code is mended";
+
+fn copy_sources(p: &Project) -> &Project {
+    p.sh(r#"cp "$REPOSITORY"/tests/e2e/old_sources/*.{c,cu,h} ."#);
+    p
+}
+
+#[test]
+fn texture_and_surface_references_of_every_kind() {
+    with_each_toolkit(|p| {
+        // One toolkit gets each way of linking device code.
+        let options = if p.toolkit().major == 12 {
+            "-rdc=true -std=c++03"
+        } else {
+            "-O2"
+        };
+        copy_sources(p)
+            .sh(&format!(
+                "cudald {options} -Wall -Werror -Werror all-warnings main.c references.cu -o app"
+            ))
+            .says_once(NOTE)
+            .says("texture references, surface references");
+        // Without this overload, a field that changes after binding would be ignored.
+        if !options.contains("-O2") {
+            p.sh("nm -C app").says("t __cudaPopCallConfiguration(dim3*");
+        }
+        p.runs("app");
+    });
+}
+
+#[test]
+fn removed_device_functions_and_warp_calls() {
+    with_each_toolkit(|p| {
+        copy_sources(p)
+            .sh("cudald nvcc -arch=sm_80 main.c device_code.cu -o app")
+            .says_once(NOTE)
+            .says("saturate")
+            .says("warp calls without _sync");
+        p.runs("app");
+    });
+}
+
+#[test]
+fn string_symbols_an_own_atomic_and_old_syntax() {
+    let p = Project::with_pip();
+    copy_sources(&p)
+        .sh("cudald main.c before_cuda_5.cu -o app")
+        .says_once(NOTE)
+        .says("symbols named by a string")
+        .never_says("warning");
+    p.runs("app");
+}
+
+#[test]
+fn host_calls_and_properties_that_a_prebuilt_library_fills_in() {
+    let p = Project::with_pip();
+    copy_sources(&p).sh(
+        r#"gcc -shared -fPIC -I"$CUDA_HOME"/include described.c -L"$LIB" -lcudart_static -o libd.so"#,
+    );
+    let mut compiles = vec![
+        "-std=c89 -Wall -Wextra -Werror",
+        "g++ -pedantic -Wall -Werror",
+        "-x cu",
+    ];
+    if has(&["clang"]) {
+        compiles.push("clang -Werror=implicit-function-declaration");
+    }
+    for compile in compiles {
+        p.sh(&format!("cudald {compile} -c host_calls.c"))
+            .says_once(NOTE)
+            .never_says("warning");
+        p.sh(r#"gcc main.c host_calls.o -L. -ld -Wl,-rpath,"$PWD" $RT -o app"#);
+        p.runs("app");
+    }
+}
+
+#[test]
+fn driver_calls_with_their_old_parameters() {
+    with_each_toolkit(|p| {
+        for compiler in ["gcc", "g++"] {
+            copy_sources(p)
+                .sh(&format!(
+                    "cudald {compiler} -Wall -Werror -c driver_calls.c"
+                ))
+                .says("cuGraphInstantiate");
+            p.sh("cudald main.c driver_calls.o -o app");
+            if p.try_sh("nvidia-smi -L").status == 0 {
+                p.runs("app");
+            }
+        }
+    });
+}
+
+#[test]
+fn thrust_and_cub_take_one_more_compile() {
+    let p = Project::with_pip();
+    let run = copy_sources(&p).sh("cudald --cudald-verbose -std=c++11 -c libraries.cu");
+    run.says("thrust::unary_function").says("cub::Max");
+    assert_eq!(
+        run.stderr.matches(" libraries.cu -o").count(),
+        2,
+        "{}",
+        run.stderr
+    );
+    p.sh("cudald main.c libraries.o -o app");
+    p.runs("app");
+}
+
+#[test]
+fn the_link_supplies_a_function_that_c_only_warned_about() {
+    let p = Project::with_pip();
+    p.write(
+        "wait.c",
+        "int cudaThreadSynchronize(void);\n\
+         int compute(void) { int error = cudaThreadSynchronize(); return error ? -error : 42; }\n",
+    );
+    p.sh("cudald -c -fPIC wait.c").is_silent();
+    p.sh("cudald main.c wait.o -o app").says_once(NOTE);
+    p.sh("cudald -shared -fPIC wait.c -o libwait.so")
+        .says_once(NOTE);
+    p.runs("app").loads("libwait.so", "compute");
+    p.sh("nm -D libwait.so").never_says("cudaThreadSynchronize");
+    p.try_sh("CUDALD_MEND=0 cudald main.c wait.o -o app")
+        .exits(1)
+        .says("error[removed-cuda-api]");
+    p.write("own.c", "int cudaThreadSynchronize(void) { return 7; }\n");
+    p.sh("cudald main.c wait.o own.c -o app && ./app")
+        .is_silent()
+        .prints("-7");
+}
+
+#[test]
+fn a_function_that_needs_a_newer_architecture_gets_it() {
+    let p = Project::with_pip();
+    copy_sources(&p).write(
+        "sum.cu",
+        "#include \"check.h\"\n\
+         __global__ void sum() { got[0] = __reduce_add_sync(~0u, 2); }\n\
+         extern \"C\" int compute() { START(); RUN(sum, 32); CHECK(got[0] == 64); return VERDICT(); }\n",
+    );
+    p.sh("cudald main.c sum.cu -o app").says("-arch=sm_80");
+    p.runs("app");
+    p.try_sh("cudald -arch=sm_75 -c sum.cu")
+        .exits(1)
+        .never_says("note: ");
+}
+
+#[test]
+fn kernels_in_a_cpp_file_and_a_cxx03_macro() {
+    let p = Project::with_pip();
+    copy_sources(&p).write(
+        "kernel.cpp",
+        "#include \"check.h\"\n#define LABEL(text) \"cell \"text\n\
+         __global__ void store() { got[0] = sizeof LABEL(\"one\"); }\n\
+         extern \"C\" int compute() { START(); RUN(store, 1); CHECK(got[0] == 9); return VERDICT(); }\n",
+    );
+    p.sh("cudald nvcc main.c kernel.cpp -o app")
+        .says("as CUDA")
+        .says("C++03");
+    p.runs("app");
+    p.try_sh("cudald g++ -c kernel.cpp").exits(1);
+}
+
+#[test]
+fn a_glibc_that_declares_cospi() {
+    let Some(toolkit) = crate::support::Toolkit::conda() else {
+        return;
+    };
+    let p = Project::new(Some(toolkit));
+    p.write(
+        "glibc/bits/mathcalls.h",
+        "#include_next <bits/mathcalls.h>\n\
+         #if !defined __GLIBC_USE_IEC_60559_FUNCS_EXT_C23 || __GLIBC_USE_IEC_60559_FUNCS_EXT_C23\n\
+         __MATHCALL(cospi,, (_Mdouble_ x));\n#endif\n",
+    );
+    p.sh("cudald -isystem glibc main.c whole.cu -o app")
+        .says("cospi");
+    p.runs("app");
+}
