@@ -39,7 +39,7 @@ fn it_fails_on_a_host_compiler_that_is_not_there() {
 }
 
 /// Answers as a driver with one GPU does, and runs nothing.
-const DRIVER: &str = r#"
+pub const DRIVER: &str = r#"
 int cuInit(int flags) { return 0; }
 int cuDriverGetVersion(int *version) { *version = 13000; return 0; }
 int cuDeviceGetCount(int *count) { *count = 1; return 0; }

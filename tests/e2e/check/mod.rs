@@ -8,6 +8,8 @@ mod plugins;
 mod report;
 mod torch;
 
+pub use doctor::DRIVER;
+
 use serde_json::Value;
 
 use crate::support::Project;

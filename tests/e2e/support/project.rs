@@ -110,13 +110,20 @@ impl Project {
         }
         if let Some(Toolkit { root, lib, major }) = &self.toolkit {
             let runtime = format!(
-                "-L{0} -l:libcudart.so.{major} -lstdc++ -Wl,-rpath,{0}",
-                lib.display()
+                "-L{0} -l:{1} -lstdc++ -Wl,-rpath,{0}",
+                lib.display(),
+                tools::runtime_name(*major)
             );
             command
                 .env("CUDA_HOME", root)
                 .env("LIB", lib)
                 .env("RT", runtime);
+            // A conda environment that `tests/toolkits` wants activated.
+            if let Some(script) = env::var_os("CUDALD_TEST_ACTIVATE")
+                && Path::new(&script).starts_with(root)
+            {
+                command.env("BASH_ENV", script);
+            }
         }
         command
     }
@@ -170,7 +177,7 @@ impl Project {
             let object = OBJECTS
                 .lock()
                 .unwrap()
-                .entry(format!("{} {mode} {name}", self.toolkit().major))
+                .entry(format!("{:?} {mode} {name}", self.toolkit().root))
                 .or_default()
                 .clone();
             let bytes = object.get_or_init(|| {

@@ -74,10 +74,44 @@ impl Toolkit {
         })
     }
 
+    /// The newest release of the wheels when `tests/run` first ran.
+    pub fn newest() -> Self {
+        let installed = tools_folder().join("newest/cudald/toolkits").read_dir();
+        let releases = installed.expect("run the tests with tests/run").flatten();
+        let newest = releases.map(|release| release.path()).max().unwrap();
+        Toolkit::at(newest.join("nvidia/cu13"))
+    }
+
+    fn at(root: PathBuf) -> Self {
+        let machine = env::consts::ARCH;
+        let folders = [
+            format!("targets/{machine}-linux/lib"),
+            format!("lib/{machine}-linux-gnu"),
+            "lib".into(),
+        ];
+        let lib = folders
+            .iter()
+            .map(|name| root.join(name))
+            .find(|lib| lib.is_dir())
+            .unwrap();
+        let has_runtime = |&major: &u32| lib.join(runtime_name(major)).exists();
+        let major = (11..20).find(has_runtime).unwrap();
+        Toolkit { root, lib, major }
+    }
+
+    /// `tests/toolkits` names one in place of the usual two.
     pub fn all() -> Vec<Self> {
+        if let Some(root) = env::var_os("CUDALD_TEST_TOOLKIT") {
+            return vec![Toolkit::at(root.into())];
+        }
         [Some(Toolkit::pip()), Toolkit::conda()]
             .into_iter()
             .flatten()
             .collect()
     }
+}
+
+pub fn runtime_name(major: u32) -> String {
+    let suffix = if major == 11 { ".0" } else { "" };
+    format!("libcudart.so.{major}{suffix}")
 }

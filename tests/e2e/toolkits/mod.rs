@@ -1,6 +1,14 @@
 //! Finding and installing toolkits. Layouts that cannot be installed here are rebuilt from the
 //! files of a real one.
 
+mod any;
+mod host;
+mod mixed;
+mod newest;
+mod options;
+mod parts;
+mod real;
+
 use crate::support::{Project, Toolkit, tools_folder};
 
 /// No toolkit is named, and `$PIP` is a real one to take parts from.
