@@ -33,7 +33,7 @@ pub fn arguments(bytes: &[u8]) {
             line.host_words(),
         ));
         black_box((
-            Translation::of(&line, Purpose::WholeLine, crate::config::Switch(true)),
+            Translation::of(&line, Purpose::WholeLine, crate::config::Switch(true), 20),
             Dependencies::of(&line).options(),
         ));
         let targets = architectures::requested(&line).unwrap_or_default();

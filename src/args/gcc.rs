@@ -133,14 +133,12 @@ pub fn read(words: &[OsString]) -> Arg {
 
 /// Whether gcc would read any word that starts like this as a one-letter option with a value, so
 /// that its taking the word says nothing.
-#[allow(dead_code, reason = "the driver does not call it yet")]
 pub fn swallows(word: &[u8]) -> bool {
     matches!(word, [b'-', letter, _, ..] if b"dehlouxzABDFIJLRTU".contains(letter))
 }
 
 /// Whether an argument is what an ordinary gcc or clang line holds. Any other may be an option of a
 /// newer nvcc.
-#[allow(dead_code, reason = "the driver does not call it yet")]
 pub fn is_ordinary(arg: &Arg) -> bool {
     #[rustfmt::skip]
     const STARTS: &[&str] = &["-f", "-W", "-m", "-g", "-O", "-no", "-pedantic", "-pipe", "-pthread",

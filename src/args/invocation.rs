@@ -3,10 +3,11 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::nvcc::Effect;
 use super::parse::Parser;
-use super::{Arg, Audience, Dialect, Language, Mode, Role};
+use super::{Arg, Audience, Dialect, Language, Mode, Role, Vocabulary};
 use crate::error::Result;
 
 #[derive(Clone, Debug)]
@@ -18,6 +19,8 @@ pub struct Invocation {
     /// The `--cudald-` options.
     pub own: Vec<OsString>,
     pub mode: Mode,
+    /// What the toolkit's nvcc has said of its options, if it was asked.
+    pub vocabulary: Rc<Vocabulary>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,7 +43,15 @@ impl Source {
 
 impl Invocation {
     pub fn parse(raw: Vec<OsString>, dialect: Dialect) -> Result<Self> {
-        let mut parser = Parser::default();
+        Invocation::parse_knowing(raw, dialect, Rc::default())
+    }
+
+    pub fn parse_knowing(
+        raw: Vec<OsString>,
+        dialect: Dialect,
+        vocabulary: Rc<Vocabulary>,
+    ) -> Result<Self> {
+        let mut parser = Parser::knowing(vocabulary.clone());
         parser.read(raw.clone(), dialect, 0)?;
         parser.lower_compiler_options()?;
         parser.apply_languages(dialect);
@@ -59,15 +70,18 @@ impl Invocation {
             args,
             own,
             mode,
+            vocabulary,
         })
     }
 
-    /// Adds options that only nvcc is to see, such as those of `NVCC_APPEND_FLAGS`.
+    /// Adds options that only nvcc is to see, such as those of `NVCC_APPEND_FLAGS`. Their `-ccbin`
+    /// is left out, since it counts for less than one on the line.
     pub fn add_nvcc_options(&mut self, words: Vec<OsString>, in_front: bool) -> Result<()> {
         let for_all = self.dialect == Dialect::Nvcc;
-        let added = Invocation::parse(words, Dialect::Nvcc)?
+        let added = Invocation::parse_knowing(words, Dialect::Nvcc, self.vocabulary.clone())?
             .args
             .into_iter()
+            .filter(|arg| arg.role != Role::Nvcc(Effect::HostCompiler))
             .filter(|arg| for_all || !arg.is_for_host());
         let at = if in_front { 0 } else { self.args.len() };
         self.args.splice(at..at, added);

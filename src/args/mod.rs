@@ -1,7 +1,7 @@
 //! Reads a compiler line in gcc's spelling, nvcc's or a mixture. Every raw word is kept.
 
 pub mod architectures;
-mod gcc;
+pub mod gcc;
 mod invocation;
 mod language;
 pub mod linker;
@@ -10,7 +10,6 @@ mod parse;
 pub mod response;
 #[cfg(test)]
 mod tests;
-#[allow(dead_code, reason = "the driver does not call all of it yet")]
 mod vocabulary;
 
 use std::ffi::{OsStr, OsString};

@@ -22,7 +22,6 @@ pub struct Parser {
 }
 
 impl Parser {
-    #[allow(dead_code, reason = "the driver does not call it yet")]
     pub fn knowing(vocabulary: Rc<Vocabulary>) -> Self {
         Parser {
             vocabulary,

@@ -16,6 +16,8 @@ pub struct DeviceCode<'a> {
     complete: &'a [u8],
     relocatable: &'a [u8],
     ids: &'a [u8],
+    /// clang's `-fgpu-rdc` keeps its code where only clang's own link step looks.
+    pub has_clangs_offloading: bool,
 }
 
 /// One source file's relocatable device code.
@@ -41,6 +43,8 @@ impl<'a> DeviceCode<'a> {
             self.relocatable = contents();
         } else if name.starts_with(IDS_SECTION) {
             self.ids = contents();
+        } else if name.starts_with(b".llvm.offloading\0") {
+            self.has_clangs_offloading = true;
         }
     }
 

@@ -1,15 +1,20 @@
 //! `cudald doctor`: what cudald finds on this machine, and whether a small build works with it.
 
+use crate::args::{Dialect, Invocation};
+use crate::call::Persona;
 use crate::config::{KEYS, Settings};
-use crate::diagnostic::answer;
+use crate::diagnostic::{Severity, answer, print_findings};
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Command, Scratch};
-use crate::host::Compiler;
+use crate::host::order::Origin;
 use crate::python::{Environment, Torch};
 use crate::text::{list, shown};
+use crate::toolchain::{CudaHost, Toolchain};
 use crate::toolkit::Toolkit;
 use crate::toolkit::discover::{self, Found};
 use crate::toolkit::gpus::{self, Driver};
+use crate::toolkit::parts::{PARTS, Part};
+use crate::verify;
 
 const TRIAL: &str = r#"
 #include <cstdio>
@@ -66,6 +71,42 @@ fn python_lines(environment: &Environment, toolkit: Option<&Toolkit>) -> Vec<Str
     lines
 }
 
+fn list_parts(toolkit: &Toolkit) -> Result<()> {
+    let (present, missing): (Vec<_>, Vec<_>) = PARTS.iter().partition(|part| part.is_in(toolkit));
+    let line = |label, parts: &[&Part]| match parts {
+        [] => format!("{label}: none"),
+        _ => format!("{label}: {}", list(parts.iter().map(|part| part.name))),
+    };
+    section(
+        "Its parts",
+        [line("installed", &present), line("missing", &missing)],
+    )?;
+    let cccl = Part::named("cccl")?;
+    if missing.contains(&cccl) {
+        let finding =
+            verify::parts::lacking(cccl, "nv/target, which cuda_fp16.h includes,", toolkit);
+        print_findings(&[finding.severity(Severity::Warning)]);
+    }
+    Ok(())
+}
+
+fn host_lines(host: &CudaHost) -> Vec<String> {
+    let version = host
+        .compiler
+        .version()
+        .unwrap_or_else(|error| error.to_string());
+    let mut lines = vec![format!("{}: {version}", shown(&host.compiler.program))];
+    lines.extend(host.note.clone());
+    lines.push("CUDA code gets the first of these (* holds here):".into());
+    for origin in Origin::ALL {
+        lines.push(format!(
+            "{} {origin}",
+            if origin == host.origin { '*' } else { ' ' }
+        ));
+    }
+    lines
+}
+
 pub fn run(settings: &Settings) -> Result<()> {
     let chosen = discover::choose(settings);
     let toolkits = toolkit_lines(settings, chosen.as_ref().ok());
@@ -86,24 +127,21 @@ pub fn run(settings: &Settings) -> Result<()> {
             }],
         )?;
     }
+    if let Ok(found) = &chosen {
+        list_parts(&found.toolkit)?;
+    }
     if let Some(environment) = Environment::of_build(settings.python.as_deref()) {
         let toolkit = chosen.as_ref().ok().map(|found| &found.toolkit);
         section("Python environment", python_lines(&environment, toolkit))?;
     }
-    let compiler = Compiler::from_setting(
-        if settings.cxx.is_empty() {
-            &settings.cc
-        } else {
-            &settings.cxx
-        },
-        ["gcc", "cc"],
-    );
+    let no_line = Invocation::parse(Vec::new(), Dialect::Gcc)?;
+    let toolchain = Toolchain::new(&Persona::Itself, Vec::new(), &no_line, settings);
+    let compiler = toolchain.cuda_host();
     section(
         "Host compiler",
-        [compiler.as_ref().map_or("none".into(), |host| {
-            let version = host.version().unwrap_or_else(|error| error.to_string());
-            format!("{}: {version}", shown(&host.program))
-        })],
+        compiler
+            .as_ref()
+            .map_or(vec!["none".into()], |host| host_lines(host)),
     )?;
     let driver = gpus::driver();
     section("Driver and GPUs", driver_lines(driver.as_ref()))?;

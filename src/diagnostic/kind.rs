@@ -46,6 +46,7 @@ kinds! {
     DeviceLinkArchitecture = "device-link-architecture",
     NotPic = "not-pic",
     HostLto = "host-lto",
+    ClangDeviceCode = "clang-device-code",
     MixedToolkits = "mixed-toolkits",
     MixedCudart = "mixed-cudart",
     UnsupportedHostCompiler = "unsupported-host-compiler",

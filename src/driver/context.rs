@@ -8,6 +8,7 @@ use crate::exec::Outcome;
 use crate::plan::Policy;
 use crate::plan::nvcc::{Nvcc, Planner};
 use crate::toolchain::{NvccJob, Toolchain};
+use crate::verify;
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -21,6 +22,16 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn nvcc(self, job: NvccJob) -> Result<Nvcc> {
         self.reporter.notes(self.toolchain.note_on_toolkit());
+        let (toolkit, host) = (self.toolchain.toolkit()?, self.toolchain.cuda_host()?);
+        self.reporter.notes(&host.note);
+        // cudald becomes nvcc for such a probe, so it has to say beforehand why that will fail.
+        if self.policy.is_probe
+            && job == NvccJob::WholeLine
+            && !self.toolchain.allows_any_compiler()
+            && let Some(finding) = verify::toolkit::unsupported_host(toolkit, &host.compiler)
+        {
+            self.reporter.despite_probe(finding);
+        }
         self.toolchain.nvcc(job, self.policy, &self.runner.scratch)
     }
 

@@ -96,6 +96,10 @@ fn read(persona: &Persona, words: Vec<OsString>) -> Result<Reading> {
     if !is_nested && let Some(adapted) = adapt(&line, persona, &settings)? {
         (line, notes) = (Invocation::parse(adapted.words, dialect)?, adapted.notes);
     }
+    if !is_nested {
+        let toolchain = Toolchain::new(persona, Vec::new(), &line, &settings);
+        line = toolchain.line_with_learned_options()?.unwrap_or(line);
+    }
     if dialect == Dialect::Gcc
         && line.has_prefix(&["--cuda-", "--offload-", "-fgpu-rdc", "-nocuda"])
     {
@@ -157,7 +161,7 @@ fn become_host_compiler(context: Context) -> Result<()> {
     let mut host = toolchain.host(&toolchain.compiler_for_line()?);
     let mut launcher = toolchain.launcher();
     if host::depth() > 0 {
-        (host.headers, launcher) = (Vec::new(), &[]);
+        (host.headers, launcher) = (Default::default(), &[]);
     }
     runner.end_with(&host_compile::as_written(line, &host, launcher))
 }

@@ -109,6 +109,18 @@ impl<'a> Reporter<'a> {
         findings
     }
 
+    /// For a cause that makes a probe fail and the build system give up. `cudald run` tells it at
+    /// the end; without that, the build system shows what its last probe printed.
+    pub fn despite_probe(&self, finding: Finding) {
+        let settings = &self.policy.settings;
+        if build_log::is_kept() {
+            let name = finding.kind.name();
+            diagnostic::keep_for_summary(&format!("error[{name}]: {}", finding.in_short()));
+        } else if settings.verify != Verify::Off && !settings.allow.contains(&finding.kind) {
+            diagnostic::print_findings(&[finding]);
+        }
+    }
+
     fn name_sources(&self, text: &mut String) {
         for (object, source) in self.sources_of_objects.borrow().iter() {
             *text = text.replace(object, source);

@@ -44,6 +44,12 @@ impl Identity {
     }
 }
 
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}", self.vendor, self.major)
+    }
+}
+
 impl fmt::Display for Vendor {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
@@ -101,34 +107,40 @@ impl Compiler {
     }
 }
 
-/// The best C++ compiler on this machine that is within `limits` and builds for `processor`.
-pub fn best_accepted(limits: Limits, processor: &str) -> Option<Compiler> {
+/// Every g++ and clang++ on this machine, some of them under several names.
+pub fn installed() -> impl Iterator<Item = Compiler> {
     // Red Hat keeps its other releases of gcc off PATH.
     let toolsets = entries(Path::new("/opt/rh"))
         .into_iter()
         .map(|top| top.join("root/usr/bin"));
     let folders = list_from_variable("PATH").into_iter().chain(toolsets);
     let is_candidate = |path: &PathBuf| {
-        Family::of(path) == Some(Family::Cxx)
-            && contains(file_name(path), "g++")
+        contains(file_name(path), "g++")
+            && Family::of(path) == Some(Family::Cxx)
             && !super::is_wrapper(resolved(path).as_os_str())
     };
-    let accepted = |program: PathBuf| {
-        let compiler = Compiler {
-            program,
-            flags: Vec::new(),
-            family: Family::Cxx,
-        };
-        let identity = compiler.identity().ok()?;
-        let rank = (identity.vendor, std::cmp::Reverse(identity.major));
-        (limits.accept(identity) && identity.processor == Some(processor))
-            .then_some((rank, compiler))
-    };
-    let candidates = folders
+    let programs = folders
         .flat_map(|folder| entries(&folder))
         .filter(is_candidate);
-    let (_, best) = candidates
-        .filter_map(accepted)
+    programs.map(|program| Compiler {
+        program,
+        flags: Vec::new(),
+        family: Family::Cxx,
+    })
+}
+
+/// The newest g++, or else clang++, that is within `limits` and builds for `processor`.
+pub fn best_accepted(limits: Limits, processor: &str) -> Option<Compiler> {
+    let ranked = |compiler: Compiler| {
+        let identity = compiler.identity().ok()?;
+        let suits = limits.accept(identity) && identity.processor == Some(processor);
+        suits.then_some((
+            (identity.vendor, std::cmp::Reverse(identity.major)),
+            compiler,
+        ))
+    };
+    let (_, best) = installed()
+        .filter_map(ranked)
         .min_by_key(|(rank, _)| *rank)?;
     Some(best)
 }

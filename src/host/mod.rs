@@ -1,8 +1,5 @@
 //! The host compiler: which program it is, and where it looks for libraries.
 
-// Until the driver uses all of it.
-#![allow(dead_code)]
-
 pub mod identity;
 pub mod order;
 
@@ -173,6 +170,33 @@ impl Compiler {
         let said = String::from_utf8_lossy(&outcome.stderr);
         let said: String = said.lines().map(|line| format!("\n  {line}")).collect();
         Err(Error::Message(format!("`{}` failed{said}", command.line())))
+    }
+
+    /// The C compiler of the same installation, such as gcc-11 beside g++-11.
+    pub fn twin_for_c(&self) -> Option<Compiler> {
+        if self.family == Family::C {
+            return Some(self.clone());
+        }
+        let name = self.program.file_name()?.to_str()?;
+        let name = name
+            .replace("clang++", "clang")
+            .replace("g++", "gcc")
+            .replace("c++", "cc");
+        let twin = Compiler::named(self.program.with_file_name(name)).ok()?;
+        (twin.family == Family::C && twin.program != self.program).then_some(twin)
+    }
+
+    /// What it builds for, such as aarch64-linux-gnu.
+    pub fn triplet(&self) -> Option<String> {
+        let answer = self.ask(&[], "-dumpmachine").ok()?;
+        Some(shown(os(answer.trim_ascii())))
+    }
+
+    /// The same without a process, from a name such as aarch64-linux-gnu-gcc.
+    pub fn triplet_in_name(&self) -> Option<String> {
+        let names = [self.program.clone(), resolved(&self.program)];
+        let mut names = names.iter().map(|path| shown(os(file_name(path))));
+        names.find(|name| name.contains("-linux-"))
     }
 
     /// Whether it takes this option without a complaint.

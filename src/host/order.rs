@@ -78,7 +78,7 @@ impl Wish {
     }
 
     /// `-ccbin cudald` leaves the choice to cudald, and a Fortran compiler has no C++ for nvcc.
-    fn can_serve(&self) -> bool {
+    pub fn can_serve(&self) -> bool {
         let program = self.words.iter().find(|word| !is_wrapper(word));
         program.is_some_and(|name| Family::of(Path::new(name)) != Some(Family::Fortran))
     }

@@ -319,7 +319,15 @@ impl Inputs {
                 continue;
             };
             let own = finder.in_line_dirs(name, request.state.is_static);
-            let supplied = if own.is_none() {
+            // `-L/usr/lib/x86_64-linux-gnu` does not choose the toolkit that Debian has put there.
+            let is_systems_cuda = |path: &PathBuf| {
+                names::is_toolkit_library(file_name(path))
+                    && finder
+                        .compiler_dirs()
+                        .iter()
+                        .any(|folder| same_file(folder, folder_of(path)))
+            };
+            let supplied = if own.as_ref().is_none_or(is_systems_cuda) {
                 substitute(name, request.state)
             } else {
                 None
@@ -327,8 +335,8 @@ impl Inputs {
             inputs
                 .substituted
                 .extend(supplied.clone().map(|path| (index, path)));
-            match own
-                .or(supplied)
+            match supplied
+                .or(own)
                 .or_else(|| finder.in_compiler_dirs(name, request.state.is_static))
             {
                 Some(path) => inputs

@@ -14,15 +14,26 @@ pub struct Host {
     /// The program with its environment and the flags of its setting.
     pub command: Command,
     pub is_clang: bool,
-    /// The options that let a source find the toolkit's headers.
-    pub headers: Vec<OsString>,
+    pub headers: Headers,
 }
 
-pub fn add_headers(command: &mut Command, headers: &[OsString]) {
-    if !headers.is_empty() {
-        command
-            .args(headers)
-            .because("the toolkit's folders are added, so that sources find CUDA's headers");
+/// How a source finds the toolkit's headers.
+#[derive(Default)]
+pub struct Headers {
+    /// Searched after all others.
+    pub last: Vec<PathBuf>,
+    /// They put CUDA's own before the system's folders, where another toolkit may have some.
+    pub variables: Vec<(&'static str, OsString)>,
+}
+
+pub fn add_headers(command: &mut Command, headers: &Headers) {
+    for folder in &headers.last {
+        command.arg("-idirafter").arg(folder);
+        command.because("the toolkit's folders are added, so that sources find CUDA's headers");
+    }
+    for (name, value) in &headers.variables {
+        command.env(name, value);
+        command.because("the variables put CUDA's headers before any other toolkit's");
     }
 }
 

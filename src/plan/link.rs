@@ -226,7 +226,7 @@ impl Planner<'_> {
         for (request, path) in &facts.substituted {
             let name = shown(os(file_name(path)));
             edits.reasons.push(format!(
-                "{name} is named by its path, since no folder on the line has it"
+                "{name} is named by its path, since the line's folders lack the toolkit's"
             ));
             respelled.push((*request, link_input(self.args, path)));
         }

@@ -27,6 +27,8 @@ pub struct Nvcc {
     pub view_to_make: Option<(PathBuf, PathBuf)>,
     pub host_compiler: PathBuf,
     pub host_flags: Vec<OsString>,
+    /// The year of the newest C++ that it compiles with that host compiler.
+    pub newest_standard: u32,
     /// Those of the toolkit's header folders that nvcc does not know by itself.
     pub header_folders: Vec<PathBuf>,
     /// Those of the Python environment's wheels, each with the option that names it.
@@ -79,7 +81,12 @@ impl Planner<'_> {
     pub fn job(&self, purpose: Purpose) -> Result<Job> {
         let line = self.line;
         let mut job = self.bare_job();
-        let translation = Translation::of(line, purpose, self.policy.settings.retired);
+        let translation = Translation::of(
+            line,
+            purpose,
+            self.policy.settings.retired,
+            self.nvcc.newest_standard,
+        );
         job.command.args(translation.words);
         job.command.reasons.extend(translation.reasons);
         job.notes.extend(translation.notes);

@@ -31,6 +31,24 @@ pub struct Translation {
     pub notes: Vec<String>,
     /// Files for `-include`. The caller adds them, since nvcc cannot take every name.
     pub pre_includes: Vec<OsString>,
+    newest_standard: u32,
+}
+
+/// CUDA 12 and later have it.
+pub const USUAL_NEWEST_STANDARD: u32 = 20;
+
+/// 17 for `c++17` and for `gnu++1z`. nvcc has C++03 for C++98.
+pub fn year_of_standard(standard: &str) -> Option<u32> {
+    match standard.split_once("++")?.1 {
+        "98" => Some(3),
+        "0x" => Some(11),
+        "1y" => Some(14),
+        "1z" => Some(17),
+        "2a" => Some(20),
+        "2b" => Some(23),
+        "2c" => Some(26),
+        year => year.parse().ok(),
+    }
 }
 
 /// Passes one word to the host compiler exactly.
@@ -97,8 +115,11 @@ pub fn is_safe_between_quotes(path: &Path) -> bool {
 }
 
 impl Translation {
-    pub fn of(line: &Invocation, purpose: Purpose, retired: Switch) -> Self {
-        let mut this = Translation::default();
+    pub fn of(line: &Invocation, purpose: Purpose, retired: Switch, newest_standard: u32) -> Self {
+        let mut this = Translation {
+            newest_standard,
+            ..Translation::default()
+        };
         let is_plain = |role| {
             line.with_role(role)
                 .all(|arg| arg.audience != Audience::Both || is_safe_for_nvcc(&arg.value))
@@ -219,19 +240,17 @@ impl Translation {
                 shown(standard)
             ));
         };
-        let known = match year {
-            "98" => "03",
-            "0x" => "11",
-            "1y" => "14",
-            "1z" => "17",
-            "2a" => "20",
-            "23" | "2b" | "26" | "2c" => {
+        let known = match year_of_standard(standard) {
+            Some(asked) if asked > self.newest_standard => {
+                let newest = self.newest_standard;
                 self.notes.push(format!(
-                    "nvcc has no -std={standard}; CUDA sources are compiled as C++20"
+                    "nvcc has no -std={standard} with this host compiler; CUDA sources are \
+                     compiled as C++{newest}"
                 ));
-                "20"
+                newest.to_string()
             }
-            year => year,
+            Some(asked) => format!("{asked:02}"),
+            None => year.to_owned(),
         };
         // nvcc warns when it is given two.
         let earlier = |word: &OsString| {

@@ -15,7 +15,7 @@ use crate::testing::{awkward_word, line, nvcc_line, seeded, text, toolkit_roots}
 use crate::text::joined;
 
 fn for_nvcc(words: &str) -> String {
-    text(&Translation::of(&line(words), Purpose::Compile, Switch(true)).words)
+    text(&Translation::of(&line(words), Purpose::Compile, Switch(true), 20).words)
 }
 
 #[test]
@@ -131,6 +131,7 @@ fn reaching_the_host(nvcc: &std::path::Path, words: Vec<OsString>) -> Vec<Vec<u8
         &Invocation::parse(words, Dialect::Gcc).unwrap(),
         Purpose::Compile,
         Switch(true),
+        20,
     )
     .words;
     let output = Command::new(nvcc)

@@ -1,19 +1,19 @@
 //! Gathers what the plans need to know about the tools, as plain values.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::Toolchain;
+use super::host::ALLOW_ANY_COMPILER;
 use crate::args::{Audience, Language, Role};
 use crate::binary::fatbin::Fatbin;
 use crate::error::Result;
 use crate::exec::Scratch;
 use crate::host::{Compiler, compiler_command};
-use crate::paths::{FileId, entries, list_from_variable, resolved};
+use crate::paths::{entries, resolved};
 use crate::plan::host_compile::Host;
 use crate::plan::nvcc::Nvcc;
 use crate::plan::nvcc_options::{is_safe_between_quotes, is_safe_for_nvcc};
+use crate::plan::route::{Reader, reader_of};
 use crate::plan::{Policy, targets};
 use crate::text::{file_name, os};
 use crate::toolkit::{REAL_NVCC_IN_VIEW, Toolkit};
@@ -36,62 +36,8 @@ impl Toolchain<'_> {
         Host {
             command: compiler.command(),
             is_clang: compiler.is_clang(),
-            headers: self.header_options(),
+            headers: self.headers(compiler),
         }
-    }
-
-    /// They let the line's C and C++ sources find CUDA's headers, after all others.
-    fn header_options(&self) -> Vec<OsString> {
-        let has_source = self.line.args.iter().any(|arg| match arg.role {
-            Role::Input(language) => language.may_include_cuda_headers() || arg.value == "-",
-            _ => false,
-        });
-        if !has_source || !self.settings.headers.0 || self.line.has(&["-nostdinc"]) {
-            return Vec::new();
-        }
-        let folders = self
-            .toolkit()
-            .map(Toolkit::host_include_dirs)
-            .unwrap_or_default();
-        // A wheel's library beats a copy in the system's folders, so its header must too.
-        let is_wheels = |folder: &PathBuf| {
-            self.toolkit()
-                .is_ok_and(|toolkit| toolkit.wheels.include_dirs.contains(folder))
-        };
-        let options = |folder: PathBuf| match is_wheels(&folder) {
-            true => ["-isystem".into(), folder.into()],
-            false => ["-idirafter".into(), folder.into()],
-        };
-        self.not_on_the_line(folders)
-            .into_iter()
-            .flat_map(options)
-            .collect()
-    }
-
-    /// gcc drops a `-I` that is also a system folder, so naming one of the user's again would send
-    /// it to the back.
-    fn not_on_the_line(&self, mut folders: Vec<PathBuf>) -> Vec<PathBuf> {
-        let mut named = list_from_variable("CPATH");
-        for arg in &self.line.args {
-            if arg.role == Role::IncludeDir || arg.first_word().starts_with(b"-iquote") {
-                named.push(arg.value.clone().into());
-            }
-        }
-        for word in self.settings.cc.iter().chain(&self.settings.cxx) {
-            named.extend(
-                word.as_bytes()
-                    .strip_prefix(b"-I")
-                    .map(|folder| os(folder).into()),
-            );
-        }
-        let named: Vec<_> = named
-            .iter()
-            .filter_map(|folder| FileId::of(folder))
-            .collect();
-        if !named.is_empty() {
-            folders.retain(|folder| FileId::of(folder).is_none_or(|id| !named.contains(&id)));
-        }
-        folders
     }
 
     pub fn nvcc(&self, job: NvccJob, policy: &Policy, scratch: &Scratch) -> Result<Nvcc> {
@@ -103,6 +49,10 @@ impl Toolchain<'_> {
             .into_iter()
             .filter(|name| std::env::var_os(name).is_some());
         command.environment.extend(set.map(|name| (name, None)));
+        if reader_of(self.line) == Reader::Host && self.allows_any_compiler() {
+            // The variables do not become part of a link line, but its device link needs this.
+            command.arg(ALLOW_ANY_COMPILER);
+        }
 
         let Compiler {
             program: mut host_compiler,
@@ -119,6 +69,7 @@ impl Toolchain<'_> {
         Ok(Nvcc {
             command,
             view_to_make,
+            newest_standard: self.newest_standard(&host_compiler),
             host_compiler,
             host_flags,
             header_folders: self.not_on_the_line(toolkit.include_dirs[1..].to_vec()),

@@ -1,22 +1,25 @@
 //! The tools that one line gets: the toolkit, the host compilers and the launcher.
 
 mod facts;
+mod headers;
+mod host;
+mod options;
 
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::args::nvcc::Effect;
-use crate::args::{Dialect, Invocation, Language};
+use crate::args::Invocation;
 use crate::call::Persona;
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::gpu_arch::Arch;
-use crate::host::{Compiler, Family, is_cache};
+use crate::host::is_cache;
 use crate::paths::{folder_of, from_variable};
-use crate::text::{file_name, shown};
+use crate::text::shown;
 use crate::toolkit::{REAL_NVCC_IN_VIEW, Toolkit, discover};
 pub use facts::{NVCC_FLAG_VARIABLES, NvccJob};
+pub use host::CudaHost;
 
 pub struct Toolchain<'a> {
     persona: &'a Persona,
@@ -24,8 +27,11 @@ pub struct Toolchain<'a> {
     settings: &'a Settings,
     /// A cache that stood between cudald and the compiler's name.
     named_launcher: Vec<OsString>,
-    /// With the path that led to it, or why there is none.
+    /// With the path that led to it, or why there is none. It is for this machine's processor.
     toolkit: OnceCell<std::result::Result<(Toolkit, PathBuf), String>>,
+    /// The same toolkit with the headers and libraries of another target, in a cross build.
+    cross_toolkit: OnceCell<Option<Toolkit>>,
+    cuda_host: OnceCell<std::result::Result<CudaHost, String>>,
     oldest_architecture: OnceCell<Option<Arch>>,
 }
 
@@ -42,6 +48,8 @@ impl<'a> Toolchain<'a> {
             settings,
             named_launcher,
             toolkit: OnceCell::new(),
+            cross_toolkit: OnceCell::new(),
+            cuda_host: OnceCell::new(),
             oldest_architecture: OnceCell::new(),
         }
     }
@@ -59,6 +67,21 @@ impl<'a> Toolchain<'a> {
     }
 
     pub fn toolkit(&self) -> Result<&Toolkit> {
+        let native = self.native_toolkit()?;
+        let for_target = || {
+            if native.cross_targets().is_empty() {
+                return None;
+            }
+            native.for_target(&self.target()?)
+        };
+        Ok(self
+            .cross_toolkit
+            .get_or_init(for_target)
+            .as_ref()
+            .unwrap_or(native))
+    }
+
+    fn native_toolkit(&self) -> Result<&Toolkit> {
         let (toolkit, _) = self.find_toolkit().as_ref().map_err(Error::message)?;
         Ok(toolkit)
     }
@@ -89,70 +112,6 @@ impl<'a> Toolchain<'a> {
         *self
             .oldest_architecture
             .get_or_init(|| self.toolkit().ok()?.oldest_architecture())
-    }
-
-    /// The compiler for a source of this language, or with `Language::None` for a link.
-    pub fn compiler_for(&self, language: Language) -> Result<Compiler> {
-        let compiler = match (self.persona, self.named_for_nvcc()) {
-            (Persona::Host(_), Some(named)) if language == Language::Cuda => {
-                self.named_by_ccbin(&named)
-            }
-            (Persona::Host(name), _) => Compiler::named(name),
-            (Persona::Itself, _) if language == Language::C => self.c_compiler(),
-            (_, Some(named)) => self.named_by_ccbin(&named),
-            (Persona::Itself, None) if language == Language::Cxx || language == Language::Cuda => {
-                match self.settings.cxx.is_empty() {
-                    true => self.c_compiler(),
-                    false => self.cxx_compiler(),
-                }
-            }
-            (Persona::Itself, None) => self.c_compiler(),
-            (Persona::ItselfForCxx | Persona::Nvcc(_), None) => self.cxx_compiler(),
-        }?;
-        if language == Language::Cuda && compiler.family == Family::Fortran {
-            return self.cxx_compiler();
-        }
-        Ok(compiler)
-    }
-
-    /// The compiler that takes the whole line, or links it.
-    pub fn compiler_for_line(&self) -> Result<Compiler> {
-        let has = |language| self.line.has_language(language);
-        let is_cxx = has(Language::Cuda) || (has(Language::Cxx) && !has(Language::C));
-        self.compiler_for(if is_cxx {
-            Language::Cxx
-        } else {
-            Language::None
-        })
-    }
-
-    fn c_compiler(&self) -> Result<Compiler> {
-        Compiler::from_setting(&self.settings.cc, ["gcc", "cc"])
-    }
-
-    fn cxx_compiler(&self) -> Result<Compiler> {
-        Compiler::from_setting(&self.settings.cxx, ["g++", "c++"])
-    }
-
-    /// `-ccbin`, or as nvcc `NVCC_CCBIN`, unless it names cudald.
-    fn named_for_nvcc(&self) -> Option<PathBuf> {
-        let mut named = self
-            .line
-            .nvcc_value(Effect::HostCompiler)
-            .map(PathBuf::from);
-        if named.is_none() && self.line.dialect == Dialect::Nvcc {
-            named = from_variable("NVCC_CCBIN");
-        }
-        named.filter(|path| path.is_dir() || !file_name(path).starts_with(b"cudald"))
-    }
-
-    fn named_by_ccbin(&self, path: &Path) -> Result<Compiler> {
-        match path.is_dir() {
-            true => {
-                Compiler::named(path.join("g++")).or_else(|_| Compiler::named(path.join("gcc")))
-            }
-            false => Compiler::named(path),
-        }
     }
 
     pub fn launcher(&self) -> &[OsString] {

@@ -27,7 +27,7 @@ pub fn holds_cuda_headers(folder: &Path) -> bool {
 
 /// The folders to search before the system's, for a toolkit with these header folders.
 pub fn folders(header_dirs: &[PathBuf]) -> Vec<PathBuf> {
-    let selected = selection::folder("headers", header_dirs)
+    let selected = selection::folder("cuda-headers", header_dirs)
         .and_then(|folder| selection::update(&folder, header_dirs, is_cudas).map(|()| folder));
     // With nowhere to write, a different CL/cl.h is a lesser evil than a different cuda.h.
     selected.map_or_else(|_| header_dirs.to_vec(), |folder| vec![folder])

@@ -182,33 +182,40 @@ impl Toolkit {
         folders
     }
 
-    /// Whether it has headers and libraries for another processor too.
-    pub fn has_cross_targets(&self) -> bool {
-        let mut others = PROCESSORS
+    /// Its folders of headers and libraries for other processors.
+    pub fn cross_targets(&self) -> Vec<PathBuf> {
+        // A plain compile asks, and most toolkits have no such folder at all.
+        if !self.root.join("targets").exists() {
+            return Vec::new();
+        }
+        let others = PROCESSORS
             .iter()
             .filter(|(name, _)| *name != std::env::consts::ARCH);
-        others.any(|(name, _)| target_folder(&self.root, name).is_some())
+        others
+            .filter_map(|(name, _)| target_folder(&self.root, name))
+            .collect()
     }
 
-    /// Takes the headers and libraries from a folder of `targets`, if it has that one. `target` is
-    /// the folder's name, or a triplet such as aarch64-linux-gnu.
-    pub fn aim_at(&mut self, target: &str) {
+    /// The toolkit with the headers and libraries of another folder of `targets`, if it has that
+    /// one. `target` is the folder's name, or starts with a processor, as aarch64-linux-gnu does.
+    pub fn for_target(&self, target: &str) -> Option<Self> {
         let named = self.root.join("targets").join(target);
-        let processor = target.split('-').next().unwrap_or_default();
         let top = if named.join("include").is_dir() {
-            Some(named)
+            named
         } else {
-            target_folder(&self.root, processor)
+            target_folder(&self.root, target)?
         };
-        if let Some(top) = top
-            && !self.include_dirs.contains(&top.join("include"))
-            && let Some(lib) = library_dir_in(&top)
-        {
-            self.include_dirs = vec![top.join("include")];
-            self.library_dirs = vec![lib];
-            self.wheels = Default::default();
-            self.exporters = OnceCell::new();
+        let include = top.join("include");
+        if self.include_dirs.contains(&include) {
+            return None;
         }
+        Toolkit::new(
+            &self.root,
+            self.layout,
+            &self.nvcc,
+            include,
+            library_dir_in(&top)?,
+        )
     }
 }
 

@@ -1,8 +1,5 @@
 //! A CUDA toolkit in any of its layouts.
 
-// Until the driver uses all of it.
-#![allow(dead_code)]
-
 pub mod discover;
 pub mod driver_stub;
 pub mod folders;

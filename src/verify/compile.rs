@@ -1,15 +1,12 @@
 //! The findings for one compile.
 
-use std::path::Path;
-
 use super::mangling::readable;
-use super::old_source;
+use super::{old_source, parts, toolkit};
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::host::Compiler;
 use crate::inspect::compiled::{Compiled, Need};
-use crate::paths::{entries, list_from_variable};
-use crate::text::{file_name, shown};
-use crate::toolkit::{Layout, Toolkit, install, removed};
+use crate::text::shown;
+use crate::toolkit::{Toolkit, removed};
 
 /// Finding the host compiler costs a search of PATH, so a check asks for it only when it must.
 type HostCompiler<'a> = &'a dyn Fn() -> Option<Compiler>;
@@ -19,6 +16,7 @@ static CHECKS: &[fn(&Compiled, HostCompiler) -> Vec<Finding>] = &[
     |compiled, _| Vec::from_iter(needs_rdc(compiled)),
     |compiled, host| Vec::from_iter(unsupported_host(compiled, host)),
     |compiled, _| Vec::from_iter(mismatched_parts(compiled)),
+    |compiled, _| Vec::from_iter(missing_part(compiled)),
     |compiled, _| removed_names(compiled),
     |compiled, _| Vec::from_iter(old_source::unsynced_warp_calls(compiled)),
     |compiled, _| old_source::string_symbols(compiled),
@@ -69,20 +67,26 @@ fn needs_rdc(compiled: &Compiled) -> Option<Finding> {
     ))
 }
 
+/// Also after `-allow-unsupported-compiler`, when the errors come from the compiler's own headers.
 fn unsupported_host(compiled: &Compiled, host: HostCompiler) -> Option<Finding> {
-    if !compiled.failed_with("unsupported GNU version")
-        && !compiled.failed_with("unsupported clang version")
-    {
+    if compiled.is_success || !compiled.is_by_nvcc {
         return None;
     }
-    Some(refused_host(compiled.toolkit?, &host()?))
+    toolkit::unsupported_host(compiled.toolkit?, &host()?)
+}
+
+fn missing_part(compiled: &Compiled) -> Option<Finding> {
+    if compiled.is_success {
+        return None;
+    }
+    parts::missing_header(&compiled.messages, compiled.toolkit?)
 }
 
 fn mismatched_parts(compiled: &Compiled) -> Option<Finding> {
-    let toolkit = compiled.toolkit?;
-    compiled
-        .failed_with("Unsupported .version")
-        .then(|| broken_toolkit(toolkit))
+    if !compiled.failed_with("Unsupported .version") {
+        return None;
+    }
+    compiled.toolkit.map(toolkit::mismatched_parts)
 }
 
 /// What a failed compile missed, and an older toolkit had.
@@ -124,98 +128,4 @@ fn removed_names(compiled: &Compiled) -> Vec<Finding> {
         .chain(undefined.map(|name| (name, name)))
         .filter_map(explain)
         .collect()
-}
-
-fn refused_host(toolkit: &Toolkit, host: &Compiler) -> Finding {
-    let limit = |mark| toolkit.number_in_header("crt/host_config.h", mark);
-    let (gcc, clang) = (
-        limit("#if __GNUC__ > "),
-        limit("(__clang_major__ >= ").map(|refused| refused.saturating_sub(1)),
-    );
-    let accepted_version = |path: &Path| {
-        let (name, _) = file_name(path).split_at_checked(3)?;
-        let limit = if name == b"g++" {
-            gcc?
-        } else {
-            clang.filter(|_| file_name(path).starts_with(b"clang++"))?
-        };
-        let answer = crate::host::compiler_command(path)
-            .arg("-dumpversion")
-            .capture()
-            .ok()?
-            .stdout;
-        let major: u32 = String::from_utf8_lossy(&answer)
-            .trim()
-            .split('.')
-            .next()?
-            .parse()
-            .ok()?;
-        (major <= limit && !crate::paths::same_file(path, &host.program))
-            .then_some((name == b"g++", major))
-    };
-    let installed = list_from_variable("PATH")
-        .into_iter()
-        .flat_map(|folder| entries(&folder));
-    let installed = installed.filter(|path| file_name(&crate::paths::resolved(path)) != b"cudald");
-    let best = installed
-        .filter_map(|path| Some((accepted_version(&path)?, path)))
-        .reduce(|best, next| if next.0 > best.0 { next } else { best });
-    let limits = [("gcc", gcc), ("clang", clang)]
-        .into_iter()
-        .filter_map(|(name, limit)| Some(format!("it takes {name} up to version {}", limit?)));
-    Finding::error(
-        Kind::UnsupportedHostCompiler,
-        format!(
-            "{} refuses the host compiler {}",
-            toolkit.title(),
-            shown(&host.program)
-        ),
-    )
-    .evidence(limits)
-    .help(match best {
-        Some((_, path)) => format!(
-            "{0} is installed and accepted: set CUDALD_CXX={0}, or pass -ccbin {0}",
-            crate::text::pasteable(path)
-        ),
-        None => "install an older g++ and name it with CUDALD_CXX, or take the risk with \
-            -allow-unsupported-compiler"
-            .to_owned(),
-    })
-}
-
-fn broken_toolkit(toolkit: &Toolkit) -> Finding {
-    let packages = toolkit
-        .root
-        .ancestors()
-        .nth(2)
-        .filter(|_| toolkit.layout == Layout::Pip)
-        .map(entries)
-        .unwrap_or_default();
-    let is_compiler = |name: &String| {
-        ["nvidia_cuda_nvcc-", "nvidia_nvvm-", "nvidia_cuda_crt-"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
-    };
-    let wheels = packages
-        .iter()
-        .filter_map(|path| {
-            Some(
-                shown(path.file_name()?)
-                    .strip_suffix(".dist-info")?
-                    .to_owned(),
-            )
-        })
-        .filter(is_compiler);
-    Finding::error(
-        Kind::BrokenToolkit,
-        format!(
-            "the parts of {} do not match: its nvvm writes PTX that is too new for its ptxas",
-            toolkit.title()
-        ),
-    )
-    .evidence(wheels.map(|wheel| format!("installed: {wheel}")))
-    .help(format!(
-        "run `cudald toolkit install`, or pin every wheel: pip install {}",
-        install::pinned_compiler_wheels()
-    ))
 }

@@ -8,7 +8,7 @@ use super::loading::{self, Check};
 use super::nearby::{self, Neighbours};
 use super::symbols::{self, Files, Need, Question};
 use super::twins::{Twins, is_fortran_object};
-use super::{Missing, device_link_objects, extension, mangling, objects, versions};
+use super::{Missing, device_link_objects, extension, mangling, objects, parts, versions};
 use crate::args::linker::{LinkLine, Name, State};
 use crate::binary::{self, Linked, REGISTER_PREFIX, WRAPPER_PREFIX};
 use crate::diagnostic::{Finding, Kind, Severity};
@@ -38,6 +38,8 @@ pub struct Facts<'a> {
     /// The output is not meant to find its libraries where it lies: run paths are off, or lead to
     /// where a wheel is installed.
     pub omits_run_paths: bool,
+    /// The line has clang link its own device code.
+    pub links_clangs_code: bool,
     pub toolkit: Option<&'a Toolkit>,
 }
 
@@ -160,7 +162,7 @@ pub fn after_failure(facts: &Facts, outcome: &Outcome) -> Vec<Finding> {
                 return None;
             };
             nearby::misnamed_library(name, &folders)
-                .or_else(|| nearby::not_in_toolkit(name, facts.toolkit?))
+                .or_else(|| parts::missing_library(name, facts.toolkit?))
         };
         return names.filter_map(explain).collect();
     }
@@ -291,6 +293,11 @@ impl Facts<'_> {
         findings.extend(resolution.objects.iter().filter_map(|used| {
             objects::emptied_by_host_lto(&used.object, || resolution.label(used))
         }));
+        if !self.links_clangs_code {
+            findings.extend(resolution.objects.iter().filter_map(|used| {
+                objects::with_clangs_device_code(&used.object, || resolution.label(used))
+            }));
+        }
         let runtime = resolution
             .inputs
             .iter()

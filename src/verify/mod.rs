@@ -17,9 +17,9 @@ mod nearby;
 mod objects;
 mod old_source;
 mod openmp;
-#[allow(dead_code, reason = "the driver does not call it yet")]
 pub mod parts;
 mod symbols;
+pub mod toolkit;
 mod twins;
 mod versions;
 

@@ -11,7 +11,6 @@ use crate::binary::{self, Binary};
 use crate::diagnostic::{Finding, Kind};
 use crate::paths::{FileId, entries, folder_of, same_file};
 use crate::text::{contains, file_name, joined, os, pasteable, shown};
-use crate::toolkit::{Toolkit, names};
 
 /// Keeps a failed link in a huge folder quick.
 const MOST_FILES: usize = 2000;
@@ -170,24 +169,4 @@ pub fn misnamed_library(name: &OsStr, folders: &[PathBuf]) -> Option<Finding> {
         )
     };
     Some(Finding::error(Kind::LibraryFileName, message).help(help))
-}
-
-/// For a `-lNAME` that was not found: one of NVIDIA's libraries that this toolkit was installed
-/// without.
-pub fn not_in_toolkit(name: &OsStr, toolkit: &Toolkit) -> Option<Finding> {
-    let name = names::families()
-        .find(|family| name == *family && toolkit.library(family, false).is_none())?;
-    Some(
-        Finding::error(
-            Kind::LibraryNotFound,
-            format!(
-                "-l{name} is one of NVIDIA's libraries, but {} lacks it",
-                toolkit.title()
-            ),
-        )
-        .help(format!(
-            "install NVIDIA's package of {name} for this CUDA version, or name the folder that \
-             has it with -L"
-        )),
-    )
 }

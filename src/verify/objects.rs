@@ -49,3 +49,24 @@ pub fn emptied_by_host_lto(object: &Object, label: impl Fn() -> String) -> Optio
         .help("compile .cu files without -flto; -dlto is the form for device code")
     })
 }
+
+/// For a link in which clang is not asked to link device code.
+pub fn with_clangs_device_code(object: &Object, label: impl Fn() -> String) -> Option<Finding> {
+    // OpenMP's and HIP's objects have the section too. This function is called by kernels' stubs.
+    let has_kernels = || {
+        object
+            .global_symbols()
+            .any(|symbol| symbol.name == b"__cudaPopCallConfiguration")
+    };
+    if !object.device.has_clangs_offloading || !has_kernels() {
+        return None;
+    }
+    let message = format!(
+        "{} holds clang's relocatable device code, which this link leaves out",
+        label()
+    );
+    let finding = Finding::error(Kind::ClangDeviceCode, message)
+        .evidence(["the result would have no kernels, and every launch would fail".into()])
+        .help("link with `cudald clang++ --offload-link`, or compile it without -fgpu-rdc");
+    Some(finding)
+}

@@ -1,9 +1,11 @@
 //! Parts of NVIDIA's that a build wants and the toolkit lacks.
 
+use std::ffi::OsStr;
+
 use crate::diagnostic::{Finding, Kind};
 use crate::text::{os, shown};
 use crate::toolkit::parts::Part;
-use crate::toolkit::{Toolkit, supplier};
+use crate::toolkit::{Toolkit, names, supplier};
 
 pub fn lacking(part: &'static Part, wanted: &str, toolkit: &Toolkit) -> Finding {
     let message = format!("{wanted} belongs to {}, which is not installed", part.title);
@@ -22,37 +24,47 @@ fn missed_headers(line: &str) -> impl Iterator<Item = &str> {
 }
 
 /// After a failed compile, by nvcc or the host compiler.
-pub fn missing_header(messages: &[u8], toolkit: &Toolkit) -> Option<Finding> {
-    let text = anstream::adapter::strip_str(&String::from_utf8_lossy(messages)).to_string();
-    text.lines().flat_map(missed_headers).find_map(|header| {
-        let part = Part::with_header(header.trim().as_bytes())?;
-        (!part.is_in(toolkit)).then(|| lacking(part, &shown(header.trim()), toolkit))
-    })
+pub fn missing_header(messages: &str, toolkit: &Toolkit) -> Option<Finding> {
+    messages
+        .lines()
+        .flat_map(missed_headers)
+        .find_map(|header| {
+            let part = Part::with_header(header.trim().as_bytes())?;
+            (!part.is_in(toolkit)).then(|| lacking(part, &shown(header.trim()), toolkit))
+        })
 }
 
 /// For a `-lNAME` that the linker does not find.
-pub fn missing_library(name: &[u8], toolkit: &Toolkit) -> Option<Finding> {
-    let part = Part::with_library(name)?;
-    let option = format!("-l{}", shown(os(name)));
-    if !part.is_in(toolkit) {
-        return Some(lacking(part, &option, toolkit));
-    }
-    let shared = shown(os(name.strip_suffix(b"_static")?));
-    let message = format!(
-        "{option} is the static form of {}, which is not installed",
-        part.title
-    );
-    let instead = format!("link the shared library with -l{shared}");
-    let help = match supplier::advice_for_static(toolkit, part) {
-        Some(advice) => format!("{advice}, or {instead}"),
-        None => instead,
+pub fn missing_library(name: &OsStr, toolkit: &Toolkit) -> Option<Finding> {
+    let name = name.to_str()?;
+    let help = match (
+        Part::with_library(name.as_bytes()),
+        name.strip_suffix("_static"),
+    ) {
+        (Some(part), _) if !part.is_in(toolkit) => supplier::advice(toolkit, part),
+        (Some(part), Some(shared)) => {
+            let instead = format!("link the shared library with -l{shared}");
+            match supplier::advice_for_static(toolkit, part) {
+                Some(advice) => format!("{advice}, or {instead}"),
+                None => instead,
+            }
+        }
+        _ if names::families().any(|family| family == name)
+            && toolkit.library(name, false).is_none() =>
+        {
+            format!(
+                "install NVIDIA's package of {name} for this CUDA version, or name the folder that has \
+             it with -L"
+            )
+        }
+        _ => return None,
     };
-    let finding = Finding::error(Kind::MissingToolkitPart, message);
-    Some(
-        finding
-            .evidence([format!("the toolkit: {}", toolkit.title())])
-            .help(help),
-    )
+    let message = format!(
+        "-l{} is one of NVIDIA's libraries, but {} lacks it",
+        shown(name),
+        toolkit.title()
+    );
+    Some(Finding::error(Kind::LibraryNotFound, message).help(help))
 }
 
 /// For a symbol that nothing defines.

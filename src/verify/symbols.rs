@@ -6,7 +6,7 @@ use std::path::Path;
 use super::mangling::readable;
 use super::nearby::{self, Neighbours};
 use super::twins::Twins;
-use super::{Missing, cuda_symbols, extension, openmp};
+use super::{Missing, cuda_symbols, extension, openmp, parts};
 use crate::binary::Linked;
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::python::Torch;
@@ -77,6 +77,7 @@ const CAUSES: &[(Certainty, Cause)] = &[
     (Certainty::Likely, forgotten_file),
     (Certainty::Likely, another_torch),
     (Certainty::Likely, distant_twin),
+    (Certainty::Likely, part_not_installed),
     (Certainty::Likely, spelled_like_cudas),
     (Certainty::Likely, no_closer_cause),
 ];
@@ -190,6 +191,10 @@ fn another_torch(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
     let finding = extension::of_another_torch(missing, inquiry.question.files.torch()?)?;
     let twin = distant_twin(inquiry, missing);
     Some(finding.evidence(twin.into_iter().flat_map(|twin| twin.evidence)))
+}
+
+fn part_not_installed(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
+    parts::missing_symbol(missing.name, inquiry.question.toolkit?)
 }
 
 fn spelled_like_cudas(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {

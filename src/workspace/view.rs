@@ -73,6 +73,9 @@ pub fn lay_out_toolkit(toolkit: &Toolkit, root: &Path) -> Result<()> {
         link_into(root, extra)?;
     }
     add_what_meson_looks_for(toolkit, root)?;
+    for target in toolkit.cross_targets() {
+        link_into(&root.join("targets"), &target)?;
+    }
 
     let libraries = root.join("lib64");
     let mut seen = FxHashSet::default();

@@ -9,8 +9,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::drivers::Drivers;
+use super::linker::Linker;
 use crate::args::linker::{LinkLine, State};
-use crate::args::{Arg, Dialect, Invocation, Language, Role};
+use crate::args::{Arg, Dialect, Invocation, Language, Role, gcc};
 use crate::binary::{self, WRAPPER_PREFIX};
 use crate::config::Order;
 use crate::driver::context::Context;
@@ -18,10 +19,11 @@ use crate::error::Result;
 use crate::host::{Compiler, Family};
 use crate::inspect::{Content, Finder, Implicit, Input, Inputs, Resolution, UnusedLibraries};
 use crate::loader::{Graph, Loader, Node, System};
+use crate::paths::list_from_variable;
 use crate::plan::host_compile::{Host, link_args};
 use crate::plan::order;
 use crate::python::nvidia;
-use crate::text::contains;
+use crate::text::{contains, joined};
 use crate::toolchain::Toolchain;
 use crate::toolkit::names;
 
@@ -44,6 +46,7 @@ pub struct Files<'a> {
 /// `objects` take the places of the sources. Without them, the sources stay on the line.
 pub fn open<T>(
     context: Context,
+    linker: &Linker,
     objects: &[(usize, PathBuf)],
     output: &Path,
     work: impl FnOnce(&Files) -> Result<T>,
@@ -55,7 +58,7 @@ pub fn open<T>(
         runner,
         ..
     } = context;
-    let compiler = toolchain.compiler_for_line()?;
+    let compiler = linker.compiler.clone();
     let mut host = toolchain.host(&compiler);
     let mut args = link_args(whole, objects);
     if policy.settings.order == Order::Always
@@ -65,6 +68,15 @@ pub fn open<T>(
         args = link_args(&Invocation::parse(words, Dialect::Gcc)?, &[]);
         host.command
             .because("order = \"always\" moves every -l after the objects");
+    }
+    if let Some(folder) = &linker.cxx_runtime {
+        args.insert(0, gcc::read(&[joined("-L", folder)]));
+        // Only a library that the line names is sure to get a run path.
+        if !whole.has(&["-static-libstdc++"]) {
+            args.push(gcc::read(&[joined("-l", cxx_library(whole))]));
+        }
+        host.command
+            .because("-L leads to a C++ runtime that is new enough for all the objects");
     }
     let line = LinkLine::read(&args);
     let target = args.iter().filter(|arg| arg.picks_target());
@@ -94,7 +106,7 @@ pub fn open<T>(
         finder: &finder,
         implicit: Implicit::new(&finder, &implicit_libraries(whole, &compiler, &line)),
         inputs,
-        loader: Loader::new(system(&compiler, &target, &finder, &line)),
+        loader: Loader::new(system(toolchain, &compiler, &target, &finder, &line)),
         drivers,
         library_graphs: RefCell::default(),
     })
@@ -119,10 +131,15 @@ fn from_toolkit(
     {
         return Some(path).filter(|path| finder.suits(path));
     }
-    // Code from this toolkit's nvcc needs this toolkit's libraries. Any other line keeps what gcc
-    // would find.
+    // The compiler's folders may hold another toolkit's. LIBRARY_PATH is among them and is the
+    // user's choice, but code from this toolkit's nvcc needs this toolkit's libraries.
     let uses_nvcc = line.dialect == Dialect::Nvcc || line.has_language(Language::Cuda);
-    let comes_first = uses_nvcc && names::is_toolkit_library(file.as_bytes());
+    let is_users = || {
+        finder
+            .search(&list_from_variable("LIBRARY_PATH"), name, state.is_static)
+            .is_some()
+    };
+    let comes_first = names::is_toolkit_library(file.as_bytes()) && (uses_nvcc || !is_users());
     if !comes_first && finder.in_compiler_dirs(name, state.is_static).is_some() {
         return None;
     }
@@ -183,18 +200,27 @@ fn implicit_libraries(
 }
 
 /// Where the output will run.
-fn system(compiler: &Compiler, target: &[OsString], finder: &Finder, line: &LinkLine) -> System {
+fn system(
+    toolchain: &Toolchain,
+    compiler: &Compiler,
+    target: &[OsString],
+    finder: &Finder,
+    line: &LinkLine,
+) -> System {
     let (machine, root) = (finder.machine(), Path::new("/"));
     let sysroot = line.sysroot.clone().filter(|sysroot| sysroot != root);
     if sysroot.is_none() && machine.runs_here() {
         return System::this_machine(machine);
     }
     let sysroot = sysroot.or_else(|| compiler.sysroot(target));
-    System::target(
-        machine,
-        sysroot.as_deref().unwrap_or(root),
-        finder.compiler_dirs().to_vec(),
-    )
+    let mut folders = finder.compiler_dirs().to_vec();
+    // The other machine has a CUDA installation of its own, for which the cross toolkit stands.
+    if !machine.runs_here()
+        && let Ok(toolkit) = toolchain.toolkit()
+    {
+        folders.extend_from_slice(&toolkit.library_dirs);
+    }
+    System::target(machine, sysroot.as_deref().unwrap_or(root), folders)
 }
 
 impl Files<'_> {

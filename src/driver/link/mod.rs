@@ -3,6 +3,7 @@
 mod drivers;
 mod evidence;
 mod files;
+mod linker;
 mod removed_functions;
 mod repairs;
 mod stage;
@@ -21,6 +22,7 @@ use crate::plan::dependencies::Dependencies;
 use crate::plan::host_compile::has_side_outputs;
 use crate::plan::link::Changes;
 use crate::plan::route::{Reader, reader_of_source};
+use linker::Linker;
 use stage::Link;
 
 pub fn line(context: Context) -> Result<()> {
@@ -35,9 +37,12 @@ pub fn line(context: Context) -> Result<()> {
         true => Whole::HasCuda,
         false if sources.is_empty() => Whole::Undecided,
         // Most lines with only host sources have no CUDA in them, and those are gcc's own.
-        false => files::open(context, &[], &output, |files| {
-            try_whole(&Link::new(context, files))
-        })?,
+        false => {
+            let usual = Linker::of(context.toolchain.compiler_for_line()?);
+            files::open(context, &usual, &[], &output, |files| {
+                try_whole(&Link::new(context, files))
+            })?
+        }
     };
     let position = match whole {
         Whole::Done => None,
@@ -52,25 +57,44 @@ pub fn line(context: Context) -> Result<()> {
     Ok(())
 }
 
+/// A change after which the files of a link have to be opened anew.
+enum Restart {
+    /// An object that defines the removed functions which the others call.
+    Definitions(PathBuf),
+    Linker(Linker),
+}
+
 fn link_objects(context: Context, objects: &[(usize, PathBuf)], output: &Path) -> Result<()> {
-    let definitions = files::open(context, objects, output, |files| {
-        let link = Link::new(context, files);
-        let prepared = link.prepare(&Changes::default())?;
-        let missing = removed_functions::missing(context, &prepared.survey.resolution);
-        if missing.is_empty() || files.line.is_partial {
-            return link.run(prepared).map(|()| None);
+    let mut linker = linker::first(context, objects, output)?;
+    let mut with_definitions = None;
+    loop {
+        let line = with_definitions.as_ref().unwrap_or(context.line);
+        let context = Context { line, ..context };
+        let restart = files::open(context, &linker, objects, output, |files| {
+            let link = Link::new(context, files);
+            let prepared = link.prepare(&Changes::default())?;
+            let missing = removed_functions::missing(context, &prepared.survey.resolution);
+            if !missing.is_empty() && !files.line.is_partial && with_definitions.is_none() {
+                let object = removed_functions::compile(context, files, &missing)?;
+                return Ok(Some(Restart::Definitions(object)));
+            }
+            let attempt = link.settle(prepared)?;
+            if let Some(better) = linker::better(context, &linker, files, &attempt) {
+                return Ok(Some(Restart::Linker(better)));
+            }
+            if attempt.outcome.is_success() {
+                context.reporter.notes(&linker.note);
+            }
+            link.conclude(&attempt).map(|()| None)
+        })?;
+        match restart {
+            Some(Restart::Definitions(object)) => {
+                with_definitions = Some(line.amended(&[], &[object.into()])?)
+            }
+            Some(Restart::Linker(better)) => linker = better,
+            None => return Ok(()),
         }
-        removed_functions::compile(context, files, &missing).map(Some)
-    })?;
-    let Some(definitions) = definitions else {
-        return Ok(());
-    };
-    let line = &context.line.amended(&[], &[definitions.into()])?;
-    let context = Context { line, ..context };
-    files::open(context, objects, output, |files| {
-        let link = Link::new(context, files);
-        link.run(link.prepare(&Changes::default())?)
-    })
+    }
 }
 
 /// What has come of a line with its sources left on it.

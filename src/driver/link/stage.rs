@@ -15,6 +15,13 @@ use crate::plan::job::Job;
 use crate::plan::link::{Changes, Plan, Planner};
 use crate::verify;
 
+/// Each of these makes clang run its linker wrapper.
+const CLANGS_DEVICE_LINK: [&str; 3] = [
+    "--offload-link",
+    "--offload-new-driver",
+    "-fopenmp-targets=",
+];
+
 pub struct Link<'a> {
     pub context: Context<'a>,
     pub files: &'a Files<'a>,
@@ -42,12 +49,12 @@ impl<'a> Link<'a> {
     }
 
     /// `first` is prepared with no changes.
-    pub fn run(&self, first: Prepared) -> Result<()> {
+    pub fn settle(&self, first: Prepared) -> Result<Attempt> {
         let (attempt, _) = settle_from(self, self.execute(first, None)?, Changes::default())?;
         if self.context.runner.is_dry_run() {
             self.foretell(&attempt)?;
         }
-        self.conclude(&attempt)
+        Ok(attempt)
     }
 
     pub fn prepare(&self, changes: &Changes) -> Result<Prepared> {
@@ -276,6 +283,7 @@ impl<'a> Link<'a> {
                 && (!self.context.policy.settings.run_paths.0
                     || attempt.survey.facts.packaging.is_some()),
             leaves_device_link: leaves_device_link(self.context.line, self.context.policy),
+            links_clangs_code: self.context.line.has_prefix(&CLANGS_DEVICE_LINK),
             toolkit: self.context.toolchain.toolkit().ok(),
         }
     }

@@ -38,11 +38,6 @@ impl Request {
     }
 }
 
-/// The wheels that work together, for a user who installs them by hand.
-pub fn pinned_compiler_wheels() -> String {
-    format!("'cuda-toolkit[{}]==13.0.*'", supplier::COMPILER_EXTRAS)
-}
-
 /// Installs what is not there yet. A toolkit's folder gets its name only when the compiler is
 /// complete, and after that files are only ever added to it.
 pub fn install(request: &Request) -> Result<Toolkit> {

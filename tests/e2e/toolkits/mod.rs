@@ -45,7 +45,7 @@ fn wheels_are_found_in_the_active_virtual_environment() {
         VIRTUAL_ENV=$PWD/venv cudald toolkit list";
     p.sh(&without_toolkit(script))
         .says("CUDA 13.0 (pip layout)")
-        .says("from the active virtual environment");
+        .says("from the Python environment");
 }
 
 #[test]

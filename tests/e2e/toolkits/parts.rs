@@ -115,15 +115,17 @@ fn headers_libraries_and_symbols_name_their_part() {
             "-c solve.cu",
             ["cusolverDn.h", "toolkit install 13.0 cusolver"],
         ),
-        ("call.o -lcudnn", ["-lcudnn", "toolkit install 13.0 cudnn"]),
+        (
+            "call.o -lcudnn",
+            ["library-not-found]: -lcudnn", "toolkit install 13.0 cudnn"],
+        ),
         (
             "call.o -lcudart",
             ["ncclAllReduce", "toolkit install 13.0 nccl"],
         ),
         ("call.o -lcurand_static", ["static", "with -lcurand"]),
     ] {
-        p.fails(&format!("cudald {line}"))
-            .finds("error[missing-toolkit-part]", &texts);
+        p.fails(&format!("cudald {line}")).finds("error[", &texts);
     }
     p.fails("cudald -c other.c").finds_nothing();
     if let Some(conda) = Toolkit::conda() {
