@@ -33,6 +33,7 @@ pub fn run(workspace: &Workspace, settings: &Settings, mut words: Vec<OsString>)
         }
         command.env(workspace::make::PROGRAM_VARIABLE, make);
     }
+    workspace::meson::add_machine_file(workspace, &mut words)?;
     let rest = from_variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
     command
         .args(words)

@@ -1,12 +1,13 @@
 //! Finds the Python environment that a command belongs to, without starting Python.
 
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
 use std::iter::{once_with, successors};
 use std::path::{Path, PathBuf};
 
 use crate::paths::{entries, folder_of, from_variable, list_from_variable, resolved};
-use crate::text::{c_string, contains, file_name, os};
+use crate::text::{contains, file_name, os, split_once};
 
 const SITE_NAMES: [&str; 2] = ["site-packages", "dist-packages"];
 /// From a compiler up to Python there may be nvcc, make or ninja, and a shell for each.
@@ -109,12 +110,16 @@ fn is_environment(prefix: &Path) -> bool {
 
 /// The Python or the pip that `command` starts, if it is one of these.
 pub fn interpreter_of(command: &OsStr) -> Option<PathBuf> {
-    let name = Path::new(command).file_name()?.to_str()?;
-    let bare = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if !matches!(bare, "python" | "pip") {
+    if !is_python_or_pip(file_name(Path::new(command))) {
         return None;
     }
     which::which(command).ok()
+}
+
+/// With any version, as in python3.13t.
+fn is_python_or_pip(name: &[u8]) -> bool {
+    let bare = name.split(u8::is_ascii_digit).next();
+    matches!(bare, Some(b"python" | b"pip"))
 }
 
 fn is_pips_own(part: &Path) -> bool {
@@ -174,31 +179,47 @@ fn visible_base(configuration: &str) -> Option<PathBuf> {
 /// The virtual or conda environment whose Python has started this process, directly or not. The
 /// system's Python does not count: it runs too many tools that know nothing of its packages.
 fn prefix_of_running_python() -> Option<PathBuf> {
-    let parent = Some(std::os::unix::process::parent_id());
-    successors(parent, |&process| parent_of(process))
+    let parent = Process::numbered(std::os::unix::process::parent_id());
+    successors(parent, |process| Process::numbered(process.parent))
         .take(MOST_ANCESTORS)
-        .filter_map(python_of)
+        .filter(|process| process.is_python)
+        .filter_map(|process| process.program())
         .map(|python| prefix_of(&python).to_owned())
         .find(|prefix| is_environment(prefix))
 }
 
-fn parent_of(process: u32) -> Option<u32> {
-    let status = fs::read(format!("/proc/{process}/stat")).ok()?;
-    // The name in parentheses may hold anything. The state and the parent follow it.
-    let after_name = status.rsplit(|&byte| byte == b')').next()?;
-    let parent = str::from_utf8(after_name).ok()?.split_whitespace().nth(1)?;
-    parent.parse().ok().filter(|&parent| parent > 0)
+struct Process {
+    number: u32,
+    parent: u32,
+    is_python: bool,
 }
 
-/// As it was called: in a virtual environment, the file itself is a symlink that leads out of it.
-fn python_of(process: u32) -> Option<PathBuf> {
-    let line = fs::read(format!("/proc/{process}/cmdline")).ok()?;
-    let program = c_string(&line, 0)?;
-    if !file_name(Path::new(os(program))).starts_with(b"python") {
-        return None;
+impl Process {
+    /// Every compile asks this of each of its ancestors, so it costs one read.
+    fn numbered(number: u32) -> Option<Self> {
+        // "NUMBER (NAME) STATE PARENT", where the name may hold anything.
+        let mut start = [0; 64];
+        let mut status = File::open(format!("/proc/{number}/stat")).ok()?;
+        let length = status.read(&mut start).ok()?;
+        let (_, rest) = split_once(&start[..length], b'(')?;
+        let (name, rest) = rest.split_at(memchr::memrchr(b')', rest)?);
+        let parent = str::from_utf8(rest).ok()?.split(' ').nth(2)?.parse().ok()?;
+        Some(Process {
+            number,
+            parent,
+            is_python: is_python_or_pip(name),
+        })
     }
-    if !contains(program, "/") {
-        return which::which(os(program)).ok();
+
+    /// As it was called: in a virtual environment, the file itself is a symlink that leads out.
+    fn program(&self) -> Option<PathBuf> {
+        let folder = PathBuf::from(format!("/proc/{}", self.number));
+        let line = BufReader::new(File::open(folder.join("cmdline")).ok()?);
+        let program = line.split(0).next()?.ok()?;
+        if contains(&program, "/") {
+            Some(folder.join("cwd").join(os(&program)))
+        } else {
+            which::which(os(&program)).ok()
+        }
     }
-    Some(Path::new(&format!("/proc/{process}/cwd")).join(os(program)))
 }

@@ -5,6 +5,7 @@ pub mod foreign;
 mod interposer;
 pub mod make;
 mod makefile;
+pub mod meson;
 mod python;
 mod stand_ins;
 mod summary;

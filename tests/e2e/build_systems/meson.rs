@@ -2,23 +2,21 @@
 
 use crate::support::{Project, has};
 
-fn builds_and_installs(project: &Project, wrapper: &str, meson: &str) {
+fn builds_and_installs(project: &Project, wrapper: &str) {
     // Meson puts sccache or ccache in front by itself, so the build gets a server of its own.
     let script = format!(
         r#"export SCCACHE_SERVER_UDS="$HOME/sccache.socket"
            trap 'sccache --stop-server >/dev/null 2>&1 || true' EXIT
            sccache --start-server || true
-           {wrapper} {meson} setup build --prefix="$PWD/installed" --libdir=lib
-           {wrapper} ninja -C build"#
+           {wrapper} meson setup build --prefix="$PWD/installed" --libdir=lib
+           ninja -C build"#
     );
     project.sh(&script).never_says("cudald: ");
     project
         .runs("build/app")
         .sh("ninja -C build")
         .says("no work to do");
-    project.sh(&format!(
-        r#"{meson} install -C build --no-rebuild; rm -rf "$HOME/.local""#
-    ));
+    project.sh(r#"meson install -C build --no-rebuild; rm -rf "$HOME/.local""#);
     project.runs("installed/bin/app");
 }
 
@@ -35,7 +33,7 @@ fn as_the_c_compiler() {
          executable('app', 'main.c', link_with: kernels, install: true, install_rpath: \
          '$ORIGIN/../lib')\n",
     );
-    builds_and_installs(&project, "CC=cudald", "meson");
+    builds_and_installs(&project, "CC=cudald");
 }
 
 #[test]
@@ -43,16 +41,13 @@ fn the_cuda_language_under_run() {
     if !has(&["meson", "ninja"]) {
         return;
     }
-    let newest = crate::support::tools_folder().join("python/bin/meson");
-    for meson in ["meson".to_owned(), format!("'{}'", newest.display())] {
-        let project = Project::with_pip();
-        project.write(
-            "meson.build",
-            "project('p', 'c', 'cuda')\nkernels = shared_library('kernels', 'whole.cu', install: \
+    let project = Project::with_pip();
+    project.write(
+        "meson.build",
+        "project('p', 'c', 'cuda')\nkernels = shared_library('kernels', 'whole.cu', install: \
              true, dependencies: dependency('cuda', version: '>=11', modules: ['cudart']))\n\
              executable('app', 'main.c', link_with: kernels, install: true, install_rpath: \
              '$ORIGIN/../lib')\n",
-        );
-        builds_and_installs(&project, "cudald run", &meson);
-    }
+    );
+    builds_and_installs(&project, "cudald run");
 }

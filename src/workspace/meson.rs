@@ -1,0 +1,47 @@
+//! Meson records compilers by their bare names, so a later `ninja` would go round cudald, or find no
+//! nvcc. A machine file gives it their paths.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use super::Workspace;
+use crate::error::Result;
+use crate::files::{short_hash, write};
+use crate::paths::from_variable;
+use crate::text::{file_name, joined};
+
+/// Meson's name for a language, the variable that names its compiler, and the shim to use otherwise.
+const HOST_COMPILERS: [(&str, &str, &str); 3] = [
+    ("c", "CC", "cc"),
+    ("cpp", "CXX", "c++"),
+    ("fortran", "FC", "gfortran"),
+];
+
+/// Changes `words` only if they are `meson setup ...`.
+pub fn add_machine_file(workspace: &Workspace, words: &mut Vec<OsString>) -> Result<()> {
+    let is_setup = matches!(&words[..], [program, command, ..]
+        if matches!(file_name(Path::new(program)), b"meson" | b"meson.py") && command == "setup");
+    if !is_setup {
+        return Ok(());
+    }
+    let unnamed = HOST_COMPILERS
+        .into_iter()
+        .filter(|(_, variable, _)| from_variable(variable).is_none())
+        .map(|(language, _, shim)| (language, workspace.shim(shim)));
+    let mut text = String::from("[binaries]\n");
+    for (language, program) in unnamed.chain([("cuda", workspace.root().join("bin/nvcc"))]) {
+        // The file's strings have no way to spell these.
+        let spelled = program.to_str().filter(|path| !path.contains(['\'', '\n']));
+        if let Some(path) = spelled
+            && program.exists()
+        {
+            text += &format!("{language} = '{path}'\n");
+        }
+    }
+    let name = format!("share/meson-{}.ini", short_hash([&text]));
+    let file = workspace.root().join(name);
+    write(&file, text.as_bytes())?;
+    // The user's own files come later, and win.
+    words.insert(2, joined("--native-file=", file));
+    Ok(())
+}
