@@ -128,7 +128,8 @@ fn requirements(site: &Path) -> Vec<String> {
         Some(name.to_lowercase().replace(['_', '.'], "-"))
     };
     let metadata = String::from_utf8_lossy(&metadata);
-    metadata.lines().filter_map(name_of).collect()
+    let always = metadata.lines().filter(|line| !line.contains("extra =="));
+    always.filter_map(name_of).collect()
 }
 
 /// The wheel replaces a package of the same name, but shares the namespace `nvidia`.

@@ -24,6 +24,15 @@ pub fn is_extension(path: &Path, file: &Linked) -> bool {
             || (file.imports().any(|import| is_pythons(import.name)) && has_an_entry()))
 }
 
+/// A library that Python opens for the operators that it registers with torch. Like an extension
+/// module, it must bring all that it needs.
+pub fn registers_operators(file: &Linked) -> bool {
+    let is_registration = |name: &[u8]| {
+        name.starts_with(b"_ZN5torch7LibraryC") || name.starts_with(b"aoti_torch_library_init")
+    };
+    !file.is_program && file.imports().any(|import| is_registration(import.name))
+}
+
 fn is_pythons(symbol: &[u8]) -> bool {
     symbol.starts_with(b"Py") || symbol.starts_with(b"_Py")
 }

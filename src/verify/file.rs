@@ -395,14 +395,22 @@ fn symbol_findings(
     options: &Options,
     report: &mut Report,
 ) {
-    let (need, severity) = match (options.host, report.kind) {
-        (Some(host), _) => (Need::LoadingInto(host), Severity::Error),
-        // torch opens a library of operators with RTLD_NOW, as Python opens an extension.
-        (None, FileKind::Library) if torch.is_some() => (Need::Unknown, Severity::Error),
-        (None, FileKind::Library) => (Need::Unknown, Severity::Warning),
-        (None, _) => (Need::Loading, Severity::Error),
+    let has_operators = torch.is_some()
+        && graph.nodes[graph.root]
+            .file
+            .as_deref()
+            .is_some_and(extension::registers_operators);
+    let is_for_python = report.kind == FileKind::PythonExtension || has_operators;
+    let (need, severity) = match options.host {
+        Some(host) => (Need::LoadingInto(host), Severity::Error),
+        None if is_for_python || report.kind == FileKind::Program => {
+            (Need::Loading, Severity::Error)
+        }
+        // No host provides a symbol of torch's that torch lacks.
+        None if torch.is_some() => (Need::Unknown, Severity::Error),
+        None => (Need::Unknown, Severity::Warning),
     };
-    if report.kind == FileKind::PythonExtension && options.host.is_none() {
+    if is_for_python && options.host.is_none() {
         let pythons = extension::take_pythons(&mut missing, graph, loader);
         report
             .host_symbols

@@ -264,7 +264,9 @@ impl Facts<'_> {
     /// library that is loaded with RTLD_GLOBAL, so only CUDA's own are errors.
     fn left_undefined(&self, mut missing: Vec<Missing>, graph: &Graph) -> Vec<Finding> {
         let output = graph.nodes[graph.root].file.as_ref();
-        if !output.is_some_and(|file| extension::is_extension(self.output, file)) {
+        if !output.is_some_and(|file| {
+            extension::is_extension(self.output, file) || extension::registers_operators(file)
+        }) {
             return self.explain(&missing, Need::Unknown, Severity::Warning);
         }
         extension::take_pythons(&mut missing, graph, self.loader);

@@ -6,8 +6,8 @@ use super::process::is_loaded_before;
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::loader::{Edge, Graph};
 use crate::paths::{folder_of, resolved};
-use crate::python::Torch;
 use crate::python::nvidia::Wheel;
+use crate::python::{Torch, site_of};
 use crate::text::{file_name, os, pasteable, shown};
 use crate::toolkit::names;
 use crate::verify::extension::REBUILD;
@@ -110,6 +110,13 @@ impl Package<'_> {
                      path there; for a wheel, set CUDALD_WHEEL=1"
                 ),
             };
+            return;
+        }
+        if site_of(&self.graph.nodes[self.graph.root].origin).is_none() {
+            finding.help = format!(
+                "it is linked for a wheel, and loads only among the installed packages: check the \
+                 wheel, or install it and {install}"
+            );
             return;
         }
         finding.help = install;

@@ -63,6 +63,27 @@ fn torch_serves_the_extensions_that_name_its_libraries() {
 }
 
 #[test]
+fn a_library_of_operators_must_be_whole_too() {
+    let project = Project::new(None);
+    let site = project.environment("env");
+    let class = "namespace torch { struct Library { Library(); }; }";
+    project.torch(&site).library(
+        &format!("{site}/torch/lib/libc10.so"),
+        &format!(
+            "{class} torch::Library::Library() {{}} namespace c10 {{ void answer(int) {{}} }}"
+        ),
+        "",
+    );
+    let path = format!("{site}/ops.so");
+    project.library(
+        &path,
+        &format!("{class} torch::Library operators; void gone(); void call() {{ gone(); }}"),
+        &format!("-L{site}/torch/lib -lc10"),
+    );
+    checked(&project, &path).finds_only("error[undefined-symbol]", &["gone()"]);
+}
+
+#[test]
 fn the_advice_is_in_torchs_terms() {
     let project = Project::with_pip();
     let site = project.environment("env");
