@@ -56,6 +56,7 @@ pub static KEYS: &[Key] = &[
     key!("verbose", verbose, switch bool::from),
     key!("dry-run", dry_run, switch bool::from),
     key!("progress", progress, switch Switch),
+    key!("overlap", overlap, switch Switch),
     key!("headers", headers, switch Switch),
     key!("pic", pic, switch Switch),
     key!("auto-rdc", auto_rdc, switch Switch),

@@ -75,6 +75,7 @@ pub struct Settings {
     pub verbose: bool,
     pub dry_run: bool,
     pub progress: Switch,
+    pub overlap: Switch,
     pub headers: Switch,
     pub pic: Switch,
     pub auto_rdc: Switch,

@@ -151,7 +151,8 @@ impl Runner {
         ))
     }
 
-    fn show(&self, text: impl FnOnce() -> String) -> Result<()> {
+    /// For the dry run, and for `--cudald-verbose`.
+    pub fn show(&self, text: impl FnOnce() -> String) -> Result<()> {
         match self.manner {
             Manner::Quiet => {}
             Manner::Verbose => drop(std::io::stderr().write_all(text().as_bytes())),

@@ -65,7 +65,9 @@ impl Slots {
 
     /// Up to `wanted` slots that are idle now, beyond those for `jobs`.
     pub fn spare(&self, jobs: usize, wanted: usize) -> Spare {
-        let wanted = wanted.min(self.limit.saturating_sub(jobs));
+        let idle = self.limit.saturating_sub(jobs);
+        // One process more than cores ends sooner than one that runs alone at the end.
+        let wanted = wanted.min(idle.saturating_add(usize::from(self.may_overlap && idle > 0)));
         let Some(jobserver) = &self.jobserver else {
             return Spare {
                 count: wanted,

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{ExitStatus, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use rustix::pty::{self, OpenptFlags};
@@ -41,6 +42,13 @@ impl Outcome {
 
     pub fn replay_messages(&self) {
         let _ = io::stderr().write_all(&self.stderr);
+    }
+
+    /// Goes on with a later command's outcome, whose status then counts.
+    pub fn append(&mut self, later: Outcome) {
+        self.stdout.extend(later.stdout);
+        self.stderr.extend(later.stderr);
+        (self.status, self.program) = (later.status, later.program);
     }
 
     pub fn check(&self) -> Result<()> {
@@ -95,11 +103,16 @@ impl Command {
 
     /// Runs it on cudald's own standard streams.
     pub fn run(&self) -> Result<Outcome> {
-        self.wait(self.process(), None)
+        self.wait(self.process(), |_| Vec::new())
     }
 
     /// Runs it and keeps what it prints.
     pub fn capture(&self) -> Result<Outcome> {
+        self.capture_unless(&AtomicBool::new(false))
+    }
+
+    /// The same, but it is killed soon after `is_given_up` is set.
+    pub fn capture_unless(&self, is_given_up: &AtomicBool) -> Result<Outcome> {
         let streams = || {
             let stdout = file_in_memory()?;
             Ok((stdout.try_clone()?, stdout, error_channel()?))
@@ -111,7 +124,8 @@ impl Command {
         if self.replays_input {
             process.stdin(copy_of_input().cannot("read", "standard input")?);
         }
-        let mut outcome = self.wait(process, Some(reader))?;
+        let mut outcome =
+            self.wait(process, |child| read_until_exit(reader, child, is_given_up))?;
         let read = stdout
             .rewind()
             .and_then(|()| stdout.read_to_end(&mut outcome.stdout));
@@ -119,14 +133,16 @@ impl Command {
         Ok(outcome)
     }
 
-    fn wait(&self, mut process: std::process::Command, errors: Option<File>) -> Result<Outcome> {
+    fn wait(
+        &self,
+        mut process: std::process::Command,
+        read_errors: impl FnOnce(&mut Child) -> Vec<u8>,
+    ) -> Result<Outcome> {
         signals::watch();
         signals::check()?;
         let mut child = family::start(&mut process).cannot("run", &self.words[0])?;
         drop(process);
-        let stderr = errors
-            .map(|errors| read_until_exit(errors, &mut child))
-            .unwrap_or_default();
+        let stderr = read_errors(&mut child);
         let status = child.wait().cannot("wait for", &self.words[0])?;
         family::forget(&child);
         if status.signal().is_some() || signals::check().is_err() {
@@ -161,15 +177,19 @@ fn copy_of_input() -> io::Result<File> {
 
 /// The end of the stream is not enough to wait for: a daemon that the child starts may keep it
 /// open.
-fn read_until_exit(mut errors: File, child: &mut std::process::Child) -> Vec<u8> {
+fn read_until_exit(mut errors: File, child: &mut Child, is_given_up: &AtomicBool) -> Vec<u8> {
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
     let (mut text, mut buffer) = (Vec::new(), [0; 8192]);
     loop {
+        if is_given_up.load(Ordering::Relaxed) {
+            let _ = child.kill();
+            return text;
+        }
         match poll(
             &mut [PollFd::new(&errors, PollFlags::IN)],
             Some(&Timespec {
                 tv_sec: 0,
-                tv_nsec: 200_000_000,
+                tv_nsec: 50_000_000,
             }),
         ) {
             Ok(0) if matches!(child.try_wait(), Ok(None)) => {}

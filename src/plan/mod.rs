@@ -14,6 +14,7 @@ pub mod mends;
 pub mod nvcc;
 pub mod nvcc_options;
 pub mod order;
+pub mod overlap;
 mod policy;
 pub mod route;
 pub mod run_path;

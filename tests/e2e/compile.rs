@@ -88,7 +88,9 @@ fn file_names_stay_text() {
     let names = r#"folder='`touch hit` $(touch hit)'; name=$'a,"b\'`touch hit`\xff'"#;
     p.sh(&format!(
         r#"{names}; mkdir "$folder" && cp launch.h main.c helper.cu "$folder" && cp user.cu "$folder/$name.cu" && cd "$folder"
-        cudald -dc -MMD "$name.cu" helper.cu && grep -q '^helper.o *: helper.cu' helper.d && ! grep -q "$TMPDIR" helper.d
+        cudald -dc -MMD "$name.cu" helper.cu
+        grep -q '^helper.o *: helper.cu' helper.d
+        test "$(cat ./*.d | grep -ac "$TMPDIR")" = 0
         cudald -lib "$name.o" -o "$name.a" && cudald main.c "$name.a" helper.o -o ../app"#
     ));
     p.runs("app").sh("find .. -name hit").prints("");

@@ -556,7 +556,8 @@ fn the_linkers_dependency_file_names_no_temporary_file() {
     let p = Project::with_pip();
     p.relocatable_objects("user helper")
         .sh("cudald main.c user.o helper.o -Wl,--dependency-file=app.d -o app");
-    p.sh("! grep $TMPDIR app.d && cat app.d")
+    p.sh("cat app.d")
+        .never_says("/tmp/cudald-")
         .says("main.c")
         .says("user.o");
 }

@@ -53,6 +53,7 @@ pub fn preprocess(context: Context, mut unit: Unit) -> Result<()> {
             job,
             reader: Reader::Nvcc,
             passes: 0,
+            has_chains: false,
         });
     }
     let outcomes = schedule::run(

@@ -2,6 +2,7 @@
 
 mod for_cache;
 mod mends;
+mod overlap;
 mod repairs;
 mod schedule;
 mod stage;

@@ -1,7 +1,9 @@
 //! Shares the cores among the compiles of one line.
 
 use std::ffi::OsString;
+use std::sync::Mutex;
 
+use super::overlap::{self, Cores};
 use crate::args::nvcc::Effect;
 use crate::args::{Invocation, Language};
 use crate::config::Settings;
@@ -10,6 +12,7 @@ use crate::error::Result;
 use crate::exec::Outcome;
 use crate::exec::jobs::Slots;
 use crate::plan::job::Job;
+use crate::plan::overlap::is_ruled_out;
 use crate::plan::route::Reader;
 
 pub struct Planned {
@@ -17,6 +20,8 @@ pub struct Planned {
     pub reader: Reader,
     /// How many times nvcc compiles the source for a GPU.
     pub passes: usize,
+    /// It makes an object of a CUDA source, whose host and device steps could overlap.
+    pub has_chains: bool,
 }
 
 /// Returns the outcomes in the order of the jobs. Their messages are not printed yet.
@@ -28,9 +33,15 @@ pub fn run(
     launcher: &[OsString],
 ) -> Result<Vec<Outcome>> {
     // With a cache in front, the command must be the same however busy the machine is.
-    let may_use_threads = launcher.is_empty() && !line.has_nvcc(Effect::Threads);
-    let more_passes: usize = planned.iter().map(|one| one.passes.saturating_sub(1)).sum();
-    let wanted = if may_use_threads { more_passes } else { 0 };
+    let may_spread = launcher.is_empty() && !line.has_nvcc(Effect::Threads);
+    let may_overlap = may_spread && settings.overlap.0 && !is_ruled_out(line);
+    let overlaps = |one: &Planned| may_overlap && one.has_chains;
+    let more_cores = |one: &&Planned| match one.passes {
+        passes if overlaps(one) => passes,
+        passes if may_spread => passes.saturating_sub(1),
+        _ => 0,
+    };
+    let wanted: usize = planned.iter().map(more_cores).sum();
     // A Fortran source, or a C++ one with modules, may need the module file of the one before it.
     let is_ordered = line.has_language(Language::Fortran) || line.has_prefix(&["-fmodule"]);
     if is_ordered || (planned.len() == 1 && wanted == 0) {
@@ -42,20 +53,34 @@ pub fn run(
         .filter(|one| one.reader == Reader::Nvcc)
         .count();
     let spare = slots.spare(heavy, wanted);
-    let threads = 1 + spare.count / heavy.max(1);
+    let count = 1 + spare.count / heavy.max(1);
+    let spare = Mutex::new(Some(spare));
+    let release = || drop(spare.lock().map(|mut spare| spare.take()));
 
-    // The slow ones start first, so that no core waits for the last of them.
-    let mut order: Vec<usize> = (0..planned.len()).collect();
-    order.sort_by_key(|&index| planned[index].reader == Reader::Host);
     let run_one = |&index: &usize| {
-        let mut job = planned[index].job.clone();
-        if planned[index].passes > 1 && threads > 1 {
+        let one = planned[index];
+        let (mut job, threads) = (one.job.clone(), count.min(one.passes));
+        if threads > 1 {
             job.command
                 .arg(format!("--threads={threads}"))
                 .because("--threads gives idle cores to the architectures");
         }
-        runner.run(&job)
+        match overlaps(one) && count > 1 {
+            true => overlap::run(
+                runner,
+                &job,
+                &one.job.command,
+                Cores {
+                    count,
+                    release: &release,
+                },
+            ),
+            false => runner.run(&job),
+        }
     };
+    // The slow ones start first, so that no core waits for the last of them.
+    let mut order: Vec<usize> = (0..planned.len()).collect();
+    order.sort_by_key(|&index| planned[index].reader == Reader::Host);
     let outcomes = match runner.is_dry_run() {
         true => order.iter().map(run_one).collect(),
         false => slots.run_all(&order, run_one),

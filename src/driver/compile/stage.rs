@@ -188,10 +188,12 @@ impl<'a> Compile<'a> {
         };
         recipe.finish(&mut job);
         mending.finish(&mut job);
+        let has_chains = unit.mode == Mode::Compile && unit.source.language == Language::Cuda;
         Ok(Planned {
             job,
             reader,
             passes,
+            has_chains,
         })
     }
 

@@ -161,7 +161,9 @@ impl<'a> Link<'a> {
         plan: &Plan,
         failure: &Outcome,
     ) -> Result<Option<Linked<'static>>> {
-        let hides_needs = survey.resolution.is_uncertain || survey.misses_cuda_in(failure);
+        let hides_needs = survey.resolution.is_uncertain
+            || plan.device_link.is_some()
+            || survey.misses_cuda_in(failure);
         if !hides_needs || self.files.has_sources() || !self.files.inputs.not_found.is_empty() {
             return Ok(None);
         }

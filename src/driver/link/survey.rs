@@ -115,7 +115,7 @@ impl Surveyor<'_> {
         self.add_toolkit_libraries(&mut completion, &allowed, &facts);
         let is_cuda = self.is_cuda(&completion.resolution);
         let before_runtime = completion.resolution.inputs.len();
-        self.add_cxx_runtime(&mut completion, allowed.cxx_runtime, is_cuda, &facts);
+        self.add_cxx_runtime(&mut completion, allowed.cxx_runtime, is_cuda);
         let cxx_runtime = if is_cuda {
             Vec::new()
         } else {
@@ -355,13 +355,7 @@ impl Surveyor<'_> {
     }
 
     /// What a C++ compiler would have linked by itself.
-    fn add_cxx_runtime(
-        &self,
-        completion: &mut Completion,
-        allowed: CxxRuntime,
-        is_cuda: bool,
-        facts: &Facts,
-    ) {
+    fn add_cxx_runtime(&self, completion: &mut Completion, allowed: CxxRuntime, is_cuda: bool) {
         let is_wanted = match allowed {
             CxxRuntime::Never => false,
             CxxRuntime::ForCuda => is_cuda,
@@ -375,8 +369,7 @@ impl Surveyor<'_> {
         let cxx = cxx_library(self.line);
         // libtool and CMake learn a C++ compiler's libraries from a verbose link that needs none.
         let is_asked = self.policy.is_probe && self.line.has(&["-v"]);
-        let hides_needs =
-            completion.resolution.is_uncertain || facts.device_link.is_some() || is_asked;
+        let hides_needs = completion.resolution.is_uncertain || is_asked;
         let is_named = self
             .line
             .with_role(Role::Library)

@@ -2,6 +2,7 @@
 //! elsewhere it skips it.
 
 use std::env;
+use std::io::Write;
 use std::path::PathBuf;
 
 pub fn tools_folder() -> PathBuf {
@@ -23,9 +24,20 @@ fn is_present(what: &str, present: bool) -> bool {
         "{what} is missing, and CI must not skip tests"
     );
     if !present {
-        eprintln!("skipped: {what} is missing");
+        record_skip(what);
     }
     present
+}
+
+/// The harness hides what a passing test prints, so `tests/run` counts the skips in a file.
+fn record_skip(what: &str) {
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    let line = format!("skipped in {test}: {what} is missing\n");
+    let mut record: Box<dyn Write> = match env::var_os("CUDALD_TEST_SKIPS") {
+        Some(file) => Box::new(std::fs::File::options().append(true).open(file).unwrap()),
+        None => Box::new(std::io::stderr()),
+    };
+    record.write_all(line.as_bytes()).unwrap();
 }
 
 /// Whether all these programs are installed.

@@ -134,6 +134,6 @@ fn an_install_that_fails_or_is_killed_leaves_nothing_usable() {
     )
     .says("bin/nvcc")
     .never_says("from cudald toolkit install");
-    p.sh("! PIP_NO_INDEX=1 cudald toolkit install; ls -A ~/.local/share/cudald/toolkits")
+    p.sh("if PIP_NO_INDEX=1 cudald toolkit install; then exit 1; fi; ls -A ~/.local/share/cudald/toolkits")
         .prints("");
 }
