@@ -1,7 +1,7 @@
 //! Runs cudald and its peers in turns and prints the median ratio of their times.
 //! docs/performance.md has the results.
 //!
-//! `CUDA_HOME=TOOLKIT cargo bench --bench ratios [-- WORD]` runs the rows whose name holds WORD.
+//! `CUDA_HOME=TOOLKIT cargo bench --bench ratios [-- WORD...]` runs the rows that a WORD names.
 //! `CUDALD` names another build to measure.
 
 use std::path::{Path, PathBuf};
@@ -83,6 +83,46 @@ fn many_objects(count: usize) -> Row {
     )
 }
 
+/// Each library lies in a folder of its own, so each needs a run path.
+fn many_libraries(count: usize) -> Row {
+    let setup = format!(
+        r#"{DEVICE_OBJECTS}; mkdir l{count}
+        for n in $(seq {count}); do
+          mkdir l{count}/$n
+          printf '.globl f%s\n.type f%s, @function\nf%s: ret\n.section .note.GNU-stack\n' $n $n $n |
+            as -o f.o
+          ld -shared f.o -o l{count}/$n/libl$n.so
+          echo "void f$n(void); void g$n(void) {{ f$n(); }}"
+        done >uses.c
+        echo 'int main(void) {{}}' >>uses.c; gcc -c uses.c"#
+    );
+    let line = format!(
+        "uses.o k1.o {}",
+        list(&format!("-Ll{count}/# -ll#"), 1..=count)
+    );
+    let run_paths = list(&format!("-Wl,-rpath,$ORIGIN/l{count}/#"), 1..=count);
+    let gcc = format!("gcc {line} {run_paths} $CUDART -lstdc++ -Wl,-rpath,$LIB -o peer");
+    let name = format!("link {count} libraries in their own folders");
+    row(
+        &name,
+        21,
+        &setup,
+        &format!("cudald {line} -o ours"),
+        &[("gcc", &gcc)],
+    )
+}
+
+/// `peer` is nvcc with its options, if any.
+fn one_source(name: &str, rounds: usize, line: &str, peer: &'static str) -> Row {
+    row(
+        name,
+        rounds,
+        "",
+        &format!("cudald {line}"),
+        &[(peer, &format!("{peer} {line}"))],
+    )
+}
+
 fn sources_into_a_library(name: &str, count: usize, rounds: usize, setting: &str) -> Row {
     let line = format!("-arch=sm_80 -shared {}", list("k#.cu", 1..=count));
     let nvcc = format!("nvcc {line} -Xcompiler -fPIC -cudart shared -L$LIB -o peer.so");
@@ -128,13 +168,9 @@ fn rows() -> Vec<Row> {
             "nvcc -arch=sm_80 -Xcompiler -fPIC -shared -cudart shared -L$LIB {objects} -o peer.so"
         )
     };
-    let four = format!(
-        "-O2 {} -c heavy.cu",
-        list(
-            "-gencode arch=compute_#,code=sm_#",
-            [75, 80, 86, 90].into_iter()
-        )
-    );
+    let gencode =
+        |numbers: &[usize]| list("-gencode arch=compute_#,code=sm_#", numbers.iter().copied());
+    let four = format!("-O2 {} -c heavy.cu", gencode(&[75, 80, 86, 90]));
     vec![
         row(
             "compile a three-line C file",
@@ -164,7 +200,21 @@ fn rows() -> Vec<Row> {
             "cudald -shared user.o twice.o -o ours.so",
             &[("nvcc", &link("user.o twice.o"))],
         ),
-        sources_into_a_library("six .cu files into a library", 6, 15, ""),
+        one_source("one small source, -c", 15, "-arch=sm_80 -c k2.cu", "nvcc"),
+        one_source("one small source, -dc", 15, "-arch=sm_80 -dc k2.cu", "nvcc"),
+        one_source(
+            "one Thrust source",
+            3,
+            "-O2 -arch=sm_80 -c heavy.cu",
+            "nvcc",
+        ),
+        one_source(
+            "the same for two architectures",
+            3,
+            &format!("-O2 {} -c heavy.cu", gencode(&[80, 90])),
+            "nvcc -t0",
+        ),
+        sources_into_a_library("six .cu files into a library", 6, 7, ""),
         // ccache does not trust files that were written in the last second.
         Row {
             setup: "sleep 2".into(),
@@ -187,6 +237,15 @@ fn rows() -> Vec<Row> {
             "the same with CC=/usr/bin/gcc and -j2",
             "CC=/usr/bin/gcc -j2",
         ),
+        row(
+            "a C++ plugin from source",
+            101,
+            "echo 'int host(int); int plugin() { return host(1); }' >plugin.cpp",
+            "cudald g++ -shared -fPIC plugin.cpp -o ours.so",
+            &[("g++", "g++ -shared -fPIC plugin.cpp -o peer.so")],
+        ),
+        many_libraries(30),
+        many_libraries(300),
         many_objects(500),
         many_objects(5000),
         sources_into_a_library("large: 32 .cu files into a library", 32, 5, ""),
@@ -355,16 +414,17 @@ fn main() {
         lib,
     };
     bench.sh(SOURCES);
-    let word = env::args().skip(1).find(|arg| !arg.starts_with('-'));
+    let words: Vec<_> = env::args()
+        .skip(1)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
     println!(
         "{:<48} {:<9} {:>6} {:>10} {:>10} {:>8}",
         "work", "peer", "ratio", "peer, ms", "added, ms", "heap, MB"
     );
-    let is_wanted = |row: &&Row| {
-        word.as_ref()
-            .map_or(!row.name.starts_with("large"), |word| {
-                row.name.contains(word)
-            })
+    let is_wanted = |row: &&Row| match &words[..] {
+        [] => !row.name.starts_with("large"),
+        words => words.iter().any(|word| row.name.contains(word)),
     };
     rows()
         .iter()

@@ -47,7 +47,7 @@ fn a_source_whose_passes_disagree_on_the_module_id_gets_the_hosts() {
         let kernel = "static __global__ void k() {}\nstatic int start = (k<<<1, 1>>>(), 0);\n";
         p.write("nameless.cu", kernel).write(
             "split.cu",
-            format!("#ifdef __CUDA_ARCH__\nint device_first;\n#endif\nint second;\n{kernel}"),
+            format!("#ifdef __CUDA_ARCH__\nvoid device_first() {{}}\n#endif\nvoid second() {{}}\n{kernel}"),
         );
         p.sh(&format!(
             "{SAME}

@@ -177,6 +177,10 @@ impl<'a> Link<'a> {
             .arg("-Wl,--unresolved-symbols=ignore-all")
             .arg("-o")
             .arg(&output);
+        // Without relocations that name them, GNU ld leaves them out of a program's symbol table.
+        if !self.files.line.looks_back {
+            job.command.arg("-Wl,--emit-relocs");
+        }
         job.command.reasons = vec!["this link finds out what the inputs need".into()];
         self.context.runner.run(&job)?;
         Ok(binary::open_linked(&output))

@@ -82,7 +82,7 @@ fn only_fortran_makes_a_line_compile_in_turn() {
     let p = Project::with_pip();
     // Each compile waits until the other has begun, so in turn they would not both succeed.
     let waiting = r#"#!/bin/sh
-        case "$*" in *meet.*) touch began.$$; for n in $(seq 100); do [ $(ls began.* | wc -l) = 2 ] && exec gcc "$@"; sleep 0.1; done; exit 1 ;; esac
+        case "$*" in *meet.[cS]*) touch began.$$; for n in $(seq 100); do [ $(ls began.* | wc -l) = 2 ] && exec gcc "$@"; sleep 0.1; done; exit 1 ;; esac
         exec gcc "$@""#;
     p.objects("whole")
         .write("waiting-gcc", waiting)

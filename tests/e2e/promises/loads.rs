@@ -198,7 +198,7 @@ fn a_users_own_libcuda_gets_a_run_path() {
 fn a_partial_link_finds_the_toolkits_libraries() {
     let p = Project::with_pip();
     p.objects("whole")
-        .sh("cudald -r whole.o -lcudart_static -o both.o; g++ -x c main.c -x none both.o -o app")
+        .sh("cudald -r whole.o -lcudart_static -o both.o; gcc main.c both.o -lstdc++ -o app")
         .is_silent();
     p.runs("app");
 }
