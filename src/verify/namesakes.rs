@@ -67,7 +67,10 @@ fn is_another_library(linked: &Path, loaded: &Path) -> bool {
         || [linked, &real]
             .iter()
             .any(|path| same_file(folder_of(path), folder_of(loaded)));
+    // A newer compiler's C++ runtime brings its own libgcc_s along.
+    let is_compilers = loaded.with_file_name("libgcc.a").exists();
     !is_meant
+        && !is_compilers
         && !same_file(linked, loaded)
         && binary::load(linked).ok() != binary::load(loaded).ok()
 }

@@ -67,6 +67,6 @@ pub fn with_clangs_device_code(object: &Object, label: impl Fn() -> String) -> O
     );
     let finding = Finding::error(Kind::ClangDeviceCode, message)
         .evidence(["the result would have no kernels, and every launch would fail".into()])
-        .help("link with `cudald clang++ --offload-link`, or compile it without -fgpu-rdc");
+        .help("link with `cudald run clang++ --offload-link`, or compile it without -fgpu-rdc");
     Some(finding)
 }

@@ -207,6 +207,19 @@ mod tests {
     }
 
     #[test]
+    fn the_cubin_tells_apart_two_releases_with_one_ptx_version() {
+        let (mut ptx, mut cubin) = (with_one_entry(1, 1, 0), with_one_entry(1, 2, 0));
+        (ptx[16 + 24], ptx[16 + 26]) = (5, 8);
+        // Its payload grows to hold the version field of an ELF header.
+        cubin.resize(16 + 64 + 24, 0);
+        (cubin[16 + 8], cubin[16 + 64 + 20]) = (24, 126);
+        let release = |bytes: &[u8]| parse(bytes)[0].toolkit().unwrap().to_string();
+        assert_eq!(release(&ptx), "12.5");
+        ptx[8] += 88;
+        assert_eq!(release(&[&ptx, &cubin[16..]].concat()), "12.6");
+    }
+
+    #[test]
     fn a_future_format_is_not_judged() {
         for section in [
             with_one_entry(2, 2, 0),

@@ -28,22 +28,16 @@ fn debians_package_alone_and_beside_another_toolkit() {
     p.dynamic("app").says("libcudart.so.13");
 }
 
-/// Only the C++ runtime of gcc 14 and later has what this needs to call `std::terminate`.
-const NEEDS_NEW_RUNTIME: &str = "#include <string>\nvoid risky();\n\
-    void safe() noexcept { std::string text(99, 'x'); risky(); }\nvoid risky() {}\n";
-
 #[test]
 #[ignore = "tests/toolkits conda-13.2"]
 fn condas_compiler_and_the_systems_make_one_program() {
     with_each_toolkit(|p| {
-        p.write(
-            "new.cu",
-            format!("#include \"whole.cu\"\n{NEEDS_NEW_RUNTIME}"),
-        );
-        p.sh("cudald -Xcompiler -fPIC -c new.cu; cudald -c main.c; readelf -p .comment main.o new.o; nm new.o")
+        // Since gcc 13, this header needs a function that older C++ runtimes lack.
+        p.write("new.cu", "#include <iostream>\n#include \"whole.cu\"");
+        p.sh("cudald -Xcompiler -fPIC -c new.cu; cudald -c main.c; readelf -p .comment main.o new.o; nm -u new.o")
             .says("Debian")
             .says("conda-forge")
-            .says("U __cxa_call_terminate");
+            .says("ios_base_library_init");
         p.sh(
             "cudald main.o new.o -o app; cudald /usr/bin/g++ main.o new.o -o named
               cudald /usr/bin/gcc -shared new.o -o libnew.so; readelf -p .comment app",
@@ -60,7 +54,7 @@ fn cross_builds_for_aarch64() {
         p.sh(
             "cudald aarch64-linux-gnu-g++ -dc user.cu helper.cu nested.cu
               cudald aarch64-linux-gnu-gcc main.c user.o helper.o -o app
-              cudald aarch64-linux-gnu-gcc -shared nested.cu -o libnested.so
+              cudald aarch64-linux-gnu-gcc -shared -rdc=true nested.cu -o libnested.so
               cudald nvcc -ccbin aarch64-linux-gnu-g++ -dlink nested.o -o linked.o
               NVCC_CCBIN=aarch64-linux-gnu-g++ cudald main.c whole.cu -lcudart -o whole",
         )
@@ -84,7 +78,7 @@ fn clangs_relocatable_code_is_linked_by_clang_or_refused() {
         p.fails("cudald main.o user.o helper.o -o app")
             .finds_only("error[clang-device-code]", &["user.o", "--offload-link"]);
         p.sh(&format!(
-            "test ! -e app; cudald clang++-21 {flags} --offload-link main.o user.o helper.o -o app"
+            "test ! -e app; cudald run cudald clang++-21 {flags} --offload-link main.o user.o helper.o -o app"
         ));
         p.runs("app")
             .sh("cudald check --gpu sm_80 app")
