@@ -74,8 +74,8 @@ impl Held {
     }
 }
 
-/// A file that did not fit into memory since the last call. What was concluded meanwhile is unsound,
-/// since that file looked absent or damaged.
+/// A file that did not fit into memory since the last call. What was concluded meanwhile is
+/// unsound, since that file looked absent or damaged.
 pub fn take_file_too_large() -> Option<PathBuf> {
     TOO_LARGE.take()
 }
@@ -83,8 +83,8 @@ pub fn take_file_too_large() -> Option<PathBuf> {
 /// Runs `work`, and then frees the files that it loaded.
 ///
 /// # Safety
-/// Nothing that borrows from those files may outlive `work`, in its result or in a cache. The bounds
-/// keep it from filling a variable or a `OnceCell` of its caller.
+/// Nothing that borrows from those files may outlive `work`, in its result or in a cache. The
+/// bounds keep it from filling a variable or a `OnceCell` of its caller.
 pub unsafe fn releasing<T: Send>(work: impl Fn() -> T + Sync) -> T {
     let earlier = HELD.take();
     let result = work();

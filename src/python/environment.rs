@@ -89,7 +89,8 @@ pub fn site_of(folder: &Path) -> Option<&Path> {
     })
 }
 
-/// Whether a folder belongs to an environment, and so stays where it is when a project's files move.
+/// Whether a folder belongs to an environment, and so stays where it is when a project's files
+/// move.
 pub fn is_installed(folder: &Path) -> bool {
     let is_lib_of_one = |lib: &Path| lib.ends_with("lib") && is_environment(folder_of(lib));
     site_of(folder).is_some() || folder.ancestors().any(is_lib_of_one)

@@ -108,7 +108,8 @@ fn installed_place(name: &Path) -> Option<PathBuf> {
         }
     }
     let is_moved = matches!(parts[..], [data, scheme, _, ..]
-        if data.as_encoded_bytes().ends_with(b".data") && (scheme == "platlib" || scheme == "purelib"));
+        if data.as_encoded_bytes().ends_with(b".data")
+            && (scheme == "platlib" || scheme == "purelib"));
     let skipped = if is_moved { 2 } else { 0 };
     Some(parts[skipped..].iter().collect())
 }

@@ -1,6 +1,7 @@
 //! `cudald check`: everything that can be told about a file that was built by anything. It is never
 //! run.
 
+mod device_code;
 mod loaded;
 mod process;
 mod python_advice;
@@ -11,20 +12,19 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use super::gpu::{Code, Machine, Verdict};
+use super::gpu::{Machine, Verdict};
 use super::loading::{self, Check};
 use super::mangling::readable;
 use super::symbols::{self, Need, Question};
 use super::{Missing, extension, objects, versions};
-use crate::binary::fatbin::Kind as ImageKind;
 use crate::binary::{self, Binary, DeviceCode, Linked, REGISTER_PREFIX};
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::error::{Error, IoContext, Result};
-use crate::gpu_arch::Version;
 use crate::loader::{self, Graph, Loader, Node, System};
-use crate::python::Torch;
+use crate::python::{Torch, site_of};
 use crate::text::{file_name, os, shown};
 use crate::toolkit::{Toolkit, names};
+use device_code::{code_of, describe_device_code, toolkits_of};
 use loaded::Loaded;
 use process::Process;
 use python_advice::Package;
@@ -152,83 +152,6 @@ fn examine(path: &Path, options: &Options) -> Result<Report> {
     Ok(report)
 }
 
-fn code_of<'a>(devices: &[DeviceCode<'a>]) -> Code<'a> {
-    let mut code = Code::default();
-    devices.iter().for_each(|device| code.add(device));
-    code
-}
-
-/// Reading a version can mean decompressing, and NVIDIA's own libraries hold gigabytes, so only the
-/// first fatbins are asked.
-fn toolkits_of(code: &Code) -> BTreeSet<Version> {
-    const MOST_BYTES: u64 = 16 << 20;
-    let (mut toolkits, mut bytes) = (BTreeSet::new(), 0u64);
-    for fatbin in code.all() {
-        toolkits.extend(fatbin.toolkit());
-        bytes = bytes.saturating_add(fatbin.images.first().map_or(0, |image| image.size));
-        if bytes > MOST_BYTES {
-            break;
-        }
-    }
-    toolkits
-}
-
-/// `libraries` are the user's own that the file loads; their kernels must run too.
-fn describe_device_code(
-    devices: &[DeviceCode<'static>],
-    needs_device_link: bool,
-    libraries: Vec<(String, DeviceCode<'static>)>,
-    options: &Options,
-    report: &mut Report,
-) {
-    let code = code_of(devices);
-    let of_kind = |kind, prefix: &str| {
-        let all: BTreeSet<_> = code
-            .all()
-            .flat_map(|fatbin| fatbin.of_kind(kind))
-            .map(|image| image.arch)
-            .collect();
-        all.iter().map(|arch| format!("{prefix}_{arch}")).collect()
-    };
-    let toolkits = toolkits_of(&code);
-    report.device_code = code.all().next().map(|_| Summary {
-        architectures: of_kind(ImageKind::Cubin, "sm"),
-        ptx: of_kind(ImageKind::Ptx, "compute"),
-        lto: of_kind(ImageKind::Lto, "lto"),
-        toolkits: toolkits.iter().map(ToString::to_string).collect(),
-        needs_device_link,
-    });
-    // NVIDIA's libraries keep separate code for each GPU and choose among it themselves.
-    let own = Some((report.path.clone(), code))
-        .filter(|(path, _)| !names::is_toolkit_library(file_name(Path::new(path))));
-    let mut codes: Vec<_> = own
-        .into_iter()
-        .chain(
-            libraries
-                .into_iter()
-                .map(|(label, device)| (label, code_of(&[device]))),
-        )
-        .collect();
-    codes.retain(|(_, code)| code.all().next().is_some());
-    for &machine in if codes.is_empty() {
-        &[]
-    } else {
-        (options.machines)()
-    } {
-        let (verdicts, findings): (Vec<_>, Vec<_>) = codes
-            .iter()
-            .filter_map(|(label, code)| code.runs_on(machine, label))
-            .unzip();
-        report
-            .gpus
-            .extend(verdicts.into_iter().max().map(|runs| OnGpu {
-                gpu: machine.gpu.sm(),
-                runs,
-            }));
-        report.findings.extend(findings.into_iter().flatten());
-    }
-}
-
 fn linked(
     path: &Path,
     file: Rc<Linked<'static>>,
@@ -295,6 +218,8 @@ fn linked(
     if let Some((graph, torch)) = loaded {
         let is_in_a_package = report.kind == FileKind::PythonExtension
             || torch.is_some()
+            || extension::registers_operators(&file)
+            || site_of(&graph.nodes[graph.root].origin).is_some()
             || options.wheel_requires.is_some();
         if is_in_a_package {
             let package = Package {

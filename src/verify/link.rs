@@ -1,29 +1,28 @@
 //! The checks that follow a link.
 
-use std::cell::OnceCell;
-use std::ffi::OsStr;
+mod inputs;
+
 use std::path::{Path, PathBuf};
 
 use super::loading::{self, Check};
-use super::nearby::{self, Neighbours};
-use super::symbols::{self, Files, Need, Question};
-use super::twins::{Twins, is_fortran_object};
+use super::nearby;
+use super::symbols::{self, Need, Question};
+use super::twins::is_fortran_object;
 use super::{Missing, device_link_objects, extension, mangling, objects, parts, versions};
-use crate::args::linker::{LinkLine, Name, State};
-use crate::binary::{self, Linked, REGISTER_PREFIX, WRAPPER_PREFIX};
+use crate::args::linker::{LinkLine, Name};
+use crate::binary::{self, REGISTER_PREFIX, WRAPPER_PREFIX};
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::exec::Outcome;
-use crate::inspect::{Content, Finder, Implicit, Input, Inputs, Referrer, Resolution};
+use crate::inspect::{Finder, Implicit, Input, Inputs, Referrer, Resolution};
 use crate::loader::{self, Graph, Loader};
 use crate::paths::{folder_of, resolved, same_file};
+use crate::python::Torch;
 use crate::text::{file_name, shown};
 use crate::toolkit::{Toolkit, names};
+use inputs::LinkInputs;
 
 /// Enough to find the cause; a link that lacks a whole library can have many thousands.
 const MOST_SYMBOLS: usize = 200;
-const OFTEN_FORGOTTEN: [&str; 8] = [
-    "m", "stdc++", "gomp", "gfortran", "pthread", "dl", "rt", "z",
-];
 
 pub struct Facts<'a> {
     pub line: &'a LinkLine,
@@ -83,14 +82,23 @@ fn about_output(facts: &Facts, graph: &Graph) -> Vec<Finding> {
         toolkit: facts.toolkit,
         is_thorough: false,
     };
-    let as_if_found = facts
-        .omits_run_paths
-        .then(|| facts.with_libraries_found(graph, &linked_against));
+    // A library that needs torch's counts on `import torch` having loaded them.
+    let follows_torch =
+        facts.line.is_shared && graph.missing().any(|edge| Torch::is_library(edge.name));
+    let as_if_found = if facts.omits_run_paths {
+        Some(facts.with_libraries_found(graph, &linked_against))
+    } else if follows_torch {
+        let mut torchs = linked_against.clone();
+        torchs.retain(|(name, _)| Torch::is_library(name));
+        Some(facts.with_libraries_found(graph, &torchs))
+    } else {
+        None
+    };
     let graph = as_if_found.as_ref().unwrap_or(graph);
     let mut problems = check.problems(graph);
 
     let library_path = loader::library_path_from_environment();
-    if !library_path.is_empty() && !facts.omits_run_paths && facts.loader.system.is_this_machine() {
+    if !library_path.is_empty() && as_if_found.is_none() && facts.loader.system.is_this_machine() {
         let with = facts.loader.load(graph.nodes[0].clone(), &library_path);
         let with_problems = check.problems(&with);
         if problems.stops_loading() && !with_problems.stops_loading() {
@@ -274,11 +282,7 @@ impl Facts<'_> {
     }
 
     fn explain(&self, missing: &[Missing], need: Need, severity: Severity) -> Vec<Finding> {
-        let files = LinkInputs {
-            facts: self,
-            need,
-            system_libraries: OnceCell::new(),
-        };
+        let files = LinkInputs::new(self, need);
         let question = Question {
             missing,
             files: &files,
@@ -333,95 +337,5 @@ impl Facts<'_> {
             findings.extend(versions::code_against_runtime(code, &runtime, major));
         }
         findings
-    }
-}
-
-struct LinkInputs<'a> {
-    facts: &'a Facts<'a>,
-    need: Need<'a>,
-    system_libraries: OnceCell<Vec<(&'static str, Vec<Input>)>>,
-}
-
-impl Files for LinkInputs<'_> {
-    fn twins(&self, missing: &[Missing]) -> Twins {
-        let resolution = self.facts.resolution;
-        let mut twins = Twins::new(missing);
-        resolution
-            .objects
-            .iter()
-            .for_each(|used| twins.add_object(&used.object, || resolution.label(used)));
-        for (index, input) in resolution
-            .inputs
-            .iter()
-            .enumerate()
-            .filter(|(_, input)| input.request.is_some() && !input.is_toolkit_library())
-        {
-            match &input.content {
-                Content::Archive(archive) => {
-                    twins.add_archive(archive, &input.path, self.need == Need::Linking, |offset| {
-                        !resolution.is_pulled(index, offset)
-                    })
-                }
-                Content::Shared(library) => twins.add_linked(library, &input.path),
-                Content::Object(_) | Content::OptionalObject(..) | Content::Opaque => {}
-            }
-        }
-        twins
-    }
-
-    fn neighbours(&self) -> Neighbours {
-        let facts = self.facts;
-        let is_own = |folder: &&Path| {
-            !facts
-                .loader
-                .system
-                .default_folders()
-                .iter()
-                .any(|system| same_file(system, folder))
-        };
-        let named_by_path = facts.line.requests.iter().filter_map(|request| {
-            if let Name::Path(path) = &request.name {
-                Some(folder_of(path))
-            } else {
-                None
-            }
-        });
-        let mut folders: Vec<_> = [Path::new(".")]
-            .into_iter()
-            .chain(facts.line.library_dirs.iter().map(PathBuf::as_path))
-            .chain(named_by_path)
-            .collect();
-        folders.dedup();
-        let used = facts
-            .resolution
-            .inputs
-            .iter()
-            .map(|input| input.path.as_path())
-            .chain([facts.output]);
-        Neighbours::in_folders(folders.into_iter().filter(is_own), used)
-    }
-
-    fn is_used(&self, symbol: &[u8]) -> bool {
-        self.facts.resolution.is_referenced(symbol)
-    }
-
-    fn libraries(&self) -> Vec<(&Linked<'static>, &Path)> {
-        let inputs = self.facts.resolution.inputs.iter();
-        inputs
-            .filter_map(|input| Some((&**input.shared()?, input.path.as_path())))
-            .collect()
-    }
-
-    fn system_library_with(&self, symbol: &[u8]) -> Option<&'static str> {
-        let finder = self.facts.finder;
-        let open = |name| {
-            let path = finder.find(OsStr::new(name), false)?;
-            Some((name, finder.open(&path, State::default(), None)))
-        };
-        self.system_libraries
-            .get_or_init(|| OFTEN_FORGOTTEN.into_iter().filter_map(open).collect())
-            .iter()
-            .find(|(_, files)| files.iter().any(|file| file.defines(symbol)))
-            .map(|(name, _)| *name)
     }
 }

@@ -1,5 +1,5 @@
-//! Meson records compilers by their bare names, so a later `ninja` would go round cudald, or find no
-//! nvcc. A machine file gives it their paths.
+//! Meson records compilers by their bare names, so a later `ninja` would go round cudald, or find
+//! no nvcc. A machine file gives it their paths.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -10,7 +10,8 @@ use crate::files::{short_hash, write};
 use crate::paths::from_variable;
 use crate::text::{file_name, joined};
 
-/// Meson's name for a language, the variable that names its compiler, and the shim to use otherwise.
+/// Meson's name for a language, the variable that names its compiler, and the shim to use
+/// otherwise.
 const HOST_COMPILERS: [(&str, &str, &str); 3] = [
     ("c", "CC", "cc"),
     ("cpp", "CXX", "c++"),

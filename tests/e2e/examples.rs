@@ -89,7 +89,12 @@ fn cmake() {
 fn python_extension() {
     let project = Project::with_pip();
     project.environment_with_pip("env");
-    project.sh("for name in python3 pip; do printf '#!/bin/sh\\nexec %s \"$@\"\\n' $PWD/env/bin/$name >../bin/$name; done; chmod +x ../bin/p*");
+    for name in ["python3", "pip"] {
+        let program = project.path("env/bin").join(name);
+        let script = format!("#!/bin/sh\nexec '{}' \"$@\"\n", program.display());
+        project.write(format!("../bin/{name}"), script);
+    }
+    project.sh("chmod +x ../bin/p*");
     let (build, import) = follow_readme(&project, "python-extension");
     build.never_says("cudald:");
     import.says(expected(&project, "111", DRIVER_ERROR));

@@ -25,7 +25,7 @@ use crate::plan::order;
 use crate::python::nvidia;
 use crate::text::{contains, joined};
 use crate::toolchain::Toolchain;
-use crate::toolkit::names;
+use crate::toolkit::{Toolkit, names};
 
 pub struct Files<'a> {
     pub compiler: &'a Compiler,
@@ -125,12 +125,6 @@ fn from_toolkit(
     let file = text
         .strip_prefix(':')
         .map_or_else(|| format!("lib{text}.so"), String::from);
-    if !state.is_static
-        && nvidia::is_library(file.as_bytes())
-        && let Some(path) = from_wheels(toolchain, finder, name)
-    {
-        return Some(path).filter(|path| finder.suits(path));
-    }
     // The compiler's folders may hold another toolkit's. LIBRARY_PATH is among them and is the
     // user's choice, but code from this toolkit's nvcc needs this toolkit's libraries.
     let uses_nvcc = line.dialect == Dialect::Nvcc || line.has_language(Language::Cuda);
@@ -139,6 +133,13 @@ fn from_toolkit(
             .search(&list_from_variable("LIBRARY_PATH"), name, state.is_static)
             .is_some()
     };
+    if !state.is_static
+        && (nvidia::is_library(file.as_bytes()) || names::is_toolkit_library(file.as_bytes()))
+        && (uses_nvcc || !is_users())
+        && let Some(path) = from_wheels(toolchain.toolkit().ok(), finder, name)
+    {
+        return Some(path).filter(|path| finder.suits(path));
+    }
     let comes_first = names::is_toolkit_library(file.as_bytes()) && (uses_nvcc || !is_users());
     if !comes_first && finder.in_compiler_dirs(name, state.is_static).is_some() {
         return None;
@@ -155,14 +156,28 @@ fn from_toolkit(
 
 /// One of NVIDIA's libraries as its wheels have it, under its versioned name alone: in a folder of
 /// the line, or in the Python environment.
-fn from_wheels(toolchain: &Toolchain, finder: &Finder, name: &OsStr) -> Option<PathBuf> {
-    let wheels = || toolchain.toolkit().ok().map(|toolkit| &toolkit.wheels);
+fn from_wheels(toolkit: Option<&Toolkit>, finder: &Finder, name: &OsStr) -> Option<PathBuf> {
     if name.as_bytes().starts_with(b":") {
-        return finder.search(&wheels()?.library_dirs, name, false);
+        return finder.search(&toolkit?.wheels.library_dirs, name, false);
     }
-    let mut named = finder.line_dirs().iter();
-    let in_named = named.find_map(|folder| nvidia::shared_library_in(folder, name.as_bytes()));
-    in_named.or_else(|| wheels()?.library(name.as_bytes()))
+    // A vendor's folder may hold a copy for its own use, perhaps from another CUDA.
+    let is_meant = |path: &PathBuf| {
+        let toolkits = toolkit.and_then(|toolkit| toolkit.library(name.to_str()?, false));
+        let Some(other) = toolkits.or_else(|| finder.in_compiler_dirs(name, false)) else {
+            return true;
+        };
+        let soname = |path: &Path| binary::open_linked(path)?.soname;
+        let is_in_a_wheel = path
+            .ancestors()
+            .nth(3)
+            .is_some_and(|up| up.ends_with("nvidia"));
+        soname(path) == soname(&other) && (is_in_a_wheel || name != "cudart")
+    };
+    let named = finder.line_dirs().iter();
+    named
+        .filter_map(|folder| nvidia::shared_library_in(folder, name.as_bytes()))
+        .find(is_meant)
+        .or_else(|| toolkit?.wheels.library(name.as_bytes()))
 }
 
 pub fn cxx_library(line: &Invocation) -> &'static str {

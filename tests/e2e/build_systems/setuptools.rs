@@ -47,7 +47,8 @@ fn as_the_compiler_it_takes_a_cuda_source_among_the_extra_objects() {
     project.write("module.c", MODULE).write(
         "setup.py",
         "from setuptools import Extension, setup
-setup(name='kernels', ext_modules=[Extension('kernels', ['module.c'], extra_objects=['whole.cu'])])",
+setup(name='kernels',
+      ext_modules=[Extension('kernels', ['module.c'], extra_objects=['whole.cu'])])",
     );
     let build = format!(
         "CC=cudald '{}' setup.py build_ext --inplace",

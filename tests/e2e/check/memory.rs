@@ -19,12 +19,11 @@ fn with_large_library() -> Project {
 #[test]
 fn files_are_released_between_checks() {
     with_large_library()
-        .sh(
-            "for n in 1 2 3 4 5 6; do
-               mkdir $n; cp app $n; head -c 100K libbig.so >$n/libbig.so; truncate -s 600M $n/libbig.so
+        .sh("for n in 1 2 3 4 5 6; do
+               mkdir $n; cp app $n; head -c 100K libbig.so >$n/libbig.so
+               truncate -s 600M $n/libbig.so
              done
-             ulimit -v 1000000; cudald check ?/app ?/libbig.so",
-        )
+             ulimit -v 1000000; cudald check ?/app ?/libbig.so")
         .is_silent()
         .says("6/libbig.so");
 }
@@ -39,7 +38,7 @@ fn too_little_memory_is_not_a_broken_program() {
         .never_says("error[");
     project
         .sh(
-            "gcc -shared -fPIC big.c -Wl,--no-as-needed -L. -lbig -Wl,-rpath,'$ORIGIN' -o libfront.so
+            "gcc -shared -fPIC big.c -Wl,--no-as-needed -L. -lbig -Wl,-rpath,$PWD -o libfront.so
              ulimit -v 500000; cudald app.c -L. -lfront -Wl,-rpath,'$ORIGIN' -o other; ./other",
         )
         .finds_only("warning[not-verified]", &["libbig.so"]);

@@ -127,6 +127,11 @@ fn a_versioned_library_of_nvidias_in_a_named_folder() {
         .sh("cudald main.c -Lcudnn -lcudnn; ./a.out")
         .prints("42");
     project.fails("cudald main.c -Lcudnn -lcudnn -lother");
+    project
+        .library("vendor/libcurand.so.9", "", "")
+        .sh("cudald main.c -Lcudnn -Lvendor -lcudnn -Wl,--no-as-needed -lcurand")
+        .is_silent();
+    project.dynamic("a.out").says("libcurand.so.10");
 }
 
 #[test]
@@ -138,6 +143,18 @@ fn a_library_of_an_environment_in_the_project_is_found_after_the_output_moves() 
          mv build/ext.so ."
     ));
     project.loads("ext.so", "compute");
+}
+
+#[test]
+fn a_torch_extension_without_cuda_needs_no_run_path() {
+    let project = Project::with_pip();
+    let link = "-shared -fPIC bridge.c -Wl,--no-as-needed -Lsite/torch/lib -ltorch_cpu";
+    project
+        .torch("site")
+        .sh(&format!(
+            "cudald {link} -o ext.so; gcc {link} -o same.so; cmp ext.so same.so"
+        ))
+        .is_silent();
 }
 
 #[test]

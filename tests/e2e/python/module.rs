@@ -57,7 +57,9 @@ fn module_source(name: &str) -> String {
         r#"#include <Python.h>
 #include <string>
 static PyModuleDef definition = {{PyModuleDef_HEAD_INIT, "{name}"}};
-PyMODINIT_FUNC PyInit_{name}() {{ return std::stoi(std::string(30, '0')) ? nullptr : PyModule_Create(&definition); }}
+PyMODINIT_FUNC PyInit_{name}() {{
+    return std::stoi(std::string(30, '0')) ? nullptr : PyModule_Create(&definition);
+}}
 "#
     )
 }

@@ -8,7 +8,8 @@ fn install_runtime(project: &Project, site: &str) {
     let major = project.toolkit().major;
     let folder = if major == 12 { "cuda_runtime" } else { "cu13" };
     project.sh(&format!(
-        "mkdir -p {site}/nvidia/{folder}/lib; cp $LIB/libcudart.so.{major} {site}/nvidia/{folder}/lib"
+        "mkdir -p {site}/nvidia/{folder}/lib
+         cp $LIB/libcudart.so.{major} {site}/nvidia/{folder}/lib"
     ));
 }
 

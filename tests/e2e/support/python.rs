@@ -19,7 +19,7 @@ impl Project {
             r#"ln -s '{tools}'/python/lib/*/site-packages/pip {site}
             printf '#!/bin/sh\nexec %s -m pip "$@"\n' $PWD/{name}/bin/python >{name}/bin/pip
             chmod +x {name}/bin/pip
-            printf '[global]\nno-index = 1\nno-cache-dir = 1\ndisable-pip-version-check = 1\n' >{name}/pip.conf
+            printf '[global]\nno-index = 1\nno-cache-dir = 1\n' >{name}/pip.conf
             echo 'find-links = {tools}/wheels' $PWD/wheels >>{name}/pip.conf
             mkdir -p wheels parts/cudald-1.data/scripts parts/cudald-1.dist-info; cd parts
             cp -R "$REPOSITORY/python/cudald" .
