@@ -162,6 +162,42 @@ fn make_without_cuda(name: &str, options: &str) -> Row {
     )
 }
 
+/// Textures are gone from every toolkit that cudald installs, and their mend is the dearest.
+fn mended_compile() -> Row {
+    let setup = r#"cat >old.cu <<'END'
+texture<float, 2> image;
+__global__ void copy(float *to) { to[threadIdx.x] = tex2D(image, threadIdx.x, 0); }
+void run(cudaArray *array, float *to) {
+    cudaBindTextureToArray(image, array);
+    copy<<<1, 32>>>(to);
+    cudaUnbindTexture(image);
+}
+END
+cat >ported.cu <<'END'
+__global__ void copy(cudaTextureObject_t image, float *to) {
+    to[threadIdx.x] = tex2D<float>(image, threadIdx.x, 0);
+}
+void run(cudaArray *array, float *to) {
+    cudaResourceDesc memory = {cudaResourceTypeArray, {{array}}};
+    cudaTextureDesc sampling = {};
+    cudaTextureObject_t image;
+    cudaCreateTextureObject(&image, &memory, &sampling, 0);
+    copy<<<1, 32>>>(image, to);
+    cudaDestroyTextureObject(image);
+}
+END"#;
+    row(
+        "mend a texture source, against a ported one",
+        11,
+        setup,
+        "cudald -arch=sm_80 -c old.cu",
+        &[
+            ("nvcc", "nvcc -arch=sm_80 -c ported.cu"),
+            ("cudald", "cudald -arch=sm_80 -c ported.cu"),
+        ],
+    )
+}
+
 fn rows() -> Vec<Row> {
     let link = |objects: &str| {
         format!(
@@ -246,6 +282,7 @@ fn rows() -> Vec<Row> {
         ),
         many_libraries(30),
         many_libraries(300),
+        mended_compile(),
         many_objects(500),
         many_objects(5000),
         sources_into_a_library("large: 32 .cu files into a library", 32, 5, ""),

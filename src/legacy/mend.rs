@@ -91,7 +91,12 @@ fn c_names(file: &'static str, belongs: fn(&Removed) -> bool) -> File {
 
 /// A C source that defines the removed functions which `WANTS` options name.
 pub fn removed_functions(data: &Path) -> Supplied {
-    let files = embedded!["removed_functions.c", "cudald/removed_functions.h"];
+    let files = embedded![
+        "removed_functions.c",
+        "cudald/language.h",
+        "cudald/removed_functions.h",
+        "cudald/references.h"
+    ];
     Supplied::new(data, "functions", files)
 }
 

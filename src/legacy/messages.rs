@@ -60,13 +60,15 @@ pub fn errors(printed: &str) -> Vec<Error> {
             }
             continue;
         }
-        is_within_error = !words(severity).any(|it| matches!(it, "warning" | "remark" | "info"));
+        let is_mild = words(severity).any(|it| matches!(it, "warning" | "remark" | "info"));
+        // C only warns of an unknown function, but the link will fail.
+        is_within_error = !is_mild || text.starts_with("implicit declaration");
         if is_within_error {
             errors.push(Error {
                 place,
                 text: text.into(),
                 details: String::new(),
-                is_in_english: severity.contains("error"),
+                is_in_english: is_mild || severity.contains("error"),
             });
         }
     }

@@ -1,13 +1,14 @@
 //! The text of a source and of the project's headers that it includes. No preprocessor runs, so
 //! what stands under an `#if` counts too.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::code::Code;
 use crate::args::{Invocation, Role, Source};
-use crate::paths::{FileId, folder_of};
+use crate::paths::{FileId, folder_of, same_file};
 use crate::text::{contains, os};
 
 /// A source that includes more than this is not an old one, and reading on would take time.
@@ -23,6 +24,8 @@ pub struct Project {
     pub files: Vec<File>,
     /// What it includes from elsewhere, as the `#include` lines spell it.
     pub other_headers: BTreeSet<PathBuf>,
+    /// Of all files, one on each line.
+    tokens: OnceCell<Vec<u8>>,
 }
 
 /// A file's code without its directives, or one macro, starting with its name.
@@ -118,38 +121,41 @@ impl Project {
 
     /// Whether these tokens follow each other anywhere outside comments and strings.
     pub fn has(&self, tokens: &[&str]) -> bool {
-        let longest = tokens.iter().max_by_key(|token| token.len());
-        let has_in = |text: &[u8]| {
-            let code = Code::new(text);
-            code.all().any(|at| code.has_at(at, tokens))
-        };
-        let mut files = self.files.iter();
-        files.any(|file| {
-            longest.is_some_and(|token| contains(&file.text, token))
-                && (has_in(&file.text)
-                    || (Code::new(&file.text).directives.iter()).any(|it| has_in(it.text)))
-        })
+        let all = self.tokens.get_or_init(|| {
+            let mut all = vec![b'\n'];
+            let mut add = |code: &Code| {
+                for at in code.all() {
+                    all.extend(code.token(at).iter().chain(b"\n"));
+                }
+            };
+            for file in &self.files {
+                let code = Code::new(&file.text);
+                add(&code);
+                code.directives
+                    .iter()
+                    .for_each(|it| add(&Code::new(it.text)));
+            }
+            all
+        });
+        contains(all, format!("\n{}\n", tokens.join("\n")))
     }
 
     /// The same, in code that no `#if` other than a header's guard stands around.
     pub fn has_for_certain(&self, tokens: &[&str]) -> bool {
-        self.files.iter().any(|file| {
-            let code = Code::new(&file.text);
-            let has_guard = matches!(&code.directives[..], [first, second, ..]
+        self.has(tokens)
+            && self.files.iter().any(|file| {
+                let code = Code::new(&file.text);
+                let has_guard = matches!(&code.directives[..], [first, second, ..]
                 if first.text.starts_with(b"ifndef") && second.text.starts_with(b"define"));
-            let is_certain = |token: usize| {
-                let before = || code.directives.iter().filter(|it| it.next_token <= token);
-                let count = |start: &[u8]| before().filter(|it| it.text.starts_with(start)).count();
-                count(b"if") <= count(b"endif") + usize::from(has_guard)
-            };
-            code.all()
-                .any(|at| code.has_at(at, tokens) && is_certain(at))
-        })
-    }
-
-    /// A quick test, which comments pass too. A source that could not be read may hold anything.
-    pub fn mentions(&self, text: &str) -> bool {
-        self.files.is_empty() || self.files.iter().any(|file| contains(&file.text, text))
+                let is_certain = |token: usize| {
+                    let before = || code.directives.iter().filter(|it| it.next_token <= token);
+                    let count =
+                        |start: &[u8]| before().filter(|it| it.text.starts_with(start)).count();
+                    count(b"if") <= count(b"endif") + usize::from(has_guard)
+                };
+                code.all()
+                    .any(|at| code.has_at(at, tokens) && is_certain(at))
+            })
     }
 
     pub fn includes_under(&self, folder: &str) -> bool {
@@ -158,8 +164,9 @@ impl Project {
 
     /// The statement that reaches a line, as far as that shows without parsing.
     pub fn statement_at(&self, path: &Path, line: usize) -> Vec<u8> {
-        let id = FileId::of(path);
-        let file = self.files.iter().find(|file| FileId::of(&file.path) == id);
+        let namesakes = self.files.iter();
+        let mut namesakes = namesakes.filter(|file| file.path.file_name() == path.file_name());
+        let file = namesakes.find(|file| file.path == path || same_file(&file.path, path));
         let text = file.map_or(&[][..], |file| &file.text);
         let lines: Vec<_> = text.split(|&byte| byte == b'\n').take(line).collect();
         let earlier = lines.iter().rev().skip(1);
@@ -178,6 +185,7 @@ impl Project {
                 path: "a.cu".into(),
                 text: text.into(),
             }],
+            tokens: OnceCell::new(),
         }
     }
 }

@@ -7,8 +7,9 @@ use super::files::Files;
 use crate::driver::context::Context;
 use crate::error::Result;
 use crate::inspect::Resolution;
+use crate::legacy::edit::Edit;
 use crate::legacy::mend::{self, Mend};
-use crate::legacy::tables::{self, Kind};
+use crate::legacy::tables::{self, Kind, Removed};
 use crate::paths;
 use crate::plan::job::{Job, Step};
 use crate::text::joined;
@@ -26,9 +27,18 @@ pub fn missing(context: Context, resolution: &Resolution) -> BTreeSet<Mend> {
             .and_then(|it| it.version())
             .is_some_and(|it| it.major >= since)
     };
-    tables::of_kind(Kind::Function)
-        .filter(|removed| candidates.contains(&removed.name.as_bytes()) && is_gone(removed.since))
-        .map(Mend::Name)
+    let is_missing = |it: &Removed| candidates.contains(&it.name.as_bytes()) && is_gone(it.since);
+    let mend = |removed: Removed| match removed.kind {
+        Kind::Function => Some(Mend::Name(removed)),
+        // A probe only asks for the name. An object that calls it has the old struct in mind.
+        Kind::Texture | Kind::Surface if context.policy.is_probe => {
+            Some(Mend::Edit(Edit::Textures))
+        }
+        _ => None,
+    };
+    tables::removed()
+        .filter(is_missing)
+        .filter_map(mend)
         .collect()
 }
 

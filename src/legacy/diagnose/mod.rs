@@ -91,8 +91,7 @@ impl Failure<'_> {
             suffix.is_some_and(|it| matches!(it, "" | "WithFlags") || it.starts_with('_'))
         };
         let mut errors = self.errors.iter();
-        self.project.mentions(function)
-            && errors.any(|error| error.is_about_arguments() && self.is_about(error, is_it))
+        errors.any(|error| error.is_about_arguments() && self.is_about(error, is_it))
     }
 
     fn mend_for(&self, removed: Removed) -> Option<Mend> {
@@ -126,7 +125,10 @@ impl Failure<'_> {
 
     fn misses_reference(&self, name: &str) -> bool {
         let is_missed = if name == "texture" || name == "surface" {
-            self.language == Language::Cuda && self.misses(name) && self.project.has(&[name, "<"])
+            let is_template = |error: &Error| error.says(&[&format!("{name} is not a template")]);
+            self.language == Language::Cuda
+                && (self.errors.iter().any(is_template)
+                    || self.misses(name) && self.project.has(&[name, "<"]))
         } else {
             self.misses(name)
         };

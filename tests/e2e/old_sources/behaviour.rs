@@ -27,6 +27,24 @@ fn it_has_a_switch_and_shows_in_the_dry_run() {
 }
 
 #[test]
+fn a_probe_that_only_links_finds_what_the_build_gets() {
+    let p = Project::with_pip();
+    for (function, status) in [
+        ("cudaThreadExit", 0),
+        ("cudaBindTexture", 0),
+        ("cudaLaunch", 1),
+    ] {
+        p.write(
+            "conftest.c",
+            format!("char {function}(); int main() {{ return {function}(); }}"),
+        );
+        p.try_sh("cudald gcc conftest.c -o conftest -lcudart")
+            .exits(status)
+            .never_says("cudald:");
+    }
+}
+
+#[test]
 fn what_does_not_use_cuda_stays_refused() {
     let p = Project::with_pip();
     p.write(
