@@ -91,6 +91,19 @@ impl Error {
         self.says(&["cudald_symbol_named"]) || self.details.contains("cudald_symbol_named")
     }
 
+    /// Whether a name has two meanings.
+    pub fn is_a_clash(&self) -> bool {
+        const CLASHES: &[&str] = &[
+            "already been",
+            "redeclaration",
+            "is ambiguous",
+            "incompatible with",
+            "cannot overload",
+            "more than one instance",
+        ];
+        self.says(CLASHES)
+    }
+
     /// Whether it could be about a call's arguments.
     pub fn is_about_arguments(&self) -> bool {
         const ARGUMENTS: &[&str] = &[

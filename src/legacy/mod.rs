@@ -4,6 +4,7 @@ mod code;
 mod declarations;
 pub mod diagnose;
 pub mod edit;
+pub mod foresight;
 pub mod mend;
 pub mod messages;
 pub mod project;

@@ -12,11 +12,13 @@ use crate::paths::{FileId, folder_of, same_file};
 use crate::text::{contains, os};
 
 /// A source that includes more than this is not an old one, and reading on would take time.
-const MOST_FILES: usize = 500;
+const MOST_FILES: usize = 300;
 
 pub struct File {
     pub path: PathBuf,
     pub text: Vec<u8>,
+    /// No `#if` stands around the lines that lead to it.
+    is_always_included: bool,
 }
 
 #[derive(Default)]
@@ -24,6 +26,8 @@ pub struct Project {
     pub files: Vec<File>,
     /// What it includes from elsewhere, as the `#include` lines spell it.
     pub other_headers: BTreeSet<PathBuf>,
+    /// Some file was not read.
+    has_gaps: bool,
     /// Of all files, one on each line.
     tokens: OnceCell<Vec<u8>>,
 }
@@ -51,13 +55,35 @@ impl Piece<'_> {
     }
 }
 
-/// The header that a line includes, and whether it stands in quotes.
-fn included_by(line: &[u8]) -> Option<(&Path, bool)> {
-    let directive = line.trim_ascii_start().strip_prefix(b"#")?;
-    let rest = directive.trim_ascii_start().strip_prefix(b"include")?;
+/// The header that an `#include` names, and whether it stands in quotes.
+fn included_by(directive: &[u8]) -> Option<(&Path, bool)> {
+    let rest = directive.strip_prefix(b"include")?;
     let (open, rest) = rest.trim_ascii_start().split_first()?;
     let name = rest.split(|byte| b"\">".contains(byte)).next()?;
     matches!(open, b'"' | b'<').then(|| (Path::new(os(name)), *open == b'"'))
+}
+
+/// Whether an `#if` other than a header's guard stands around this byte.
+fn is_conditional(code: &Code, byte: usize) -> bool {
+    let name = |at: usize, word: &[u8]| {
+        let rest = code.directives.get(at)?.text.strip_prefix(word)?;
+        Some(Code::new(rest).token(0))
+    };
+    let has_guard = name(0, b"ifndef").is_some() && name(0, b"ifndef") == name(1, b"define");
+    // For each open `#if`, whether it is the guard.
+    let mut open = Vec::new();
+    let before = code.directives.iter().take_while(|it| it.start < byte);
+    for (index, directive) in before.enumerate() {
+        if directive.text.starts_with(b"if") {
+            open.push(has_guard && index == 0);
+        } else if directive.text.starts_with(b"endif") {
+            open.pop();
+        } else if directive.text.starts_with(b"el") {
+            open.pop();
+            open.push(false);
+        }
+    }
+    open.contains(&false)
 }
 
 impl Project {
@@ -72,24 +98,37 @@ impl Project {
         let roots = values(Role::PreInclude).chain([source.path.as_path()]);
         let mut project = Project::default();
         let mut seen = rustc_hash::FxHashSet::default();
-        let mut waiting = VecDeque::from_iter(roots.map(Path::to_owned));
-        while let Some(path) = waiting.pop_front()
-            && project.files.len() < MOST_FILES
-        {
+        let mut waiting = VecDeque::from_iter(roots.map(|path| (path.to_owned(), true)));
+        while let Some((path, is_always_included)) = waiting.pop_front() {
+            if !seen.insert(FileId::of(&path)) {
+                continue;
+            }
             // Reading a pipe would take the source away from the compiler.
-            if !path.is_file() || !seen.insert(FileId::of(&path)) {
+            if !path.is_file() || project.files.len() == MOST_FILES {
+                project.has_gaps = true;
                 continue;
             }
             let text = fs::read(&path).unwrap_or_default();
-            for (name, is_quoted) in text.split(|&byte| byte == b'\n').filter_map(included_by) {
+            let code = Code::new(&text);
+            for directive in &code.directives {
+                let Some((name, is_quoted)) = included_by(directive.text) else {
+                    project.has_gaps |= directive.text.starts_with(b"include");
+                    continue;
+                };
                 let beside = is_quoted.then(|| folder_of(&path));
                 let places = beside.iter().chain(&folders);
-                match places.map(|it| it.join(name)).find(|it| it.is_file()) {
-                    Some(header) => waiting.push_back(header),
-                    None => _ = project.other_headers.insert(name.into()),
+                if let Some(header) = places.map(|it| it.join(name)).find(|it| it.is_file()) {
+                    let is_always = is_always_included && !is_conditional(&code, directive.start);
+                    waiting.push_back((header, is_always));
+                } else {
+                    project.other_headers.insert(name.into());
                 }
             }
-            project.files.push(File { path, text });
+            project.files.push(File {
+                path,
+                text,
+                is_always_included,
+            });
         }
         project
     }
@@ -140,22 +179,32 @@ impl Project {
         contains(all, format!("\n{}\n", tokens.join("\n")))
     }
 
-    /// The same, in code that no `#if` other than a header's guard stands around.
-    pub fn has_for_certain(&self, tokens: &[&str]) -> bool {
-        self.has(tokens)
-            && self.files.iter().any(|file| {
-                let code = Code::new(&file.text);
-                let has_guard = matches!(&code.directives[..], [first, second, ..]
-                if first.text.starts_with(b"ifndef") && second.text.starts_with(b"define"));
-                let is_certain = |token: usize| {
-                    let before = || code.directives.iter().filter(|it| it.next_token <= token);
-                    let count =
-                        |start: &[u8]| before().filter(|it| it.text.starts_with(start)).count();
-                    count(b"if") <= count(b"endif") + usize::from(has_guard)
-                };
-                code.all()
-                    .any(|at| code.has_at(at, tokens) && is_certain(at))
-            })
+    /// Whether `word` passes the test in some place that is compiled whatever macros are defined.
+    pub fn has_for_certain(&self, word: &str, test: fn(&Code, usize) -> bool) -> bool {
+        let mut files = self.files.iter();
+        files.any(|file| {
+            if !file.is_always_included || !contains(&file.text, word) {
+                return false;
+            }
+            let code = Code::new(&file.text);
+            let mut uses = code
+                .all()
+                .filter(|&at| code.is(at, word) && test(&code, at));
+            uses.any(|at| !is_conditional(&code, code.bytes(at).start))
+        })
+    }
+
+    /// The driver looks for a reference in the device code, where a mended one is none.
+    pub fn gives_references_to_the_driver(&self) -> bool {
+        self.has(&["cuModuleGetTexRef"]) || self.has(&["cuModuleGetSurfRef"])
+    }
+
+    /// Whether all that it includes was read, or is the standard library's or in these folders.
+    pub fn is_complete_with(&self, folders: &[PathBuf]) -> bool {
+        let is_known = |header: &PathBuf| {
+            header.extension().is_none() || folders.iter().any(|it| it.join(header).is_file())
+        };
+        !self.has_gaps && self.other_headers.iter().all(is_known)
     }
 
     pub fn includes_under(&self, folder: &str) -> bool {
@@ -178,14 +227,16 @@ impl Project {
 #[cfg(test)]
 impl Project {
     pub fn of_text(text: &str) -> Self {
-        let headers = text.lines().filter_map(|line| included_by(line.as_bytes()));
+        let directives = Code::new(text.as_bytes()).directives.into_iter();
+        let headers = directives.filter_map(|directive| included_by(directive.text));
         Project {
             other_headers: headers.map(|(name, _)| name.into()).collect(),
             files: vec![File {
                 path: "a.cu".into(),
                 text: text.into(),
+                is_always_included: true,
             }],
-            tokens: OnceCell::new(),
+            ..Project::default()
         }
     }
 }

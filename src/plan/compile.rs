@@ -29,6 +29,8 @@ pub struct Recipe {
     pub language: Option<Language>,
     /// For a source from an older toolkit.
     pub mends: BTreeSet<Mend>,
+    /// Those of them that no error has asked for.
+    pub foreseen: BTreeSet<Mend>,
     /// Files to be written first.
     pub files: Vec<Step>,
 }

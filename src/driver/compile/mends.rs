@@ -1,33 +1,54 @@
 //! The repairs that mend a source from an older toolkit. docs/old-sources.md lists them.
 
 use std::collections::BTreeSet;
+use std::mem;
 
 use crate::args::architectures::is_architecture_option;
 use crate::args::{Dialect, Invocation, Language, Mode, Role, Source};
+use crate::driver::context::Context;
 use crate::inspect::compiled::Compiled;
 use crate::legacy::diagnose::{Failure, Product, needed_architecture};
 use crate::legacy::edit::Edit;
+use crate::legacy::foresight;
 use crate::legacy::mend::Mend;
 use crate::legacy::messages::{self, Error};
 use crate::legacy::project::Project;
 use crate::legacy::string_symbols::StringSymbols;
 use crate::paths;
-use crate::plan::Policy;
 use crate::plan::compile::Recipe;
 use crate::text::shown;
 
-/// A string in place of a symbol makes no compile fail, so it is looked for before the first.
-pub fn foreseen(line: &Invocation, source: &Source, policy: &Policy) -> BTreeSet<Mend> {
+/// The mends that the first compile gets. A string in place of a symbol makes no compile fail, so
+/// it is always looked for here.
+pub fn foreseen(context: Context, source: &Source) -> BTreeSet<Mend> {
+    let line = context.line;
     let mut mends = BTreeSet::new();
-    if policy.settings.mend.0
-        && source.language == Language::Cuda
-        && line.mode >= Mode::Compile
-        && !StringSymbols::of(&Project::of(line, source))
-            .mendable
-            .is_empty()
-        && paths::user_data().is_ok_and(|data| paths::could_write_in(&data))
+    if !context.policy.settings.mend.0
+        || source.language != Language::Cuda
+        || line.mode < Mode::Compile
     {
+        return mends;
+    }
+    let project = Project::of(line, source);
+    if !StringSymbols::of(&project).mendable.is_empty() {
         mends.insert(Mend::Edit(Edit::StringSymbols));
+    }
+    if project
+        .files
+        .iter()
+        .any(|file| foresight::has_sign(&file.text))
+        && let Ok(toolkit) = context.toolchain.toolkit()
+        && let Some(version) = toolkit.version()
+        && project
+            .is_complete_with(&[toolkit.host_include_dirs(), vec!["/usr/include".into()]].concat())
+        && !line
+            .with_role(Role::Define)
+            .any(|arg| foresight::has_sign(arg.value.as_encoded_bytes()))
+    {
+        mends.extend(foresight::certain_mends(&project, version.major));
+    }
+    if !mends.is_empty() && !paths::user_data().is_ok_and(|data| paths::could_write_in(&data)) {
+        mends.clear();
     }
     mends
 }
@@ -41,9 +62,16 @@ pub fn mend(compiled: &Compiled, recipe: &mut Recipe) -> Option<String> {
         return None;
     }
     let errors = messages::errors(&compiled.messages);
-    // That mend was foreseen, and must not cost a compile that would have worked.
+    // A mend that was foreseen must not cost a compile that would have worked.
+    let names_symbol = Mend::Edit(Edit::StringSymbols);
     if errors.iter().any(Error::is_about_a_named_symbol) {
-        recipe.mends.remove(&Mend::Edit(Edit::StringSymbols));
+        recipe.mends.remove(&names_symbol);
+    }
+    if errors.iter().any(Error::is_a_clash) {
+        let foreseen = mem::take(&mut recipe.foreseen);
+        recipe
+            .mends
+            .retain(|mend| *mend == names_symbol || !foreseen.contains(mend));
     }
     let project = Project::of(compiled.line, compiled.source);
     let failure = failure(compiled, recipe, &errors, &project)?;

@@ -71,9 +71,13 @@ impl<'a> Compile<'a> {
             .collect();
         let guards: Vec<_> = self.units.iter().map(|unit| guard(&unit.output)).collect();
 
-        let first = self.units.iter().map(|unit| Recipe {
-            mends: mends::foreseen(self.context.line, &unit.source, policy),
-            ..self.users_gpu.first_recipe(unit)
+        let first = self.units.iter().map(|unit| {
+            let foreseen = mends::foreseen(self.context, &unit.source);
+            Recipe {
+                mends: foreseen.clone(),
+                foreseen,
+                ..self.users_gpu.first_recipe(unit)
+            }
         });
         let (attempt, mut notes) = settle(self, first.collect())?;
         notes.extend(

@@ -58,8 +58,11 @@ impl Failure<'_> {
             mends.extend(self.clashes());
             // Only ptxas refuses a vote, so waiting for the evidence would take a whole compile.
             let votes = ["__any", "__all", "__ballot"];
-            let is_deprecated = |vote: &&str| self.project.has_for_certain(&[vote, "("]);
-            if !mends.is_empty() && self.toolkit >= 13 && votes.iter().any(is_deprecated) {
+            let is_called = |vote: &&str| {
+                self.project
+                    .has_for_certain(vote, |code, at| code.start_of_call(at).is_some())
+            };
+            if !mends.is_empty() && self.toolkit >= 13 && votes.iter().any(is_called) {
                 mends.insert(Mend::Edit(Edit::WarpCalls));
             }
         }
@@ -132,11 +135,9 @@ impl Failure<'_> {
         } else {
             self.misses(name)
         };
-        // The driver looks for a reference in the device code, where a mended one is none.
         is_missed
             && self.product == Product::HostAndDeviceCode
-            && !self.project.has(&["cuModuleGetTexRef"])
-            && !self.project.has(&["cuModuleGetSurfRef"])
+            && !self.project.gives_references_to_the_driver()
     }
 
     fn misses_warp_call(&self, name: &str) -> bool {

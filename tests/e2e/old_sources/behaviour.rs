@@ -78,6 +78,21 @@ fn a_source_that_compiles_is_left_alone() {
 }
 
 #[test]
+fn a_mend_that_was_foreseen_gives_way_to_an_own_definition() {
+    let p = Project::with_pip();
+    p.write("wait.cu", "void wait() { cudaThreadSynchronize(); }\n");
+    p.sh("cudald --cudald-dry-run -c wait.cu")
+        .says("-DCUDALD_WANTS_cudaThreadSynchronize");
+    p.sh("cudald --cudald-dry-run -DcudaThreadSynchronize=cudaDeviceSynchronize -c wait.cu")
+        .never_says("CUDALD_WANTS");
+    p.write(
+        "own.cu",
+        "#define OWN(name) long name() { return 1; }\nOWN(cudaThreadExit)\nvoid end() { cudaThreadExit(); }\n",
+    );
+    p.sh("cudald -c own.cu").is_silent();
+}
+
+#[test]
 fn the_users_own_error_is_the_one_shown() {
     let p = Project::with_pip();
     p.write("size.h", "")

@@ -86,6 +86,8 @@ __global__ void sample() {
     got[3] = tex2D(image, -0.25f, 0.25f);
 }
 
+__global__ void nothing() {}
+
 static void planes() {
     CHECK(image.addressMode[1] == cudaAddressModeClamp && image.channelDesc.x == 32);
     OK(cudaBindTextureToArray(image, array_of(square, floats, 2, 2, 0)));
@@ -116,7 +118,19 @@ static void planes() {
     size_t offset = 0;
     OK(cudaBindTexture2D(&offset, &image, pitched + 1, &floats, 2, 2, pitch));
     RUN(sample, 1);
-    CHECK(offset == 4 && got[0] == 60 && got[1] == 30);
+    CHECK(offset == 4 && got[0] == 60 && got[1] == 20);
+    OK(cudaBindTexture2D(0, image, pitched, 3, 1, 12));
+    RUN(sample, 1);
+    CHECK(got[0] == 20 && got[1] == 30);
+
+    // A texture whose array is gone does not disturb other kernels.
+    cudaArray *array = array_of(square, floats, 2, 2, 0);
+    OK(cudaBindTextureToArray(image, array));
+    RUN(sample, 1);
+    OK(cudaFreeArray(array));
+    image.addressMode[0] = cudaAddressModeClamp;
+    RUN(nothing, 1);
+    OK(cudaGetLastError());
 }
 
 __global__ void sample_others() {

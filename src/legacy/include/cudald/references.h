@@ -148,14 +148,22 @@ CUDALD_FUNCTION cudaError_t cudald_apply_settings(const struct textureReference 
     struct cudald_binding *binding;
     struct cudaResourceDesc memory;
     cudaTextureObject_t object = 0;
+    cudaError_t error, earlier;
     CUDALD_TRY(cudald_binding_of(variable, &binding));
     if (!binding->is_bound || __builtin_memcmp(&binding->settings, variable, sizeof *variable) == 0)
         return cudaSuccess;
     CUDALD_TRY(cudald_object_in(variable, &object));
     binding->is_bound = object != 0;
     if (!object) return cudaSuccess;
-    CUDALD_TRY(cudaGetTextureObjectResourceDesc(&memory, object));
-    return cudald_bind(variable, &memory, binding->offset);
+    earlier = cudaPeekAtLastError();
+    error = cudaGetTextureObjectResourceDesc(&memory, object);
+    if (error == cudaSuccess) error = cudald_bind(variable, &memory, binding->offset);
+    if (error == cudaErrorInvalidValue || error == cudaErrorInvalidResourceHandle) {
+        /* Its memory has been freed, which is no concern of this launch. */
+        binding->is_bound = 0;
+        if (earlier == cudaSuccess) cudaGetLastError();
+    }
+    return error;
 }
 
 CUDALD_FUNCTION void cudald_before_launch(void) {
@@ -235,13 +243,14 @@ CUDALD_FUNCTION cudaError_t cudaBindTexture2D(
     const struct cudaChannelFormatDesc *format, size_t width, size_t height, size_t pitch) {
     struct cudaResourceDesc memory = cudald_memory(cudaResourceTypePitch2D);
     size_t offset;
-    if (!format || !cudald_texel_size(format)) return cudaErrorInvalidChannelDescriptor;
+    if (!format) return cudaErrorInvalidChannelDescriptor;
     CUDALD_TRY(cudald_misalignment(start, told, &offset));
     memory.res.pitch2D.devPtr = (char *)start - offset;
     memory.res.pitch2D.desc = *format;
-    memory.res.pitch2D.width = width + offset / cudald_texel_size(format);
+    memory.res.pitch2D.width = width;
     memory.res.pitch2D.height = height;
-    memory.res.pitch2D.pitchInBytes = pitch;
+    /* A single row may have any pitch. */
+    memory.res.pitch2D.pitchInBytes = height == 1 ? (pitch + 511) / 512 * 512 : pitch;
     return cudald_bind(variable, &memory, offset);
 }
 
