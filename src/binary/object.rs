@@ -5,7 +5,7 @@ use scroll::Pread;
 
 use super::elf::{Elf, SymbolTable};
 use super::{Binding, Damaged, DeviceCode, Machine, Symbol};
-use crate::text::{c_string, split_once};
+use crate::text::{c_string, os, shown, split_once};
 
 #[derive(Clone, Copy)]
 pub struct Object<'a> {
@@ -76,6 +76,24 @@ impl<'a> Object<'a> {
             .raw(1)
             .filter(|entry| entry.st_type() == sym::STT_FILE)?;
         c_string(self.table.names, entry.st_name)
+    }
+
+    /// nvcc records a temporary such as tmpxft_0000_00000000-6_solo.cudafe1.cpp as the source of
+    /// solo.cu.
+    pub fn users_source_name(&self) -> Option<String> {
+        let name = shown(os(self.source_name()?));
+        match name.split_once(".cudafe1.") {
+            Some((stem, _)) => Some(format!(
+                "{}.cu",
+                stem.split_once('-')?
+                    .1
+                    .split_once('_')?
+                    .1
+                    .split(".compute_")
+                    .next()?
+            )),
+            None => Some(name),
+        }
     }
 
     /// The name of a relocation that keeps it out of a shared library or a position-independent

@@ -48,6 +48,7 @@ pub static KEYS: &[Key] = &[
     key!("toolkit", toolkit, folder),
     key!("python", python, folder),
     key!("arch", arch, |value, _| architectures(value)),
+    key!("flags", flags, |value, _| options(value)),
     key!("order", order, |value, _| choice(value, ORDERS)),
     key!("verify", verify, |value, _| choice(value, LEVELS)),
     key!("allow", allow, |value, _| findings(value)),
@@ -173,11 +174,15 @@ fn folder(value: &Value, base: &Path) -> Parsed<Option<PathBuf>> {
         .map(|word| path_from(word, base)))
 }
 
-fn command(value: &Value, base: &Path) -> Parsed<Vec<OsString>> {
-    let mut words = match value {
+fn options(value: &Value) -> Parsed<Vec<OsString>> {
+    Ok(match value {
         Value::One(line) => shell_split(line).ok_or("a quote is not closed")?,
         Value::Many(words) => words.clone(),
-    };
+    })
+}
+
+fn command(value: &Value, base: &Path) -> Parsed<Vec<OsString>> {
+    let mut words = options(value)?;
     for word in &mut words {
         if !word.as_bytes().starts_with(b"-") && word.as_bytes().contains(&b'/') {
             *word = path_from(word, base).into();

@@ -66,6 +66,8 @@ pub struct Settings {
     pub python: Option<PathBuf>,
     /// nvcc options for lines that name no architecture.
     pub arch: Vec<OsString>,
+    /// Options for the end of every line.
+    pub flags: Vec<OsString>,
     pub order: Order,
     pub verify: Verify,
     pub allow: Vec<Kind>,

@@ -86,6 +86,11 @@ impl Finding {
     }
 }
 
+/// For a help line: how to give `flags`, a word for a shell, to every line of a build.
+pub fn without_editing(flags: &str) -> String {
+    format!("to leave a Makefile as it is: make clean; CUDALD_FLAGS={flags} cudald run make")
+}
+
 /// One missing library can leave hundreds of symbols undefined; a few of each kind tell the story.
 const MOST_OF_A_KIND: usize = 5;
 

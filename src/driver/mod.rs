@@ -12,6 +12,7 @@ pub mod steps;
 use std::ffi::OsString;
 use std::path::Path;
 
+use crate::args::architectures::is_architecture_option;
 use crate::args::nvcc::Effect;
 use crate::args::{Dialect, Invocation, Role, response};
 use crate::call::Persona;
@@ -118,6 +119,9 @@ fn read(persona: &Persona, words: Vec<OsString>) -> Result<Reading> {
             if route::reader_of(&line) == Reader::Nvcc {
                 take_nvcc_options_from_environment(&mut line)?;
             }
+            if !policy.settings.flags.is_empty() {
+                line = with_flags(&line, &policy.settings.flags)?;
+            }
             route::of(&line, &policy)
         }
     };
@@ -138,6 +142,17 @@ fn adapt(line: &Invocation, persona: &Persona, settings: &Settings) -> Result<Op
         diagnostic::print_findings(&[finding]);
         Error::Exit(1)
     })
+}
+
+/// An architecture among `flags` takes the place of the line's, which may be what fails.
+fn with_flags(line: &Invocation, flags: &[OsString]) -> Result<Invocation> {
+    let added = Invocation::parse(flags.to_vec(), Dialect::Gcc)?;
+    let own = line.options().filter(|arg| is_architecture_option(arg));
+    let dropped: Vec<Role> = match added.options().any(is_architecture_option) {
+        true => own.map(|arg| arg.role).collect(),
+        false => Vec::new(),
+    };
+    line.amended(&dropped, flags)
 }
 
 /// They become part of the line, so that they are repaired like the rest and a cache sees them.

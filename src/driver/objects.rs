@@ -8,6 +8,7 @@ use super::context::{Context, nvccs_status};
 use crate::args::{Invocation, Language, Role};
 use crate::diagnostic::Finding;
 use crate::error::Result;
+use crate::inspect::compiled::messages_of;
 use crate::plan::device_link::{users_line, users_line_needs_lto};
 use crate::plan::job::Job;
 use crate::plan::nvcc::ObjectFile;
@@ -21,7 +22,7 @@ pub fn archive(context: Context) -> Result<()> {
     let objects = objects_of_line(context, &output)?;
     let nvcc = context.nvcc(NvccJob::Plain)?;
     let job = context.planner(&nvcc).archive(&objects, &output)?;
-    run(context, &job, &output, Vec::new)
+    run(context, &job, &output, |_| Vec::new())
 }
 
 pub fn device_link(context: Context) -> Result<()> {
@@ -46,8 +47,8 @@ pub fn device_link(context: Context) -> Result<()> {
     toolchain.consider_code(&mut nvcc, &fatbins);
     let job = users_line(&context.planner(&nvcc), &objects, &fatbins, &output)?;
     let toolkit = toolchain.toolkit()?;
-    run(context, &job, &output, || {
-        verify::device_link::after_failure(&modules, &files_with(".so"), toolkit, false)
+    run(context, &job, &output, |messages| {
+        verify::device_link::after_failure(&modules, &files_with(".so"), toolkit, false, messages)
     })
 }
 
@@ -95,7 +96,7 @@ fn run(
     context: Context,
     job: &Job,
     output: &Path,
-    causes: impl FnOnce() -> Vec<Finding>,
+    causes: impl FnOnce(&str) -> Vec<Finding>,
 ) -> Result<()> {
     let guard = exec::guard_output(output);
     context.reporter.notes(&job.notes);
@@ -104,7 +105,7 @@ fn run(
     if outcome.is_success() {
         guard.keep();
     } else {
-        context.reporter.explain(causes);
+        context.reporter.explain(|| causes(&messages_of(&outcome)));
     }
     nvccs_status(&outcome, context.line.dialect)
 }

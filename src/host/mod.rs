@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::exec::{Command, DEPTH_VARIABLE, Overflow};
 use crate::paths::{resolved, same_file};
-use crate::text::{contains, file_name, os, shown};
+use crate::text::{contains, file_name, os, shell_split, shown};
 
 /// Wrappers around compilers nest, but never this deep.
 const MOST_DEPTH: u32 = 8;
@@ -157,6 +157,22 @@ impl Compiler {
 
     pub fn is_clang(&self) -> bool {
         contains(file_name(&resolved(&self.program)), "clang")
+    }
+
+    /// MPI's compilers are wrappers that add libraries to a link.
+    pub fn is_for_mpi(&self) -> bool {
+        file_name(&self.program).starts_with(b"mpi")
+    }
+
+    /// The `-L` folders of the link that it would run, with those that a wrapper adds.
+    pub fn link_folders(&self) -> Result<Vec<PathBuf>> {
+        let mut command = self.command();
+        let printed = command.args(["-###", "/dev/null"]).capture()?.stderr;
+        let lines = printed.split(|&byte| byte == b'\n');
+        let commands = lines.filter(|line| line.starts_with(b" "));
+        let words = commands.flat_map(|line| shell_split(os(line))).flatten();
+        let folder = |word: OsString| Some(os(word.as_encoded_bytes().strip_prefix(b"-L")?).into());
+        Ok(words.filter_map(folder).collect())
     }
 
     /// What the compiler prints for `question`. If it fails, the error holds its messages.

@@ -9,6 +9,7 @@ use crate::binary::fatbin::{Fatbin, Kind};
 use crate::binary::{self, DeviceSymbols};
 use crate::exec::Outcome;
 use crate::legacy::mend::Mend;
+use crate::legacy::messages;
 use crate::text::shown;
 use crate::toolkit::Toolkit;
 
@@ -26,7 +27,6 @@ pub struct Compiled<'a> {
     /// It was called as `cudald`, and not in front of a host compiler.
     pub is_for_cudald_itself: bool,
     pub mends: &'a BTreeSet<Mend>,
-    #[allow(dead_code, reason = "the sample headers are yet to be hooked in")]
     pub is_probe: bool,
 }
 
@@ -54,6 +54,17 @@ impl Compiled<'_> {
     pub fn between(&self, start: &str, end: &str) -> impl Iterator<Item = &str> {
         let after_starts = self.messages.split(start).skip(1);
         after_starts.filter_map(move |rest| Some(rest.split_once(end)?.0))
+    }
+
+    /// The preprocessor stops at the first that it does not find.
+    pub fn missed_header(&self) -> Option<String> {
+        if self.is_success {
+            return None;
+        }
+        let errors = messages::errors(&self.messages);
+        errors
+            .iter()
+            .find_map(|error| Some(error.missed_header()?.to_owned()))
     }
 
     pub fn has_only_ptx(&self) -> bool {

@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use super::inputs::{Finder, Implicit, Input};
+use super::openmp::{self, Openmp};
 use super::resolve::{Referrer, Resolution};
 use crate::args::Language;
 use crate::args::linker::{LinkLine, State};
@@ -185,7 +186,7 @@ impl Completion<'_> {
                     library: Library::Named(name),
                     state,
                     reason: "-lrt -lpthread -ldl are added: the static runtime needs them before \
-                    glibc 2.34"
+                        glibc 2.34"
                         .into(),
                 }
             }));
@@ -227,6 +228,24 @@ impl Completion<'_> {
             let path = toolkit.library(family, is_static || self.line.is_static)?;
             self.finder.suits(&path).then_some((path, name))
         })
+    }
+
+    /// For objects that were compiled with OpenMP. A program whose sources were not is left to
+    /// fail, since it would run on one thread. A library links in any case, so it gets the runtime
+    /// and such a source is returned.
+    pub fn add_openmp_runtime(&mut self, sources: &[(PathBuf, PathBuf)]) -> Option<PathBuf> {
+        let (runtime, ignored) = match openmp::of(&self.resolution, sources) {
+            Openmp::Compiled(runtime) => (runtime, None),
+            Openmp::Ignored(source) if self.line.is_shared => ("gomp", Some(source)),
+            Openmp::ProbablyIgnored if self.line.is_shared => ("gomp", None),
+            _ => return None,
+        };
+        // A second runtime beside the one of the line's -fopenmp would have threads of its own.
+        if self.implicit.provider(b"omp_get_thread_num").is_some() {
+            return None;
+        }
+        self.add_if_useful(runtime, self.if_needed());
+        ignored
     }
 
     /// Adds a library that the compiler can find by `-l`, if it defines something that is missing.

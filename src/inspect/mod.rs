@@ -6,6 +6,7 @@ pub mod completion;
 pub mod homes;
 mod inputs;
 mod modules;
+pub mod openmp;
 pub mod packaging;
 mod resolve;
 

@@ -59,6 +59,22 @@ impl PartialEq for Selected {
 }
 
 impl Selected {
+    fn all_of(resolution: &Resolution, used: &Used) -> Vec<Self> {
+        let modules = used.object.device.modules();
+        let location = match modules.len() {
+            1 => Location::of(resolution, used),
+            _ => Location::AmongOthers,
+        };
+        let file = file_name(&resolution.inputs[used.input].path);
+        let select = |module| Selected {
+            module,
+            label: resolution.label(used),
+            file_name: os(used.member.map_or(file, |member| member.name)).into(),
+            location: location.clone(),
+        };
+        modules.into_iter().map(select).collect()
+    }
+
     /// A module of a linked file.
     pub fn inside(label: String, module: Module<'static>) -> Self {
         Selected {
@@ -79,23 +95,8 @@ fn uncovered(resolution: &Resolution, line: &LinkLine) -> Vec<Selected> {
         let is_wanted = |module: &Module| module.id == id && !module.is_cudadevrt();
         match referrer {
             Referrer::Object(index) => {
-                let used = &resolution.objects[index as usize];
-                let modules = used.object.device.modules();
-                let location = match modules.len() {
-                    1 => Location::of(resolution, used),
-                    _ => Location::AmongOthers,
-                };
-                let name = used
-                    .member
-                    .map_or(file_name(&resolution.inputs[used.input].path), |member| {
-                        member.name
-                    });
-                selected.extend(modules.into_iter().find(is_wanted).map(|module| Selected {
-                    module,
-                    label: resolution.label(used),
-                    file_name: os(name).into(),
-                    location,
-                }));
+                let own = Selected::all_of(resolution, &resolution.objects[index as usize]);
+                selected.extend(own.into_iter().find(|one| is_wanted(&one.module)));
             }
             // A shared library may leave its device link to the program.
             Referrer::Library(index) if !line.is_shared => {
@@ -219,6 +220,40 @@ fn needed_by_device_code<'a>(selected: &[Selected], candidates: &[Module<'a>]) -
     needed
 }
 
+/// Device code cannot call into another device link. So if `selected` needs a module that a
+/// device-link object in an archive covers, all of that object's modules are linked anew, and
+/// nothing then pulls it out of its archive.
+fn taken_over(resolution: &Resolution, selected: &[Selected]) -> Vec<Selected> {
+    let is_avoidable_link = |used: &&Used| {
+        used.member.is_some()
+            && !resolution.inputs[used.input].state.whole_archive
+            && used.object.device.covered().next().is_some()
+    };
+    let links: Vec<_> = resolution
+        .objects
+        .iter()
+        .filter(is_avoidable_link)
+        .collect();
+    // Code that cannot be read may well link as it is.
+    let is_readable = |one: &Selected| DeviceSymbols::of(&one.module.fatbin).is_some();
+    if links.is_empty() || !selected.iter().all(is_readable) {
+        return Vec::new();
+    }
+    let covers = |link: &Used, id: &[u8]| link.object.device.covered().any(|other| other == id);
+    let all = resolution
+        .objects
+        .iter()
+        .flat_map(|used| Selected::all_of(resolution, used));
+    let mut covered: Vec<_> = all.filter(|one| !one.module.is_cudadevrt()).collect();
+    covered.retain(|one| links.iter().any(|link| covers(link, one.module.id)));
+    let candidates: Vec<_> = covered.iter().map(|one| one.module.clone()).collect();
+    let needed = needed_by_device_code(selected, &candidates);
+    let is_needed = |link: &&Used| needed.iter().any(|id| covers(link, id));
+    let links: Vec<_> = links.into_iter().filter(is_needed).collect();
+    covered.retain(|one| links.iter().any(|link| covers(link, one.module.id)));
+    covered
+}
+
 /// `resolve` links with some extra references. Members that only device code needs are pulled in by
 /// their wrappers, as the device-link object will do, and may need more in turn.
 pub fn select_modules(
@@ -245,7 +280,8 @@ pub fn select_modules(
             .filter(|name| !wrappers.contains(name))
             .collect();
         if new.is_empty() {
-            return (resolution, selected);
+            let others = taken_over(&resolution, &selected);
+            return (resolution, [selected, others].concat());
         }
         wrappers.extend(new);
     }

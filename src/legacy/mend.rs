@@ -6,6 +6,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::edit::Edit;
+use super::samples;
 use super::supplied::{File, Supplied};
 use super::tables::{self, Kind, Removed};
 use crate::text::list;
@@ -19,6 +20,8 @@ pub enum Mend {
     Edit(Edit),
     /// A header that another once brought in.
     Include(&'static str),
+    /// A header that no toolkit has under that name.
+    Header(&'static samples::Header),
     Standard(Standard),
     /// glibc declares `cospi` and others differently from the toolkit.
     NewGlibc,
@@ -118,6 +121,11 @@ impl Mend {
             Mend::Edit(edit @ Edit::OldSyntax) => (None, vec![wants(edit.name())]),
             Mend::Edit(edit) => (Some(runtime_headers(data)), vec![wants(edit.name())]),
             Mend::Include(header) => (None, vec![include(header)]),
+            // Last of all folders, so that any header of the project's wins.
+            Mend::Header(header) => {
+                let (files, folder) = header.supplied(data);
+                (Some(files), vec![vec!["-idirafter".into(), folder.into()]])
+            }
             Mend::Standard(_) => (None, Vec::new()),
             Mend::Architecture(number) => (None, vec![vec![format!("-arch=sm_{number}").into()]]),
             Mend::NewGlibc => {
@@ -154,6 +162,7 @@ impl Mend {
     fn subject(self) -> String {
         let subject = match self {
             Mend::Name(removed) => removed.name,
+            Mend::Header(header) => return format!("a missing {}", header.name),
             Mend::Edit(Edit::Textures) => "texture references",
             Mend::Edit(Edit::Surfaces) => "surface references",
             Mend::Edit(Edit::DeviceProperties) => "removed fields of cudaDeviceProp",

@@ -104,6 +104,19 @@ impl Error {
         self.says(CLASHES)
     }
 
+    /// The header that the preprocessor did not find. gcc's form holds in every language.
+    pub fn missed_header(&self) -> Option<&str> {
+        let of_clang = || {
+            self.text
+                .strip_prefix('\'')?
+                .strip_suffix("' file not found")
+        };
+        let of_gcc = || Some(self.text.split_once(": ")?.0);
+        of_clang()
+            .or_else(of_gcc)
+            .filter(|name| !name.contains(' '))
+    }
+
     /// Whether it could be about a call's arguments.
     pub fn is_about_arguments(&self) -> bool {
         const ARGUMENTS: &[&str] = &[

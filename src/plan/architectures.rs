@@ -43,31 +43,28 @@ pub fn without_retired(requested: &[Target], oldest: Arch) -> Option<Replacement
             }
         }
     }
-    let option = |target: &Target| {
-        format!(
-            "-gencode=arch={},code={}",
-            target.through.compute(),
-            target.code.name()
-        )
-        .into()
-    };
-    // Unlike two -gencode options, this form also suits -ptx, -cubin and -dlto.
-    let is_plain = targets
-        .iter()
-        .map(|target| target.code)
-        .eq([Code::Cubin(oldest), Code::Ptx(oldest)]);
     Some(Replacement {
-        options: if is_plain {
-            vec![format!("-arch={}", oldest.sm()).into()]
-        } else {
-            targets.iter().map(option).collect()
-        },
+        options: options_for(&targets),
         note: format!(
             "this toolkit no longer builds for {}; using {} with its PTX, which newer GPUs can run",
             list(retired.iter().map(|arch| arch.sm())),
             oldest.sm()
         ),
     })
+}
+
+pub fn options_for(targets: &[Target]) -> Vec<OsString> {
+    // Unlike two -gencode options, this form also suits -ptx, -cubin and -dlto.
+    if let [cubin, ptx] = targets
+        && (cubin.code, ptx.code) == (Code::Cubin(cubin.through), Code::Ptx(cubin.through))
+    {
+        return vec![format!("-arch={}", cubin.through.sm()).into()];
+    }
+    let option = |target: &Target| {
+        let (through, code) = (target.through.compute(), target.code.name());
+        format!("-gencode=arch={through},code={code}").into()
+    };
+    targets.iter().map(option).collect()
 }
 
 /// The architectures of a device link: the modules' own, and those of `asked` that they can all

@@ -19,6 +19,7 @@ use crate::inspect::completion::Addition;
 use crate::inspect::homes::{Homes, Needed};
 use crate::inspect::packaging::Packaging;
 use crate::inspect::{Location, Selected};
+use crate::legacy::retired_libraries::Retired;
 use crate::text::{file_name, os, shown};
 
 /// How a link differs from its first attempt. Repairs change it, on the evidence of an attempt.
@@ -64,6 +65,10 @@ pub struct Facts {
     pub users_device_links: Vec<UsersDeviceLink>,
     /// Requests for `-l` that the linker could not satisfy, each with the file that does.
     pub substituted: Vec<(usize, PathBuf)>,
+    /// Requests for `-l` that nothing satisfies, and that the link can do without.
+    pub retired: Vec<(usize, &'static Retired)>,
+    /// A source with a parallel region that the compiler ignored.
+    pub lacks_openmp_flag: Option<PathBuf>,
     pub nameless: Vec<Nameless>,
     pub late: order::Late,
     pub additions: Vec<Addition>,
@@ -107,6 +112,20 @@ impl Planner<'_> {
         for users in &facts.users_device_links {
             self.make_private(users, &mut job, &mut edits);
         }
+        for (request, retired) in &facts.retired {
+            let instead = retired.instead.iter().map(OsString::from).collect();
+            let note = format!("lib{} is left out: {}", retired.name(), retired.reason);
+            edits.replace(&self.link.requests[*request].place, instead);
+            edits.reasons.push(note.clone());
+            job.notes.push(note);
+        }
+        job.notes
+            .extend(facts.lacks_openmp_flag.iter().map(|source| {
+                format!(
+                    "{} was compiled without -fopenmp, so its parallel regions run on one thread",
+                    shown(source)
+                )
+            }));
         let respelled = self.respell(facts, &mut edits);
         if changes.repeats_late_libraries
             && let Some(repetition) =

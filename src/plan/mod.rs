@@ -11,6 +11,7 @@ pub mod host_compile;
 pub mod job;
 pub mod link;
 pub mod mends;
+mod newer_architectures;
 pub mod nvcc;
 pub mod nvcc_options;
 pub mod order;

@@ -36,6 +36,8 @@ pub struct Nvcc {
     pub library_folders: Vec<PathBuf>,
     /// `None` if the line has no use for it.
     pub oldest_architecture: Option<Arch>,
+    /// All that it builds for. Empty if nothing is to be replaced.
+    pub architectures: Vec<Arch>,
     /// The files to be read whose names nvcc would misread, each with the path to include it by.
     pub awkward_files: Vec<(PathBuf, PathBuf)>,
     /// A compiler cache stands in front.
@@ -128,11 +130,13 @@ impl Planner<'_> {
     }
 
     pub fn targets(&self) -> Targets {
-        Targets::of(
+        let mut targets = Targets::of(
             self.line,
             &self.policy.settings,
             self.nvcc.oldest_architecture,
-        )
+        );
+        targets.lower_to(&self.nvcc.architectures, self.line);
+        targets
     }
 
     /// `path`, or if nvcc would misread that, a file that includes it. A symlink would not do,

@@ -114,6 +114,24 @@ pub fn is_safe_between_quotes(path: &Path) -> bool {
     !path.as_os_str().as_bytes().iter().any(is_special)
 }
 
+/// The other words of a `-Xptxas` that has `-abi=no`. That option only saved a few registers.
+fn ptxas_options_without_abi(arg: &Arg) -> Option<Vec<OsString>> {
+    let names: [&[u8]; 2] = [b"-Xptxas", b"--ptxas-options"];
+    if !names.iter().any(|name| arg.first_word().starts_with(name)) {
+        return None;
+    }
+    let mut words = shell_words_of(&arg.value);
+    let count = words.len();
+    for name in ["-abi", "--abi-compile"] {
+        words.retain(|word| *word != joined(name, "=no"));
+        if let Some(at) = words.windows(2).position(|pair| pair == [name, "no"]) {
+            words.drain(at..at + 2);
+        }
+    }
+    let protected = words.iter().map(|word| nvcc::protect(&shell_quoted(word)));
+    (words.len() < count).then(|| protected.collect())
+}
+
 impl Translation {
     pub fn of(line: &Invocation, purpose: Purpose, retired: Switch, newest_standard: u32) -> Self {
         let mut this = Translation {
@@ -160,6 +178,14 @@ impl Translation {
                 "{} is no longer an option of nvcc; it is left out",
                 shown(&arg.words[0])
             )),
+            _ if retired.0
+                && let Some(rest) = ptxas_options_without_abi(arg) =>
+            {
+                self.words
+                    .extend(rest.into_iter().flat_map(|word| ["-Xptxas".into(), word]));
+                self.notes
+                    .push("ptxas no longer has -abi=no; it is left out".into());
+            }
             Role::Nvcc(Effect::CompilerOptions) => {
                 let (lto, rest): (Vec<_>, Vec<_>) = shell_words_of(&arg.value)
                     .into_iter()

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use super::architectures::without_retired;
+use super::newer_architectures;
 use crate::args::architectures::{self, Target, is_architecture_option};
 use crate::args::nvcc::Effect;
 use crate::args::{Dialect, Invocation, Mode};
@@ -56,6 +57,15 @@ impl Targets {
             targets.options.push(NO_DEPRECATION_WARNING.into());
         }
         targets
+    }
+
+    /// Replaces what is newer than the toolkit. A cubin has no PTX to fall back on.
+    pub fn lower_to(&mut self, supported: &[Arch], line: &Invocation) {
+        if !line.has(&["-cubin", "--cubin"])
+            && let Some(replacement) = newer_architectures::lowered(&self.known, supported)
+        {
+            self.replace(replacement.options, replacement.note);
+        }
     }
 
     fn from_settings(line: &Invocation, settings: &Settings) -> Self {

@@ -80,6 +80,11 @@ impl Toolchain<'_> {
             } else {
                 None
             },
+            // A build system that probes for an architecture wants the toolkit's own answer.
+            architectures: match may_be_retired && !policy.is_probe {
+                true => self.architectures().to_vec(),
+                false => Vec::new(),
+            },
             awkward_files: self.awkward_files(),
             is_launched: !self.launcher().is_empty(),
         })

@@ -32,7 +32,7 @@ pub struct Toolchain<'a> {
     /// The same toolkit with the headers and libraries of another target, in a cross build.
     cross_toolkit: OnceCell<Option<Toolkit>>,
     cuda_host: OnceCell<std::result::Result<CudaHost, String>>,
-    oldest_architecture: OnceCell<Option<Arch>>,
+    architectures: OnceCell<Vec<Arch>>,
 }
 
 impl<'a> Toolchain<'a> {
@@ -50,7 +50,7 @@ impl<'a> Toolchain<'a> {
             toolkit: OnceCell::new(),
             cross_toolkit: OnceCell::new(),
             cuda_host: OnceCell::new(),
-            oldest_architecture: OnceCell::new(),
+            architectures: OnceCell::new(),
         }
     }
 
@@ -109,9 +109,13 @@ impl<'a> Toolchain<'a> {
     }
 
     pub fn oldest_architecture(&self) -> Option<Arch> {
-        *self
-            .oldest_architecture
-            .get_or_init(|| self.toolkit().ok()?.oldest_architecture())
+        self.architectures().first().copied()
+    }
+
+    /// Those that the toolkit builds for, in ascending order.
+    pub fn architectures(&self) -> &[Arch] {
+        let ask = || self.toolkit().ok()?.architectures();
+        self.architectures.get_or_init(|| ask().unwrap_or_default())
     }
 
     pub fn launcher(&self) -> &[OsString] {

@@ -1,7 +1,7 @@
 //! The findings for one compile.
 
 use super::mangling::readable;
-use super::{old_source, parts, toolkit};
+use super::{old_source, parts, retired, toolkit, unmended};
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::host::Compiler;
 use crate::inspect::compiled::{Compiled, Need};
@@ -18,6 +18,7 @@ static CHECKS: &[fn(&Compiled, HostCompiler) -> Vec<Finding>] = &[
     |compiled, _| Vec::from_iter(mismatched_parts(compiled)),
     |compiled, _| Vec::from_iter(missing_part(compiled)),
     |compiled, _| removed_names(compiled),
+    |compiled, _| unmended::findings(compiled),
     |compiled, _| Vec::from_iter(old_source::unsynced_warp_calls(compiled)),
     |compiled, _| old_source::string_symbols(compiled),
 ];
@@ -44,6 +45,11 @@ pub fn described(need: &Need) -> String {
 
 fn needs_rdc(compiled: &Compiled) -> Option<Finding> {
     let need = compiled.need_for_rdc()?;
+    if let Need::Function(symbol) = &need
+        && let Some(finding) = retired::cublas_in_a_kernel(&shown(&compiled.source.path), symbol)
+    {
+        return Some(finding);
+    }
     let kind = if need == Need::KernelTemplate {
         Kind::TemplateKernel
     } else {
@@ -63,7 +69,7 @@ fn needs_rdc(compiled: &Compiled) -> Option<Finding> {
     }
     Some(finding.help(
         "compile it, and any file that it shares device code with, with -dc \
-        (-rdc=true -c); cudald does the device link",
+         (-rdc=true -c); cudald does the device link",
     ))
 }
 

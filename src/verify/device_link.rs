@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use rustc_hash::FxHashSet;
 
 use super::mangling::readable;
-use super::versions;
+use super::{duplicates, retired, versions};
 use crate::binary::{self, DeviceSymbols, Module};
 use crate::diagnostic::{Finding, Kind};
 use crate::plan::architectures::for_device_link;
@@ -41,6 +41,7 @@ pub fn after_failure(
     others: &[PathBuf],
     toolkit: &Toolkit,
     is_library: bool,
+    messages: &str,
 ) -> Vec<Finding> {
     let modules: Vec<_> = labelled.iter().map(|(_, module)| module.clone()).collect();
     let made_by = labelled
@@ -56,11 +57,15 @@ pub fn after_failure(
         .iter()
         .map(|(index, name)| undefined(&labelled[*index].0, name, others, is_library))
         .collect();
+    findings.extend(duplicates::on_device(&modules, messages));
     findings.extend(no_common_architecture(labelled, toolkit));
     findings
 }
 
 fn undefined(by: &str, name: &[u8], others: &[PathBuf], is_library: bool) -> Finding {
+    if let Some(finding) = retired::cublas_in_a_kernel(by, name) {
+        return finding;
+    }
     let defines = |device: binary::DeviceCode| {
         let fatbins = device
             .modules()
@@ -112,6 +117,13 @@ fn undefined(by: &str, name: &[u8], others: &[PathBuf], is_library: bool) -> Fin
         )
         .help(format!("compile {label} with -dc (-rdc=true) too"));
     }
+    if let Some(label) = device_link_that_holds(name, others) {
+        let message = format!("{needs}, which is inside the finished device link {label}");
+        return Finding::error(Kind::UndefinedDeviceSymbol, message).help(format!(
+            "link the objects that {label} was made from without it; cudald makes one device \
+             link for all"
+        ));
+    }
     let later = if is_library {
         "; if the program is to do the device link, pass -nodlink here"
     } else {
@@ -124,6 +136,18 @@ fn undefined(by: &str, name: &[u8], others: &[PathBuf], is_library: bool) -> Fin
     .help(format!(
         "add the object that defines it, compiled with -dc{later}"
     ))
+}
+
+/// The user's device-link object that covers a module with this symbol.
+fn device_link_that_holds(name: &[u8], files: &[PathBuf]) -> Option<String> {
+    let has_it = |module: &Module| {
+        DeviceSymbols::of(&module.fatbin).is_some_and(|it| it.defined.iter().any(|one| one == name))
+    };
+    let mut modules = files.iter().flat_map(|path| binary::modules_in(path));
+    let (_, module) = modules.find(|(_, module)| has_it(module))?;
+    let mut objects = files.iter().flat_map(|path| binary::objects_in(path));
+    let link = objects.find(|(_, object)| object.device.covered().any(|id| id == module.id));
+    link.map(|(label, _)| label)
 }
 
 fn no_common_architecture(labelled: &[(String, Module)], toolkit: &Toolkit) -> Option<Finding> {

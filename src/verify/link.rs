@@ -8,12 +8,13 @@ use super::loading::{self, Check};
 use super::nearby;
 use super::symbols::{self, Need, Question};
 use super::twins::is_fortran_object;
-use super::{Missing, device_link_objects, extension, mangling, objects, parts, versions};
+use super::{Missing, device_link_objects, duplicates, extension, mangling, objects, parts, versions};
 use crate::args::linker::{LinkLine, Name};
 use crate::binary::{self, REGISTER_PREFIX, WRAPPER_PREFIX};
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::exec::Outcome;
-use crate::inspect::{Finder, Implicit, Input, Inputs, Referrer, Resolution};
+use crate::inspect::compiled::messages_of;
+use crate::inspect::{Finder, Implicit, Input, Referrer, Resolution};
 use crate::loader::{self, Graph, Loader};
 use crate::paths::{folder_of, resolved, same_file};
 use crate::python::Torch;
@@ -26,7 +27,8 @@ const MOST_SYMBOLS: usize = 200;
 
 pub struct Facts<'a> {
     pub line: &'a LinkLine,
-    pub inputs: &'a Inputs,
+    /// The requests for `-l` that the linker got, and that nothing satisfies.
+    pub not_found: Vec<usize>,
     pub resolution: &'a Resolution,
     pub finder: &'a Finder<'a>,
     pub implicit: &'a Implicit<'a>,
@@ -158,10 +160,9 @@ fn about_output(facts: &Facts, graph: &Graph) -> Vec<Finding> {
 /// The linker's text serves only to confirm: a cause is named if the linker has named its symbol or
 /// file too.
 pub fn after_failure(facts: &Facts, outcome: &Outcome) -> Vec<Finding> {
-    if !facts.inputs.not_found.is_empty() {
+    if !facts.not_found.is_empty() {
         let folders = [&facts.line.library_dirs[..], facts.finder.compiler_dirs()].concat();
         let names = facts
-            .inputs
             .not_found
             .iter()
             .map(|&index| &facts.line.requests[index].name);
@@ -209,6 +210,7 @@ pub fn after_failure(facts: &Facts, outcome: &Outcome) -> Vec<Finding> {
             ))
         });
     findings.extend(early);
+    findings.extend(duplicates::on_host(resolution, &messages_of(outcome)));
     for used in resolution.objects.iter().filter(|_| {
         ["R_X86_64_", "R_AARCH64_", "-fPI"]
             .iter()

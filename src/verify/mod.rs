@@ -6,6 +6,7 @@ pub mod compile;
 mod cuda_symbols;
 pub mod device_link;
 mod device_link_objects;
+mod duplicates;
 mod extension;
 pub mod file;
 pub mod gpu;
@@ -18,9 +19,11 @@ mod objects;
 mod old_source;
 mod openmp;
 pub mod parts;
+mod retired;
 mod symbols;
 pub mod toolkit;
 mod twins;
+pub mod unmended;
 mod versions;
 
 /// A symbol that nothing provides.

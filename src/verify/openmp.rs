@@ -2,12 +2,7 @@
 
 use super::Missing;
 use super::mangling::readable;
-use crate::diagnostic::{Finding, Kind};
-
-/// gcc turns each directive into calls of such functions, and only under `-fopenmp`.
-pub fn comes_from_directive(symbol: &[u8]) -> bool {
-    symbol.starts_with(b"GOMP_")
-}
+use crate::diagnostic::{Finding, Kind, without_editing};
 
 /// For a function of `omp.h` in a link that shows no sign of a directive. Adding libgomp would give
 /// a program that links, and runs on one thread.
@@ -27,6 +22,9 @@ pub fn compiled_without_flag(missing: &Missing) -> Option<Finding> {
                  and one thread runs"
                     .to_owned(),
             ])
-            .help("compile and link with -fopenmp (under nvcc: -Xcompiler -fopenmp)"),
+            .help(format!(
+                "compile and link with -fopenmp (under nvcc: -Xcompiler -fopenmp); {}",
+                without_editing("-fopenmp")
+            )),
     )
 }

@@ -5,10 +5,12 @@ use std::path::Path;
 
 use super::mangling::readable;
 use super::nearby::{self, Neighbours};
+use super::retired;
 use super::twins::Twins;
 use super::{Missing, cuda_symbols, extension, openmp, parts};
 use crate::binary::Linked;
 use crate::diagnostic::{Finding, Kind, Severity};
+use crate::inspect::openmp::runtime_of_directive;
 use crate::python::Torch;
 use crate::text::{file_name, list, shown};
 use crate::toolkit::{Toolkit, names};
@@ -72,10 +74,12 @@ const CAUSES: &[(Certainty, Cause)] = &[
     (Certainty::Certain, module_kept_by_a_library),
     (Certainty::Certain, wheel_older_than_toolkit),
     (Certainty::Certain, cudas_own),
+    (Certainty::Certain, removed_from_a_library),
     (Certainty::Likely, close_twin),
     (Certainty::Likely, openmp_without_its_flag),
     (Certainty::Likely, forgotten_file),
     (Certainty::Likely, another_torch),
+    (Certainty::Likely, of_a_retired_library),
     (Certainty::Likely, distant_twin),
     (Certainty::Likely, part_not_installed),
     (Certainty::Likely, spelled_like_cudas),
@@ -158,10 +162,19 @@ fn distant_twin(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
     inquiry.twin(missing).filter(is_distant)
 }
 
+fn removed_from_a_library(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
+    let name = str::from_utf8(missing.name).ok()?;
+    retired::call(&missing.by, name, inquiry.question.toolkit?)
+}
+
+fn of_a_retired_library(_: &Inquiry, missing: &Missing) -> Option<Finding> {
+    retired::library_function(&missing.by, str::from_utf8(missing.name).ok()?)
+}
+
 fn openmp_without_its_flag(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
     let finding = openmp::compiled_without_flag(missing)?;
     let mut all = inquiry.question.missing.iter();
-    let has_directives = all.any(|other| openmp::comes_from_directive(other.name));
+    let has_directives = all.any(|other| runtime_of_directive(other.name).is_some());
     (inquiry.question.need == Need::Linking && !has_directives).then_some(finding)
 }
 
@@ -238,6 +251,8 @@ fn one_for_each_mistake(mut explained: Vec<(&[u8], Finding)>) -> Vec<Finding> {
             Kind::ForgottenInput
                 | Kind::UndefinedCudaSymbol
                 | Kind::NeedsOpenmp
+                | Kind::RemovedCudaApi
+                | Kind::SampleKit
                 | Kind::TorchMismatch
                 | Kind::WheelTooOld
         );

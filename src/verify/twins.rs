@@ -59,24 +59,6 @@ pub fn is_fortran_file(file: &Linked) -> bool {
         .any(|name| name.starts_with(b"libgfortran"))
 }
 
-/// nvcc records a temporary such as tmpxft_0000_00000000-6_solo.cudafe1.cpp as the source of
-/// solo.cu.
-fn source_of(object: &Object) -> Option<String> {
-    let name = shown(os(object.source_name()?));
-    match name.split_once(".cudafe1.") {
-        Some((stem, _)) => Some(format!(
-            "{}.cu",
-            stem.split_once('-')?
-                .1
-                .split_once('_')?
-                .1
-                .split(".compute_")
-                .next()?
-        )),
-        None => Some(name),
-    }
-}
-
 impl Twins {
     pub fn new(missing: &[Missing]) -> Self {
         Twins {
@@ -106,7 +88,7 @@ impl Twins {
                     Reach::Visible
                 },
                 file: label(),
-                source: source_of(object).unwrap_or_else(&label),
+                source: object.users_source_name().unwrap_or_else(&label),
                 is_fortran: is_fortran_object(object),
                 is_object: true,
                 is_kernel: object.local_symbols().any(is_stub),

@@ -4,6 +4,7 @@ mod for_cache;
 mod mends;
 mod overlap;
 mod repairs;
+mod sample_headers;
 mod schedule;
 mod stage;
 mod users_gpu;

@@ -1,6 +1,6 @@
 //! The repairs of a compile, for nvcc and the host compiler, on any kind of line.
 
-use super::mends;
+use super::{mends, sample_headers};
 use crate::args::{Invocation, Language, Mode, Source};
 use crate::driver::repair::Repair;
 use crate::inspect::compiled::Compiled;
@@ -29,6 +29,15 @@ pub static TABLE: &[(Repair<Apply>, Scope)] = &[
             then: "that source again, with cudald's headers and edits for what it misses",
             is_on: |policy| policy.settings.mend.0,
             apply: mends::mend,
+        },
+        Scope::EachSource,
+    ),
+    (
+        Repair {
+            when: "a source misses a header of NVIDIA's sample kits, or nvToolsExt.h",
+            then: "that source again, with cudald's stand-in for that header",
+            is_on: |policy| policy.settings.mend.0,
+            apply: sample_headers::supply,
         },
         Scope::EachSource,
     ),

@@ -175,12 +175,17 @@ impl Witness<'_> {
     fn misplaced(&self, graph: &Graph, edge: &Edge) -> Option<Needed> {
         let (name, found) = (edge.name, edge.to.map(|index| &graph.nodes[index]));
         let is_on_the_line = |input: &&Input| input.request.is_some();
-        if let Some(Input { path, .. }) = self.linked_against(name).filter(is_on_the_line) {
-            let is_right = found.is_some_and(|node| same_file(&node.path, path));
-            return (!is_right).then(|| Needed {
-                name,
-                path: path.clone(),
-            });
+        let mut linked = self
+            .linked_against(name)
+            .filter(is_on_the_line)
+            .map(|input| input.path.clone());
+        // Asking costs a process. The system often has another MPI of the same name.
+        if linked.is_none() && (found.is_none() || self.files.compiler.is_for_mpi()) {
+            linked = self.files.added_by_wrapper(os(name));
+        }
+        if let Some(path) = linked {
+            let is_right = found.is_some_and(|node| same_file(&node.path, &path));
+            return (!is_right).then_some(Needed { name, path });
         }
         // One of the compiler's own libraries. The system's copy will do, unless it is too old.
         let versions = graph.nodes[0]

@@ -1,6 +1,6 @@
 //! The files of a link, opened once for all its attempts.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::drivers::Drivers;
 use super::linker::Linker;
-use crate::args::linker::{LinkLine, State};
+use crate::args::linker::{LinkLine, Name, State};
 use crate::args::{Arg, Dialect, Invocation, Language, Role, gcc};
 use crate::binary::{self, WRAPPER_PREFIX};
 use crate::config::Order;
@@ -18,10 +18,11 @@ use crate::driver::context::Context;
 use crate::error::Result;
 use crate::host::{Compiler, Family};
 use crate::inspect::{Content, Finder, Implicit, Input, Inputs, Resolution, UnusedLibraries};
+use crate::legacy::retired_libraries::{Origin, Retired};
 use crate::loader::{Graph, Loader, Node, System};
-use crate::paths::list_from_variable;
+use crate::paths::{list_from_variable, same_file};
 use crate::plan::host_compile::{Host, link_args};
-use crate::plan::order;
+use crate::plan::{Policy, order};
 use crate::python::nvidia;
 use crate::text::{contains, joined};
 use crate::toolchain::Toolchain;
@@ -40,6 +41,7 @@ pub struct Files<'a> {
     pub inputs: Inputs,
     pub loader: Loader,
     pub drivers: Drivers<'a>,
+    wrapper_folders: OnceCell<Vec<PathBuf>>,
     library_graphs: RefCell<FxHashMap<PathBuf, Graph>>,
 }
 
@@ -108,6 +110,7 @@ pub fn open<T>(
         inputs,
         loader: Loader::new(system(toolchain, &compiler, &target, &finder, &line)),
         drivers,
+        wrapper_folders: OnceCell::new(),
         library_graphs: RefCell::default(),
     })
 }
@@ -270,6 +273,36 @@ impl Files<'_> {
             .missing()
             .any(|edge| !names::is_driver_library(edge.name));
         !may_be_in_missing && !graph.files().any(|(_, file)| file.defines(symbol))
+    }
+
+    /// Those that the line names and nothing has, by their requests. Outside a CUDA link, most of
+    /// their names could be anyone's.
+    pub fn retired_libraries(
+        &self,
+        policy: &Policy,
+        is_cuda: bool,
+    ) -> Vec<(usize, &'static Retired)> {
+        let retired = |&request: &usize| {
+            let Name::Library(name) = &self.line.requests[request].name else {
+                return None;
+            };
+            let retired = Retired::named(name.to_str()?)?;
+            let is_cudas = is_cuda || names::families().any(|family| name == family);
+            let is_hidden = policy.is_probe && retired.origin == Origin::SampleKit;
+            (policy.settings.retired.0 && is_cudas && !is_hidden).then_some((request, retired))
+        };
+        self.inputs.not_found.iter().filter_map(retired).collect()
+    }
+
+    /// The file of this name in a folder that only a wrapper around the compiler gives the linker.
+    pub fn added_by_wrapper(&self, file: &OsStr) -> Option<PathBuf> {
+        let folders = self.wrapper_folders.get_or_init(|| {
+            let mut folders = self.compiler.link_folders().unwrap_or_default();
+            let own = self.finder.compiler_dirs();
+            folders.retain(|folder| own.iter().all(|other| !same_file(folder, other)));
+            folders
+        });
+        self.finder.search(folders, &joined(":", file), false)
     }
 
     /// Whether the sources are still on the line.

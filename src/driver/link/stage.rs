@@ -10,6 +10,7 @@ use crate::driver::context::{Context, nvccs_status};
 use crate::driver::repair::{Stage, Verdict, settle_from};
 use crate::error::Result;
 use crate::exec::{self, Outcome};
+use crate::inspect::compiled::messages_of;
 use crate::loader::Graph;
 use crate::plan::job::Job;
 use crate::plan::link::{Changes, Plan, Planner};
@@ -164,7 +165,7 @@ impl<'a> Link<'a> {
         let hides_needs = survey.resolution.is_uncertain
             || plan.device_link.is_some()
             || survey.misses_cuda_in(failure);
-        if !hides_needs || self.files.has_sources() || !self.files.inputs.not_found.is_empty() {
+        if !hides_needs || self.files.has_sources() || !survey.not_found(self.files).is_empty() {
             return Ok(None);
         }
         let output = self.context.runner.scratch.path("undefined", (), "");
@@ -229,8 +230,9 @@ impl<'a> Link<'a> {
         attempt.outcome.replay();
         if !attempt.outcome.is_success() {
             if !self.files.line.is_partial {
-                reporter.explain(|| {
-                    verify::link::after_failure(&self.facts(attempt), &attempt.outcome)
+                reporter.explain(|| match verify::unmended::cuda_for_32_bits(line) {
+                    Some(finding) if attempt.survey.is_cuda => vec![finding],
+                    _ => verify::link::after_failure(&self.facts(attempt), &attempt.outcome),
                 });
             }
             return attempt.outcome.check();
@@ -271,14 +273,16 @@ impl<'a> Link<'a> {
             .iter()
             .map(|input| input.path.clone())
             .collect();
-        verify::device_link::after_failure(&modules, &files, toolkit, self.files.line.is_shared)
+        let messages = messages_of(&attempt.device_link);
+        let is_library = self.files.line.is_shared;
+        verify::device_link::after_failure(&modules, &files, toolkit, is_library, &messages)
     }
 
     fn facts<'f>(&'f self, attempt: &'f Attempt) -> verify::link::Facts<'f> {
         let files = self.files;
         verify::link::Facts {
             line: files.line,
-            inputs: &files.inputs,
+            not_found: attempt.survey.not_found(files),
             resolution: &attempt.survey.resolution,
             finder: files.finder,
             implicit: &files.implicit,

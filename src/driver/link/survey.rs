@@ -68,6 +68,18 @@ fn with_prefix(prefix: &[u8], id: &[u8]) -> Symbol {
 }
 
 impl Survey {
+    /// The requests for `-l` that stay on the line although nothing satisfies them.
+    pub fn not_found(&self, files: &Files) -> Vec<usize> {
+        let mut requests = files.inputs.not_found.clone();
+        requests.retain(|request| {
+            self.facts
+                .retired
+                .iter()
+                .all(|(left_out, _)| left_out != request)
+        });
+        requests
+    }
+
     /// Whether a linker's messages name CUDA's own symbols where none were foreseen to be missing.
     pub fn misses_cuda_in(&self, failure: &Outcome) -> bool {
         let mut undefined = self.resolution.undefined();
@@ -87,7 +99,7 @@ impl Surveyor<'_> {
         } = *self;
         let (resolution, device_link) = self.with_device_link()?;
         let mut facts = Facts {
-            users_device_links: self.users_device_links(&resolution),
+            users_device_links: self.users_device_links(&resolution, device_link.as_ref()),
             substituted: files.inputs.substituted.clone(),
             late: late(&resolution),
             objects: files.objects.clone(),
@@ -121,6 +133,10 @@ impl Surveyor<'_> {
         } else {
             completion.resolution.inputs[before_runtime..].to_vec()
         };
+        if is_cuda && allowed.toolkit_libraries && !policy.is_probe {
+            facts.lacks_openmp_flag = completion.add_openmp_runtime(&files.objects);
+        }
+        facts.retired = files.retired_libraries(policy, is_cuda);
         self.add_drivers(&mut completion);
         let Completion {
             resolution,
@@ -282,7 +298,11 @@ impl Surveyor<'_> {
     }
 
     /// Those whose symbols can be hidden: all of their modules are in this library.
-    fn users_device_links(&self, resolution: &Resolution) -> Vec<UsersDeviceLink> {
+    fn users_device_links(
+        &self,
+        resolution: &Resolution,
+        own: Option<&DeviceLink>,
+    ) -> Vec<UsersDeviceLink> {
         let mut links = Vec::new();
         if !self.files.line.is_shared || !self.policy.settings.private_kernels.0 {
             return links;
@@ -290,6 +310,11 @@ impl Surveyor<'_> {
         let is_elsewhere = |name| {
             let mut libraries = resolution.inputs.iter().flat_map(Input::shared);
             resolution.referrer(name).is_some() || libraries.any(|library| library.defines(name))
+        };
+        let is_taken_over = |id| {
+            own.iter()
+                .flat_map(|own| &own.modules)
+                .any(|one| one.module.id == id)
         };
         for used in &resolution.objects {
             let input = &resolution.inputs[used.input];
@@ -301,6 +326,7 @@ impl Surveyor<'_> {
                 .filter(|symbol| symbol.name.starts_with(WRAPPER_PREFIX));
             if let Some(request) = input.request
                 && used.object.device.covered().next().is_some()
+                && !used.object.device.covered().any(is_taken_over)
                 && is_replaceable
                 && !wrappers.any(|symbol| is_elsewhere(symbol.name))
             {

@@ -154,11 +154,7 @@ impl Failure<'_> {
 
     fn misses_header(&self, header: &str) -> bool {
         let mut errors = self.errors.iter();
-        self.uses_cuda()
-            && errors.any(|error| {
-                error.text.starts_with(&format!("{header}: "))
-                    || error.text == format!("'{header}' file not found")
-            })
+        self.uses_cuda() && errors.any(|error| error.missed_header() == Some(header))
     }
 
     fn uses_thrust(&self) -> bool {
@@ -170,7 +166,8 @@ impl Failure<'_> {
             let name = header.to_string_lossy();
             #[rustfmt::skip]
             let starts = ["cuda", "cublas", "cufft", "curand", "cusparse", "cusolver", "cuComplex",
-                "cudnn", "npp", "nvrtc", "vector_types.h", "driver_types.h", "cutil", "helper_cuda"];
+                "cudnn", "npp", "nvrtc", "vector_types.h", "driver_types.h", "cutil",
+                "helper_cuda"];
             starts.iter().any(|start| name.starts_with(start))
         };
         self.language == Language::Cuda

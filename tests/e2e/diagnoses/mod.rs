@@ -7,6 +7,7 @@ mod inputs;
 mod levels;
 mod loading;
 mod names;
+mod unmended;
 mod versions;
 
 use crate::support::{Project, Run};

@@ -1,0 +1,142 @@
+//! Libraries that old link lines name and that today's toolkit does not have.
+
+use crate::legacy::removed_calls::matches;
+
+/// Where a library or a header came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Toolkit,
+    /// A build system's probe must not find these: the project has its own answer to their absence.
+    SampleKit,
+}
+
+pub struct Retired {
+    /// As written after `-l`, without a suffix for the machine or for a static or debug build.
+    stem: &'static str,
+    pub origin: Origin,
+    /// Why a link does without it.
+    pub reason: &'static str,
+    /// What a link gets in its place.
+    pub instead: &'static [&'static str],
+    /// Its functions, which an object may still need if it was compiled with the old header.
+    symbols: &'static [&'static str],
+    /// What to do about such an object.
+    pub advice: &'static str,
+}
+
+const SPLIT_NPP: &str = "NPP is split into smaller libraries, which cudald adds as needed";
+
+static RETIRED: &[Retired] = &[
+    Retired {
+        stem: "cutil",
+        origin: Origin::SampleKit,
+        reason: "it belongs to the old SDK, and cudald's cutil.h needs no library",
+        instead: &[],
+        symbols: &[
+            "cutCreateTimer",
+            "cutDeleteTimer",
+            "cutStartTimer",
+            "cutStopTimer",
+            "cutResetTimer",
+            "cutGet*TimerValue",
+            "cutCheckCmdLineFlag",
+            "cutGetCmdLineArgument*",
+            "cutCompare*",
+            "cutLoadP?M*",
+            "cutSaveP?M*",
+            "cutReadFile*",
+            "cutWriteFile*",
+            "cutFindFilePath",
+            "cutCheckCondition",
+            "cutFree",
+        ],
+        advice: "build the SDK's libcutil and link it; or take the SDK's cutil.h out of the \
+            project and compile again, and cudald supplies one that needs no library",
+    },
+    Retired {
+        stem: "shrutil",
+        origin: Origin::SampleKit,
+        reason: "it belongs to the old SDK, whose Makefiles link it into every program",
+        instead: &[],
+        symbols: &[
+            "shrLog*",
+            "shr*CmdLine*",
+            "shrCompare*",
+            "shrSetLogFileName",
+            "shrDeltaT",
+        ],
+        advice: "build the SDK's libshrutil and link it",
+    },
+    Retired {
+        stem: "nvToolsExt",
+        origin: Origin::Toolkit,
+        reason: "NVTX is now a header with no library",
+        // The header calls dlopen, which glibc had there before 2.34.
+        instead: &["-ldl"],
+        symbols: &["nvtxRange*", "nvtxMark*", "nvtxName*", "nvtxDomain*"],
+        advice: "compile its source again with this toolkit's <nvtx3/nvToolsExt.h>",
+    },
+    Retired::unneeded(
+        "cublas_device",
+        "cuBLAS has had no device library since CUDA 10",
+    ),
+    Retired::unneeded("tlshook", "the runtime no longer needs it"),
+    Retired::unneeded("npp", SPLIT_NPP),
+    Retired::unneeded("nppi", SPLIT_NPP),
+    Retired::unneeded("nppicom", SPLIT_NPP),
+];
+
+impl Retired {
+    const fn unneeded(stem: &'static str, reason: &'static str) -> Self {
+        Retired {
+            stem,
+            origin: Origin::Toolkit,
+            reason,
+            instead: &[],
+            symbols: &[],
+            advice: "",
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.stem
+    }
+
+    /// `name` as written after `-l`.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        const ENDINGS: &[&str] = &["", "_static", "_x86_64", "_i386", "_i686", "32", "64"];
+        let is_it = |retired: &&Retired| {
+            let ending = name.strip_prefix(retired.stem);
+            ending.is_some_and(|end| ENDINGS.contains(&end.strip_suffix('D').unwrap_or(end)))
+        };
+        RETIRED.iter().find(is_it)
+    }
+
+    pub fn that_had(symbol: &str) -> Option<&'static Self> {
+        let has_it = |retired: &&Retired| retired.symbols.iter().any(|one| matches(one, symbol));
+        RETIRED.iter().find(has_it)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_with_their_endings_and_no_look_alikes() {
+        let stem = |name| Retired::named(name).map(Retired::name);
+        for name in [
+            "cutil",
+            "cutilD",
+            "cutil_x86_64",
+            "cutil_x86_64D",
+            "cutil64",
+        ] {
+            assert_eq!(stem(name), Some("cutil"));
+        }
+        assert_eq!(stem("nppi_static"), Some("nppi"));
+        for name in ["cutils", "cutil_extra", "nppial", "npps", "cublas"] {
+            assert_eq!(stem(name), None);
+        }
+    }
+}

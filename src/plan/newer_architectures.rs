@@ -1,0 +1,90 @@
+//! PTX in place of architectures that came after the toolkit.
+
+use std::collections::BTreeSet;
+
+use super::architectures::{Replacement, options_for};
+use crate::args::architectures::{Code, Target};
+use crate::gpu_arch::Arch;
+use crate::text::list;
+
+/// GPUs that came out after others with a higher number. Any other gap in a toolkit's list is a
+/// slip of the user's, which nvcc reports.
+const LATECOMERS: &[u32] = &[87, 88, 89, 101, 103, 110];
+
+/// `supported` is in ascending order. `None` if the toolkit knows all that is requested.
+pub fn lowered(requested: &[Target], supported: &[Arch]) -> Option<Replacement> {
+    let newest = supported.last()?.number;
+    let is_unknown = |arch: &Arch| {
+        let is_real = arch.number > newest || LATECOMERS.contains(&arch.number);
+        is_real && supported.iter().all(|known| known.number != arch.number)
+    };
+    let (mut unknown, mut used) = (BTreeSet::new(), BTreeSet::new());
+    let mut targets = Vec::new();
+    for target in requested {
+        let mut new = vec![*target];
+        if is_unknown(&target.code.arch()) {
+            let through = match is_unknown(&target.through) {
+                true => ancestor(target.through, supported)?,
+                false => Arch::portable(target.through.number),
+            };
+            // The machine code makes ptxas look at the PTX, which would otherwise wait for a GPU.
+            let codes = match target.code {
+                Code::Lto(_) => vec![Code::Lto(through)],
+                _ => vec![Code::Cubin(through), Code::Ptx(through)],
+            };
+            new = codes
+                .into_iter()
+                .map(|code| Target { through, code })
+                .collect();
+            unknown.insert(target.code.arch());
+            used.insert(through);
+        }
+        new.retain(|one| !targets.contains(one));
+        targets.extend(new);
+    }
+    (!unknown.is_empty()).then(|| Replacement {
+        options: options_for(&targets),
+        note: format!(
+            "this toolkit does not know {}; using PTX for {}, which the driver compiles for such \
+             a GPU",
+            list(unknown.iter().map(|arch| arch.sm())),
+            list(used.iter().map(|arch| arch.compute()))
+        ),
+    })
+}
+
+/// The first of the latest generation before `arch`. Its later members are often for one product.
+fn ancestor(arch: Arch, supported: &[Arch]) -> Option<Arch> {
+    let numbers = supported.iter().map(|known| known.number);
+    let mut earlier = numbers.filter(|&number| number < arch.number);
+    earlier.rfind(|number| number % 10 == 0).map(Arch::portable)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::args::architectures::requested;
+    use crate::testing::line;
+
+    #[test]
+    fn only_real_and_unknown_architectures_are_lowered() {
+        let supported = [75, 80, 86, 90, 100, 101, 120].map(Arch::portable);
+        for (written, wanted) in [
+            ("-arch=sm_110", "-arch=sm_100"),
+            ("-arch=sm_89", "-arch=sm_80"),
+            ("-arch=compute_130f", "-arch=sm_120"),
+            ("-gencode arch=compute_90,code=sm_130", "-arch=sm_90"),
+            (
+                "-gencode arch=compute_80,code=sm_86 -gencode arch=compute_121,code=sm_121",
+                "-gencode=arch=compute_80,code=sm_86 -gencode=arch=compute_120,code=sm_120 \
+                 -gencode=arch=compute_120,code=compute_120",
+            ),
+            ("-arch=sm_90a", ""),
+            ("-arch=sm_85", ""),
+        ] {
+            let replacement = lowered(&requested(&line(written)).unwrap(), &supported);
+            let options = replacement.map(|it| it.options).unwrap_or_default();
+            assert_eq!(options.join(" ".as_ref()), wanted, "{written}");
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! cudald's stand-ins for the headers of NVIDIA's sample kits. The programs in this folder check
+//! what they compute.
+
+use crate::diagnoses::{Builds, Findings};
+use crate::support::{Project, has, with_each_toolkit};
+
+const NOTE: &str = "cudald: note: old CUDA code is mended";
+
+fn copy_sources(p: &Project) -> &Project {
+    p.sh(r#"cp "$REPOSITORY"/tests/e2e/sample_kits/*.{c,cpp,cu,h} .; mkdir data"#);
+    p
+}
+
+#[test]
+fn the_samples_helpers_on_the_host() {
+    let p = Project::with_pip();
+    let mut compilers = vec!["g++ -std=c++03"];
+    compilers.extend(has(&["clang++"]).then_some("clang++ -std=c++20"));
+    copy_sources(&p);
+    for compiler in compilers {
+        p.sh(&format!(
+            "cudald {compiler} -Wall -Wextra -Werror helpers.cpp -o app"
+        ))
+        .says_once(NOTE)
+        .says("helper_cuda.h");
+        p.sh("./app").prints("0");
+    }
+    p.fails("./app wrong")
+        .says("helpers.cpp:")
+        .says("cudaErrorInvalidValue");
+}
+
+#[test]
+fn the_old_sdk_on_the_host_without_its_library() {
+    let p = Project::with_pip();
+    copy_sources(&p)
+        .sh("cudald gcc -std=c89 -pedantic -Wall -Werror -c sdk_timer.c
+             cudald g++ sdk.cpp sdk_timer.o -L/sdk/lib -lcutil_x86_64 -Wl,-lshrutil_x86_64D -o app")
+        .says_once("libcutil is left out")
+        .says_once("libshrutil is left out");
+    p.sh("./app").prints("done");
+    p.fails("./app wrong")
+        .says("sdk.cpp:")
+        .says("invalid argument");
+}
+
+#[test]
+fn both_kits_in_a_kernel_and_a_second_make() {
+    with_each_toolkit(|p| {
+        let standard = if p.toolkit().major == 12 { "03" } else { "20" };
+        let makefile = format!(
+            "app: main.c kernel.o\n\tnvcc main.c kernel.o -lcutil -o $@\n\
+             kernel.o: kernel.cu\n\tnvcc -std=c++{standard} -Werror all-warnings -MD -c $<\n\
+             -include kernel.d\n"
+        );
+        copy_sources(p).write("Makefile", makefile);
+        p.sh("cudald run make").says_once(NOTE).finds_nothing();
+        p.sh("grep -q cudald/parts/device.h kernel.d; make -q");
+        p.sh("rm -r ~/.local/share/cudald/supplied");
+        p.runs("app");
+    });
+}
+
+#[test]
+fn a_dependency_step_and_a_cache_get_the_headers_too() {
+    let p = Project::with_pip();
+    p.write(
+        "a.cpp",
+        "#include \"cutil.h\"\nvoid f(unsigned *t) { cutCreateTimer(t); }\n",
+    );
+    p.sh("cudald g++ -MM a.cpp").prints("a.o: a.cpp");
+    if has(&["ccache"]) {
+        p.sh(
+            "export CUDALD_LAUNCHER=ccache; cudald -c a.cpp; sleep 1; cudald -c a.cpp; cudald -c \
+             a.cpp
+              ccache --print-stats | grep -E 'cache_hit\\s+[1-9]'",
+        );
+    }
+}
+
+#[test]
+fn what_the_project_has_itself_wins() {
+    let p = Project::with_pip();
+    p.write("last/helper_cuda.h", "#define CHECKS 1\n")
+        .write(
+            "own/helper_string.h",
+            "#pragma once\nconst int checkCmdLineFlag = 2;\n",
+        )
+        .write(
+            "timers.cpp",
+            "#include <helper_functions.h>\n#include \
+             \"own/helper_string.h\"\n#include <helper_cuda.h>\n\
+             #include <helper_math.h>\n\
+             float3 operator-(const float3 &) { return make_float3(4); }\n\
+             int main() { printf(\"%g\", CHECKS + checkCmdLineFlag + (-make_float3(9)).x); }\n",
+        );
+    p.sh("cudald -idirafter last timers.cpp; ./a.out")
+        .prints("7");
+}
+
+#[test]
+fn has_include_sees_none_that_the_source_does_not_miss() {
+    let p = Project::with_pip();
+    p.write(
+        "a.cpp",
+        "#include <helper_cuda.h>\n\
+         #if __has_include(<helper_math.h>) || __has_include(<helper_string.h>)\n\
+         #include <helper_math.h>\n#error seen\n#endif\n",
+    );
+    p.sh("cudald -c a.cpp")
+        .says_once(NOTE)
+        .never_says("helper_math.h");
+}
+
+#[test]
+fn probes_plain_code_and_the_switch_get_none() {
+    let p = Project::with_pip();
+    p.write("conftest.cpp", "#include <helper_cuda.h>\n")
+        .write("plain.c", "#include \"cutil.h\"\nint cutOff;\n");
+    p.fails("cudald -c conftest.cpp").never_says("cudald:");
+    p.fails("cudald -x c++ -E - <conftest.cpp").never_says(NOTE);
+    p.fails("cudald -c plain.c").never_says("cudald:");
+    p.fails("cp conftest.cpp a.cpp; CUDALD_MEND=0 cudald -c a.cpp")
+        .finds_only("error[sample-kit]", &["helper_cuda.h"]);
+    p.objects("whole").sh("cudald -c main.c");
+    p.fails("cudald main.o whole.o -lcutil -o conftest");
+    p.fails("echo 'int main() {}' >plain.c; cudald plain.c -lcutil")
+        .never_says("left out");
+}
+
+#[test]
+fn what_is_left_out_is_named() {
+    let p = Project::with_pip();
+    p.write(
+        "gl.cpp",
+        "#include <helper_cuda.h>\n#include <helper_gl.h>\n",
+    )
+    .fails("cudald -c gl.cpp")
+    .finds_only(
+        "error[sample-kit]",
+        &["helper_gl.h", "CUDALD_FLAGS=-IFOLDER"],
+    );
+    p.write("kit/helper_gl.h", "")
+        .sh("CUDALD_FLAGS=-Ikit cudald run g++ -c gl.cpp");
+
+    p.write(
+        "a.c",
+        "#include <cutil.h>\nvoid f() {\n  CUT_SAFE_CALL(cutCheckBankAccess);\n}\n",
+    )
+    .fails("cudald -c a.c")
+    .finds_only("error[sample-kit]", &["a.c:3: `cutCheckBankAccess`"]);
+    p.fails("sed -i s/cutCheckBankAccess/misspelt/ a.c; cudald -c a.c")
+        .says("a.c:3:")
+        .never_says("No such file")
+        .finds_nothing();
+    p.write(
+        "b.c",
+        "#include <cuda.h>\n#include \"helper_functions.h\"\nint n = MINE;\n",
+    )
+    .fails("cudald -c b.c")
+    .finds_only(
+        "warning[sample-kit]",
+        &["helper_functions.h", "project's own"],
+    );
+
+    p.write("cutil.h", "int cutStartTimer(unsigned);\n")
+        .write(
+            "c.c",
+            "#include \"cutil.h\"\nint f() { return cutStartTimer(1); }\n",
+        )
+        .objects("whole")
+        .fails("cudald main.c c.c whole.o -lcutil")
+        .finds_only(
+            "error[sample-kit]",
+            &["c.c needs `cutStartTimer`", "out of the project"],
+        );
+    p.sh("rm cutil.h; cudald main.c c.c whole.o -lcutil");
+}
