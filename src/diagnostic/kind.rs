@@ -82,7 +82,10 @@ impl Kind {
     pub fn is_about_tools(self) -> bool {
         matches!(
             self,
-            Kind::UnsupportedHostCompiler | Kind::MissingCompiler | Kind::BrokenToolkit
+            Kind::UnsupportedHostCompiler
+                | Kind::MissingCompiler
+                | Kind::BrokenToolkit
+                | Kind::MissingToolkitPart
         )
     }
 }

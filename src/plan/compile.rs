@@ -31,6 +31,7 @@ pub struct Recipe {
     pub mends: BTreeSet<Mend>,
     /// Those of them that no error has asked for.
     pub foreseen: BTreeSet<Mend>,
+    pub environment: Vec<(&'static str, OsString)>,
     /// Files to be written first.
     pub files: Vec<Step>,
 }
@@ -50,6 +51,9 @@ impl Recipe {
     /// Adds what is not an option.
     pub fn finish(&self, job: &mut Job) {
         job.before.splice(..0, self.files.iter().cloned());
+        for (name, value) in &self.environment {
+            job.command.env(name, value);
+        }
     }
 }
 

@@ -86,7 +86,9 @@ static int lacks_a_shim(const char *name) {
     return is_mpi_wrapper(name) || (is_compiler(name) && strpbrk(name, "-0123456789"));
 }
 
-static int is_in_view(const char *path) { return starts(path, view) && path[strlen(view)] == '/'; }
+static int is_in_view(const char *path) {
+    return *view && starts(path, view) && path[strlen(view)] == '/';
+}
 
 static int is_absent_shim(const char *path) {
     return is_in_view(path) && starts(path + strlen(view), "/shims/") &&
@@ -351,15 +353,19 @@ __attribute__((constructor)) static void begin(int length, char **args, char **e
     if (length < 1 || !dladdr(self, &library))
         return;
     snprintf(self, sizeof self, "%s", library.dli_fname);
-    if (!leave_environment(env))
+    /* Under a compiler that cudald has started, it stays for all, and only maps what is read. */
+    int is_for_compiler = *value_in(env, "CUDALD_DEPTH=");
+    if (!is_for_compiler && !leave_environment(env))
         return;
-    snprintf(view, sizeof view, "%.*s", (int)(name_of(self) - self - strlen("/share/")), self);
-    snprintf(cudald, sizeof cudald, "%s/shims/cudald", view);
-    snprintf(log_file, sizeof log_file, "%s", value_in(env, "_CUDALD_LOG="));
     if (strlen(value_in(env, "_CUDALD_PATHS=")) < sizeof mappings - 2)
         strcpy(mappings, value_in(env, "_CUDALD_PATHS="));
     for (char *colon = mappings; (colon = strchr(colon, ':'));)
         *colon++ = 0;
+    if (is_for_compiler)
+        return;
+    snprintf(view, sizeof view, "%.*s", (int)(name_of(self) - self - strlen("/share/")), self);
+    snprintf(cudald, sizeof cudald, "%s/shims/cudald", view);
+    snprintf(log_file, sizeof log_file, "%s", value_in(env, "_CUDALD_LOG="));
     is_make = is_named(args[0], "make gmake");
     is_find = is_named(args[0], "find");
     lookups_are_launches = only_launches(args, env);

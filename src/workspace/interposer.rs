@@ -1,7 +1,7 @@
 //! Builds interposer.c, and preloads it. It is compiled on the machine that uses it, so cudald
 //! stays one file and the library suits that machine's C library.
 
-use std::ffi::{CStr, OsStr};
+use std::ffi::{CStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::view;
 use crate::error::{Error, IoContext, Result};
-use crate::exec::Command;
+
 use crate::host::Compiler;
 use crate::text::{joined, shown};
 
@@ -70,12 +70,11 @@ pub fn build(root: &Path) -> Result<()> {
     view::write(&library, &std::fs::read(&built).cannot("read", &built)?)
 }
 
-/// It goes after the user's own libraries, since a sanitizer's must be the first.
-pub fn preload(command: &mut Command, root: &Path) {
+/// The variable to set. The library goes after the user's own libraries, since a sanitizer's must be the first.
+pub fn preload(root: &Path) -> Option<(&'static str, OsString)> {
     let library = path_in(root);
-    if library.exists() {
-        let others = std::env::var_os("LD_PRELOAD").map(|others| joined(others, ":"));
-        let others = others.as_deref().unwrap_or(OsStr::new(""));
-        command.env("LD_PRELOAD", joined(others, library));
-    }
+    let others = std::env::var_os("LD_PRELOAD").map(|others| joined(others, ":"));
+    library
+        .exists()
+        .then(|| ("LD_PRELOAD", joined(others.unwrap_or_default(), &library)))
 }

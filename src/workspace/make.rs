@@ -11,7 +11,7 @@ use crate::config::Settings;
 
 use crate::error::Result;
 use crate::exec::Command;
-use crate::paths::{folder_of, from_variable};
+use crate::paths::folder_of;
 use crate::text::{os, split_once};
 
 /// Tells the shim which make to run, when `cudald run` was given one by another name.
@@ -156,7 +156,7 @@ pub fn run(shim: &Path, args: Vec<OsString>) -> Result<()> {
         command.args(args);
     }
     // A build folder may have recorded the shim, and be built without `cudald run`.
-    let Some(view) = from_variable(super::VIEW_VARIABLE) else {
+    let Some(view) = super::current_view() else {
         return Err(command.exec_as(make));
     };
     super::intercept(

@@ -190,8 +190,10 @@ impl Workspace {
 /// Makes `command` run under the interposer of the view in `root`. `expected` are the toolkits
 /// and nvccs that the build is known to name.
 pub fn intercept(command: &mut Command, root: &Path, settings: &Settings, expected: Vec<PathBuf>) {
-    if settings.intercept.0 {
-        interposer::preload(command, root);
+    if settings.intercept.0
+        && let Some((name, value)) = interposer::preload(root)
+    {
+        command.env(name, value);
     }
     let Some(own) = Toolkit::at(root) else {
         return;
@@ -206,9 +208,14 @@ pub fn intercept(command: &mut Command, root: &Path, settings: &Settings, expect
     command.env(folders::MAPPINGS_VARIABLE, mappings);
 }
 
+/// That of the build which this process belongs to, if it runs under `cudald run` or `cudald env`.
+pub fn current_view() -> Option<PathBuf> {
+    crate::paths::from_variable(VIEW_VARIABLE)
+}
+
 /// The nvcc of the build that this process belongs to.
 pub fn nvcc() -> PathBuf {
-    let in_view = crate::paths::from_variable(VIEW_VARIABLE).map(|view| view.join("bin/nvcc"));
+    let in_view = current_view().map(|view| view.join("bin/nvcc"));
     in_view
         .filter(|nvcc| nvcc.exists())
         .unwrap_or("nvcc".into())

@@ -1,5 +1,7 @@
 //! The repairs of a compile, for nvcc and the host compiler, on any kind of line.
 
+use std::path::Path;
+
 use super::{mends, sample_headers};
 use crate::args::{Invocation, Language, Mode, Source};
 use crate::driver::repair::Repair;
@@ -8,6 +10,7 @@ use crate::plan::Policy;
 use crate::plan::compile::Recipe;
 use crate::text::shown;
 use crate::verify::compile::described;
+use crate::workspace::{self, foreign};
 
 /// Returns its note. The evidence is that of the last attempt, which had the recipe's earlier
 /// changes; a repair that has nothing to add leaves the recipe as it is.
@@ -68,6 +71,20 @@ pub static TABLE: &[(Repair<Apply>, Scope)] = &[
         },
         Scope::CudaSourcesOfALink,
     ),
+    (
+        Repair {
+            when: "a source includes a header by its path in a toolkit that does not exist",
+            then: "that source again, with this machine's toolkit mapped there",
+            is_on: |policy| {
+                let settings = &policy.settings;
+                settings.make_variables.0
+                    && settings.intercept.0
+                    && workspace::current_view().is_some()
+            },
+            apply: map_included_toolkit,
+        },
+        Scope::EachSource,
+    ),
 ];
 
 const RDC: &str = "-rdc=true";
@@ -81,6 +98,21 @@ fn add_rdc(compiled: &Compiled, recipe: &mut Recipe) -> Option<String> {
             described(&need)
         )
     })
+}
+
+fn map_included_toolkit(compiled: &Compiled, recipe: &mut Recipe) -> Option<String> {
+    // gcc's words, and clang's.
+    let headers = compiled
+        .between("error: ", ": ")
+        .chain(compiled.between("error: '", "'"));
+    let (note, variables) = headers
+        .map(Path::new)
+        .find_map(foreign::line::for_include)?;
+    if recipe.environment.ends_with(&variables) {
+        return None;
+    }
+    recipe.environment.extend(variables);
+    Some(note)
 }
 
 pub fn made_relocatable(recipe: &Recipe) -> bool {

@@ -11,10 +11,10 @@ use crate::args::{Arg, Audience, Invocation, Role};
 use crate::config::Settings;
 use crate::diagnostic::Finding;
 use crate::host::find_real;
-use crate::paths::{from_variable, resolved};
+use crate::paths::resolved;
 use crate::text::{contains, file_name, os, replaced};
 use crate::toolkit::{Toolkit, names};
-use crate::workspace::VIEW_VARIABLE;
+use crate::workspace::{current_view, interposer};
 
 /// The options that a path may follow at once.
 const JOINED: [&str; 7] = [
@@ -39,7 +39,7 @@ pub fn adapt(
     nvcc: Option<&Path>,
     settings: &Settings,
 ) -> Result<Option<Adapted>, Finding> {
-    let view = from_variable(VIEW_VARIABLE);
+    let view = current_view();
     if view.is_none() && !line.has_nvcc(Effect::HostCompiler) {
         return Ok(None);
     }
@@ -70,6 +70,25 @@ pub fn adapt(
     notes.sort();
     notes.dedup();
     Ok((!notes.is_empty()).then_some(Adapted { words, notes }))
+}
+
+/// For a source that includes a header by its full path into a missing toolkit: the note, and the
+/// variables under which the compiler finds it.
+pub fn for_include(header: &Path) -> Option<(String, [(&'static str, OsString); 2])> {
+    if !header.is_absolute() {
+        return None;
+    }
+    let view = current_view()?;
+    let (missing, inside) = missing_toolkit(header)?;
+    if !view.join(inside).is_file() {
+        return None;
+    }
+    let note = folders::note_for(&missing);
+    let mappings = (
+        folders::MAPPINGS_VARIABLE,
+        folders::variable_with([missing], &view),
+    );
+    Some((note, [interposer::preload(&view)?, mappings]))
 }
 
 fn is_missing_compiler(name: &OsStr) -> bool {

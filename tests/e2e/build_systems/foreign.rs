@@ -127,6 +127,18 @@ fn inputs_and_search_paths_are_mapped_and_macros_are_not() {
 }
 
 #[test]
+fn a_source_may_include_a_header_of_the_missing_toolkit() {
+    let project = Project::with_pip();
+    project.write(
+        "version.c",
+        "#include \"/no/cuda-5.0/include/cuda.h\"\nint version = CUDA_VERSION;\n",
+    );
+    project
+        .sh("cudald run sh -c 'gcc -c version.c && nvcc -x cu -ptx version.c'")
+        .says_once(MAPPED);
+}
+
+#[test]
 fn a_toolkit_that_exists_is_the_one_used() {
     let Some(conda) = Toolkit::conda() else {
         return;
