@@ -207,6 +207,11 @@ impl Project {
         !self.has_gaps && self.other_headers.iter().all(is_known)
     }
 
+    /// A source that could not be read may mention anything.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.files.is_empty() || self.files.iter().any(|file| contains(&file.text, text))
+    }
+
     pub fn includes_under(&self, folder: &str) -> bool {
         self.other_headers.iter().any(|it| it.starts_with(folder))
     }

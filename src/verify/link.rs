@@ -8,7 +8,9 @@ use super::loading::{self, Check};
 use super::nearby;
 use super::symbols::{self, Need, Question};
 use super::twins::is_fortran_object;
-use super::{Missing, device_link_objects, duplicates, extension, mangling, objects, parts, versions};
+use super::{
+    Missing, device_link_objects, duplicates, extension, mangling, objects, parts, versions,
+};
 use crate::args::linker::{LinkLine, Name};
 use crate::binary::{self, REGISTER_PREFIX, WRAPPER_PREFIX};
 use crate::diagnostic::{Finding, Kind, Severity};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use crate::args::architectures::is_architecture_option;
-use crate::args::{Dialect, Invocation, Language, Mode, Role, Source};
+use crate::args::{Dialect, Language, Mode, Role, Source};
 use crate::driver::context::Context;
 use crate::inspect::compiled::Compiled;
 use crate::legacy::diagnose::{Failure, Product, needed_architecture};
