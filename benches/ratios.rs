@@ -34,14 +34,21 @@ fn row(name: &str, rounds: usize, setup: &str, ours: &str, peers: &[(&'static st
 }
 
 const SOURCES: &str = r#"
-printf 'int helper(void);\nint main(void)\n{ return helper(); }\n' >main.c; echo 'int helper(void) { return 0; }' >helper.c
-for n in $(seq 32); do echo "__global__ void k$n(int *p) { *p = $n; } void launch$n(int *p) { k$n<<<1, 1>>>(p); }" >k$n.cu; done
-echo '__device__ int twice(int); __global__ void user(int *p) { *p = twice(*p); } void go(int *p) { user<<<1, 1>>>(p); }' >user.cu
+printf 'int helper(void);\nint main(void)\n{ return helper(); }\n' >main.c
+echo 'int helper(void) { return 0; }' >helper.c
+for n in $(seq 32); do
+  echo "__global__ void k$n(int *p) { *p = $n; }
+  void launch$n(int *p) { k$n<<<1, 1>>>(p); }" >k$n.cu
+done
+echo '__device__ int twice(int); __global__ void user(int *p) { *p = twice(*p); }
+void go(int *p) { user<<<1, 1>>>(p); }' >user.cu
 echo '__device__ int twice(int x) { return 2 * x; }' >twice.cu
 printf '#include <thrust/device_vector.h>\n#include <thrust/sort.h>
-int top(int n) { thrust::device_vector<int> v(n); thrust::sort(v.begin(), v.end()); return thrust::reduce(v.begin(), v.end()); }\n' >heavy.cu
+int top(int n) { thrust::device_vector<int> v(n); thrust::sort(v.begin(), v.end());
+return thrust::reduce(v.begin(), v.end()); }\n' >heavy.cu
 printf '#include <cublas_v2.h>\n#include <curand.h>
-int main(void) { cublasHandle_t h; int v; return cublasCreate(&h) + curandGetVersion(&v); }\n' >blas.c
+int main(void) { cublasHandle_t h; int v;
+return cublasCreate(&h) + curandGetVersion(&v); }\n' >blas.c
 "#;
 const DEVICE_OBJECTS: &str = "[ -e k1.o ] || { nvcc -arch=sm_80 -Xcompiler -fPIC -c k1.cu; nvcc \
     -arch=sm_80 -Xcompiler -fPIC -dc user.cu twice.cu; }";
@@ -60,10 +67,14 @@ fn many_objects(count: usize) -> Row {
     let setup = format!(
         r#"{DEVICE_OBJECTS}; mkdir -p m{count} && cd m{count}
         for n in $(seq {count}); do
-          printf '.globl f%s, data%s\nf%s: call puts@PLT; call f%s@PLT; ret\n.data\ndata%s: .quad f%s\n.section .note.GNU-stack\n' \
+          printf '.globl f%s, data%s\nf%s: call puts@PLT; call f%s@PLT; ret
+            .data\ndata%s: .quad f%s\n.section .note.GNU-stack\n' \
             $n $n $n $((n % {count} + 1)) $n $n | as -o $n.o
         done
-        for a in 0 1 2 3 4; do ar rcs lib$a.a $(seq -f %g.o $(({loose} + a * {each} + 1)) $(({loose} + (a + 1) * {each}))); done
+        for a in 0 1 2 3 4; do
+          last=$(({loose} + (a + 1) * {each}))
+          ar rcs lib$a.a $(seq -f %g.o $((last - {each} + 1)) $last)
+        done
         ar rs lib4.a ../twice.o"#
     );
     let (objects, archives) = (

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::args::{Language, is_binary_name};
 use crate::binary::{self, Binary};
-use crate::host::{Family, is_cache, stood_in_for};
+use crate::host::{Family, is_cache, mirrored_compiler};
 use crate::text::{file_name, os};
 
 /// Which compiler cudald stands in for.
@@ -86,7 +86,9 @@ impl Call {
             },
             b"nvcc" => compiler(Persona::Nvcc(Some(path_started_by())), words),
             name if Family::of(&program).is_some() => compiler(
-                Persona::Host(stood_in_for(&path_started_by()).map_or(os(name).into(), Into::into)),
+                Persona::Host(
+                    mirrored_compiler(&path_started_by()).map_or(os(name).into(), Into::into),
+                ),
                 words,
             ),
             _ => Call::as_itself(words),

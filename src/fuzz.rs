@@ -157,8 +157,12 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded(20))]
         #[test]
-        fn damage_causes_no_panic(damage in prop::collection::vec((0..3000usize, any::<u8>()), 1..20)) {
-            let cudadevrt = crate::toolkit::Toolkit::at(&crate::testing::toolkit_roots()[0]).unwrap().library("cudadevrt", true).unwrap();
+        fn damage_causes_no_panic(
+            damage in prop::collection::vec((0..3000usize, any::<u8>()), 1..20),
+        ) {
+            let toolkit = crate::toolkit::Toolkit::at(&crate::testing::toolkit_roots()[0]).unwrap();
+            let cudadevrt = toolkit.library("cudadevrt", crate::args::linker::Linkage::Static);
+            let cudadevrt = cudadevrt.unwrap();
             let object = binary::objects_in(&cudadevrt)[0].1;
             let line = b"-Wl,-rpath,a,-lb\n-Xcompiler=-g,\"a \
                 b\"\n-gencode\narch=compute_30,code=[sm_30]\n-x\ncu\na.c";

@@ -27,7 +27,8 @@ pub fn seeded(cases: u32) -> ProptestConfig {
 
 /// Any bytes but NUL, with plenty of those that shells and nvcc treat specially.
 pub fn awkward_word() -> impl Strategy<Value = OsString> {
-    let byte = prop_oneof![3 => prop::sample::select(&b"ab \t\n\\\"'`$,;#~!*{}()=@%&|<>"[..]), 1 => 1..=255u8];
+    let special = prop::sample::select(&b"ab \t\n\\\"'`$,;#~!*{}()=@%&|<>"[..]);
+    let byte = prop_oneof![3 => special, 1 => 1..=255u8];
     prop::collection::vec(byte, 0..12).prop_map(OsString::from_vec)
 }
 

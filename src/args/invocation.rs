@@ -76,14 +76,14 @@ impl Invocation {
 
     /// Adds options that only nvcc is to see, such as those of `NVCC_APPEND_FLAGS`. Their `-ccbin`
     /// is left out, since it counts for less than one on the line.
-    pub fn add_nvcc_options(&mut self, words: Vec<OsString>, in_front: bool) -> Result<()> {
+    pub fn add_nvcc_options(&mut self, words: Vec<OsString>, at: usize) -> Result<()> {
         let for_all = self.dialect == Dialect::Nvcc;
         let added = Invocation::parse_knowing(words, Dialect::Nvcc, self.vocabulary.clone())?
             .args
             .into_iter()
             .filter(|arg| arg.role != Role::Nvcc(Effect::HostCompiler))
             .filter(|arg| for_all || !arg.is_for_host());
-        let at = if in_front { 0 } else { self.args.len() };
+
         self.args.splice(at..at, added);
         Ok(())
     }

@@ -22,9 +22,17 @@ impl Name {
     }
 }
 
+/// Which files a `-l` may stand for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    #[default]
+    PreferShared,
+    Static,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct State {
-    pub is_static: bool,
+    pub linkage: Linkage,
     pub whole_archive: bool,
     /// `None` leaves it to the compiler's default, which differs between distributions.
     pub as_needed: Option<bool>,
@@ -124,6 +132,14 @@ struct Scanner {
 }
 
 impl LinkLine {
+    /// That of the libraries which follow the line's own.
+    pub fn linkage(&self) -> Linkage {
+        match self.is_static {
+            true => Linkage::Static,
+            false => Linkage::PreferShared,
+        }
+    }
+
     /// The folder that `-L` names. One that starts with `=` lies in the sysroot.
     fn folder(&self, written: &OsStr) -> PathBuf {
         let written = written.as_bytes();
@@ -150,7 +166,9 @@ impl LinkLine {
         line.is_partial = args
             .iter()
             .any(|arg| arg.role == Role::Mode(Mode::PartialLink));
-        line.state.is_static = line.is_static || line.is_partial;
+        if line.is_static || line.is_partial {
+            line.state.linkage = Linkage::Static;
+        }
         let sysroot = args
             .iter()
             .rfind(|arg| arg.first_word().starts_with(b"--sysroot"));
@@ -248,8 +266,8 @@ impl Scanner {
     fn flag(&mut self, name: &[u8]) -> bool {
         let line = &mut self.line;
         match name {
-            b"Bstatic" | b"dn" | b"non_shared" | b"static" => line.state.is_static = true,
-            b"Bdynamic" | b"dy" | b"call_shared" => line.state.is_static = false,
+            b"Bstatic" | b"dn" | b"non_shared" | b"static" => line.state.linkage = Linkage::Static,
+            b"Bdynamic" | b"dy" | b"call_shared" => line.state.linkage = Linkage::PreferShared,
             b"whole-archive" | b"no-whole-archive" => {
                 line.state.whole_archive = !name.starts_with(b"no-")
             }

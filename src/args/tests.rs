@@ -242,7 +242,7 @@ fn libraries_carry_their_linker_state() {
         .map(|request| {
             (
                 request.name.clone(),
-                request.state.is_static,
+                request.state.linkage == linker::Linkage::Static,
                 request.state.whole_archive,
             )
         })

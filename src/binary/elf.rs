@@ -175,10 +175,10 @@ impl<'a> Elf<'a> {
     }
 
     pub fn contents(&self, section: &SectionHeader) -> &'a [u8] {
-        let is_stored = section.sh_type != section_header::SHT_NOBITS;
-        slice(self.bytes, section.sh_offset, section.sh_size)
-            .filter(|_| is_stored)
-            .unwrap_or_default()
+        if section.sh_type == section_header::SHT_NOBITS {
+            return &[];
+        }
+        slice(self.bytes, section.sh_offset, section.sh_size).unwrap_or_default()
     }
 
     /// Each section with the text that starts at its name, so that prefixes can be tested without a

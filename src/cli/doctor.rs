@@ -24,7 +24,8 @@ int main() {
     cudaError_t error = cudaMalloc(&cell, sizeof result);
     if (!error) { store<<<1, 1>>>(cell); error = cudaGetLastError(); }
     if (!error) error = cudaMemcpy(&result, cell, sizeof result, cudaMemcpyDeviceToHost);
-    if (error) printf("CUDA error %d: %s", (int)error, cudaGetErrorString(error)); else printf("%d", result);
+    if (error) printf("CUDA error %d: %s", (int)error, cudaGetErrorString(error));
+    else printf("%d", result);
 }
 "#;
 

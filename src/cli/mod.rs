@@ -40,7 +40,8 @@ Examples:
 /// output needs, runs the real linker, and checks that the result loads. A line without CUDA gives
 /// what gcc gives.
 #[derive(Parser)]
-#[command(name = "cudald", version, disable_version_flag = true, override_usage = USAGE, after_help = AFTER_HELP)]
+#[command(name = "cudald", version, disable_version_flag = true)]
+#[command(override_usage = USAGE, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Own,
@@ -55,7 +56,8 @@ enum Own {
     /// Run a whole build with cudald in place of every compiler
     Run {
         /// The build command, such as `make -j8`
-        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true, value_hint = clap::ValueHint::CommandWithArguments)]
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
         command: Vec<OsString>,
     },
     /// Print what `run` sets, as shell exports: eval "$(cudald env)"

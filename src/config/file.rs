@@ -120,7 +120,7 @@ mod tests {
     fn files_as_people_save_them() {
         let clean = values("arch = [\"sm_80\"]\norder = \"never\"\n");
         assert_eq!(
-            (clean.order, &clean.arch),
+            (clean.order, &clean.arch_options),
             (
                 Order::Never,
                 &words(["-gencode=arch=compute_80,code=[sm_80,compute_80]"])

@@ -47,7 +47,7 @@ pub static KEYS: &[Key] = &[
     key!("launcher", launcher, command),
     key!("toolkit", toolkit, folder),
     key!("python", python, folder),
-    key!("arch", arch, |value, _| architectures(value)),
+    key!("arch", arch_options, |value, _| architectures(value)),
     key!("flags", flags, |value, _| options(value)),
     key!("order", order, |value, _| choice(value, ORDERS)),
     key!("verify", verify, |value, _| choice(value, LEVELS)),

@@ -65,7 +65,7 @@ pub struct Settings {
     /// A Python, or the folder of its environment.
     pub python: Option<PathBuf>,
     /// nvcc options for lines that name no architecture.
-    pub arch: Vec<OsString>,
+    pub arch_options: Vec<OsString>,
     /// Options for the end of every line.
     pub flags: Vec<OsString>,
     pub order: Order,

@@ -160,7 +160,12 @@ fn take_nvcc_options_from_environment(line: &mut Invocation) -> Result<()> {
     for name in NVCC_FLAG_VARIABLES {
         if let Some(flags) = std::env::var_os(name) {
             let words = response::split(flags.as_encoded_bytes(), Dialect::Nvcc);
-            line.add_nvcc_options(words, name.contains("PREPEND"))?;
+            let at = if name.contains("PREPEND") {
+                0
+            } else {
+                line.args.len()
+            };
+            line.add_nvcc_options(words, at)?;
         }
     }
     Ok(())

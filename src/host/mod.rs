@@ -17,12 +17,12 @@ const MOST_DEPTH: u32 = 8;
 
 /// In a view, the symlink `cudald-in-place-of/opt/bin/gcc` stands in for `/opt/bin/gcc` and no
 /// other gcc.
-pub const STAND_INS: &str = "cudald-in-place-of";
+pub const MIRROR_FOLDER: &str = "cudald-in-place-of";
 
-pub fn stood_in_for(symlink: &Path) -> Option<PathBuf> {
+pub fn mirrored_compiler(symlink: &Path) -> Option<PathBuf> {
     let mut parts = symlink.components();
     parts
-        .find(|part| part.as_os_str() == STAND_INS)
+        .find(|part| part.as_os_str() == MIRROR_FOLDER)
         .map(|_| Path::new("/").join(parts))
 }
 
@@ -88,7 +88,7 @@ pub fn find_real(name: &OsStr) -> Result<PathBuf> {
             shown(name)
         )));
     }
-    let behind = stood_in_for(Path::new(name));
+    let behind = mirrored_compiler(Path::new(name));
     let name = behind.as_ref().map_or(name, |path| path.as_os_str());
     let is_real = |path: &PathBuf| {
         let target = resolved(path);
@@ -101,10 +101,12 @@ pub fn find_real(name: &OsStr) -> Result<PathBuf> {
     let mut found = which::which_all(name).into_iter().flatten().peekable();
     let exists = found.peek().is_some();
     let by_bare_name = || {
+        if !exists {
+            return None;
+        }
         which::which_all(os(file_name(Path::new(name))))
             .ok()?
             .find(is_real)
-            .filter(|_| exists)
     };
     found.find(is_real).or_else(by_bare_name).ok_or_else(|| {
         Error::Message(format!(

@@ -8,6 +8,7 @@ use super::inputs::{Finder, Implicit, Input};
 use super::openmp::{self, Openmp};
 use super::resolve::{Referrer, Resolution};
 use crate::args::Language;
+use crate::args::linker::Linkage;
 use crate::args::linker::{LinkLine, State};
 use crate::binary::REGISTER_PREFIX;
 use crate::config::Cudart;
@@ -71,7 +72,7 @@ pub fn has_cxx(resolution: &Resolution) -> bool {
 
 /// Adds libraries to the model of a link, and remembers them for its line.
 pub struct Completion<'a> {
-    pub line: &'a LinkLine,
+    pub link: &'a LinkLine,
     pub finder: &'a Finder<'a>,
     pub implicit: &'a Implicit<'a>,
     /// Whether a shared library's own dependencies leave a symbol undefined.
@@ -91,7 +92,7 @@ impl Completion<'_> {
 
     pub fn if_needed(&self) -> State {
         State {
-            is_static: self.line.is_static,
+            linkage: self.link.linkage(),
             as_needed: Some(true),
             ..State::default()
         }
@@ -111,7 +112,7 @@ impl Completion<'_> {
     pub fn files_of(&self, library: &Library, state: State) -> Vec<Input> {
         let path = match library {
             Library::File(path) => Some(path.clone()),
-            Library::Named(name) => self.finder.find(OsStr::new(name), state.is_static),
+            Library::Named(name) => self.finder.find(OsStr::new(name), state.linkage),
         };
         path.map_or_else(Vec::new, |path| self.finder.open(&path, state, None))
     }
@@ -149,7 +150,7 @@ impl Completion<'_> {
 
     /// Only the result of a device link shows whether it is needed, and an archive costs nothing.
     pub fn add_cudadevrt(&mut self, toolkit: &Toolkit) {
-        if let Some(path) = toolkit.library("cudadevrt", true)
+        if let Some(path) = toolkit.library("cudadevrt", Linkage::Static)
             && !self.has("cudadevrt")
         {
             let reason =
@@ -215,17 +216,16 @@ impl Completion<'_> {
             if self.has(family) || !self.is_real_need(name, referrer) {
                 return None;
             }
-            let is_static = match family {
+            let is_for_library = matches!(referrer, Referrer::Library(_));
+            let linkage = match family {
                 "cudart" if allowed.cudart == Cudart::None => return None,
-                "cudart" => {
-                    allowed.cudart == Cudart::Static && !matches!(referrer, Referrer::Library(_))
-                }
-                "cudadevrt" if allowed.cudadevrt => true,
+                "cudart" if allowed.cudart == Cudart::Static && !is_for_library => Linkage::Static,
+                "cudadevrt" if allowed.cudadevrt => Linkage::Static,
                 "cudadevrt" => return None,
-                _ if allowed.toolkit_libraries => false,
+                _ if family == "cudart" || allowed.toolkit_libraries => self.link.linkage(),
                 _ => return None,
             };
-            let path = toolkit.library(family, is_static || self.line.is_static)?;
+            let path = toolkit.library(family, linkage)?;
             self.finder.suits(&path).then_some((path, name))
         })
     }
@@ -236,8 +236,8 @@ impl Completion<'_> {
     pub fn add_openmp_runtime(&mut self, sources: &[(PathBuf, PathBuf)]) -> Option<PathBuf> {
         let (runtime, ignored) = match openmp::of(&self.resolution, sources) {
             Openmp::Compiled(runtime) => (runtime, None),
-            Openmp::Ignored(source) if self.line.is_shared => ("gomp", Some(source)),
-            Openmp::ProbablyIgnored if self.line.is_shared => ("gomp", None),
+            Openmp::Ignored(source) if self.link.is_shared => ("gomp", Some(source)),
+            Openmp::ProbablyIgnored if self.link.is_shared => ("gomp", None),
             _ => return None,
         };
         // A second runtime beside the one of the line's -fopenmp would have threads of its own.

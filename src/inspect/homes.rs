@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inputs::Finder;
+use crate::args::linker::Linkage;
 use crate::args::linker::{LinkLine, Place};
 use crate::binary::{self, Linked, Needs};
 use crate::loader::{Candidate, Graph, Loader, Node, Via};
@@ -116,7 +117,7 @@ pub enum Destination {
 
 pub struct Search<'a> {
     pub destination: Destination,
-    pub line: &'a LinkLine,
+    pub link: &'a LinkLine,
     pub output: &'a Path,
     pub finder: &'a Finder<'a>,
     pub loader: &'a Loader,
@@ -126,7 +127,7 @@ pub struct Search<'a> {
 impl Search<'_> {
     pub fn homes(&self, needed: &[Needed]) -> Homes {
         let mut ld_run_path = Vec::new();
-        if self.line.run_paths.is_empty() {
+        if self.link.run_paths.is_empty() {
             let folders = paths::list_from_variable("LD_RUN_PATH").into_iter();
             ld_run_path.extend(
                 folders
@@ -134,7 +135,7 @@ impl Search<'_> {
                     .filter(|folder| !folder.is_empty() && self.may_keep(folder.as_ref())),
             );
         }
-        let written = self.line.run_paths.iter().map(|(list, _)| list);
+        let written = self.link.run_paths.iter().map(|(list, _)| list);
         let (padded, own): (Vec<_>, Vec<_>) = written
             .chain(&ld_run_path)
             .partition(|list| is_padded(list));
@@ -187,7 +188,7 @@ impl Search<'_> {
             .collect::<Vec<_>>()
             .join(OsStr::new(":"));
         let list = Some(&*list.into_encoded_bytes().leak());
-        let needs = match self.line.new_dtags {
+        let needs = match self.link.new_dtags {
             Some(false) => Needs {
                 rpath: list,
                 ..Needs::default()
@@ -307,21 +308,23 @@ impl Search<'_> {
 
     /// Each with the file that the linker would take for it, and the node that needs it.
     fn missing(&self, graph: &Graph, seen: &FxHashSet<&[u8]>) -> Vec<(Needed, usize)> {
-        let line = self.line;
+        let link = self.link;
         let missing = graph
             .missing()
             .filter(|edge| !names::is_driver_soname(edge.name) && !seen.contains(edge.name));
         let locate = |name: &'static [u8], by: usize| {
             let beside = [folder_of(&graph.nodes[by].path).to_owned()];
             let lists = [
-                &line.rpath_links,
-                &line.library_dirs,
-                &line.linker_dirs,
+                &link.rpath_links,
+                &link.library_dirs,
+                &link.linker_dirs,
                 &beside[..],
                 self.toolkits_folders(),
             ];
-            let search =
-                |folders: &&[PathBuf]| self.finder.search(folders, &joined(":", os(name)), false);
+            let search = |folders: &&[PathBuf]| {
+                self.finder
+                    .search(folders, &joined(":", os(name)), Linkage::PreferShared)
+            };
             Some((
                 Needed {
                     name,
@@ -402,7 +405,7 @@ impl Search<'_> {
     fn rewritten_run_paths(&self) -> Vec<(Place, OsString, OsString)> {
         let mut changed = Vec::new();
         for (list, place) in self
-            .line
+            .link
             .run_paths
             .iter()
             .filter(|(list, _)| !is_padded(list))

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::args::linker::Linkage;
 use crate::args::linker::{LinkLine, Name, State};
 use crate::binary::{self, Archive, Binary, Linked, Machine, Object, script};
 use crate::paths::{Listings, folder_of, same_file};
@@ -82,7 +83,7 @@ impl Input {
 
 /// Searches as the linker does.
 pub struct Finder<'a> {
-    line: &'a LinkLine,
+    link: &'a LinkLine,
     /// Asking the compiler costs a process, so it is put off. It may fail to answer.
     ask_compiler: &'a dyn Fn() -> Option<Vec<PathBuf>>,
     compiler_dirs: OnceCell<Option<Vec<PathBuf>>>,
@@ -93,9 +94,9 @@ pub struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(line: &'a LinkLine, ask_compiler: &'a dyn Fn() -> Option<Vec<PathBuf>>) -> Self {
+    pub fn new(link: &'a LinkLine, ask_compiler: &'a dyn Fn() -> Option<Vec<PathBuf>>) -> Self {
         Finder {
-            line,
+            link,
             ask_compiler,
             compiler_dirs: OnceCell::new(),
             listings: Listings::default(),
@@ -123,29 +124,29 @@ impl<'a> Finder<'a> {
     }
 
     pub fn line_dirs(&self) -> &[PathBuf] {
-        &self.line.library_dirs
+        &self.link.library_dirs
     }
 
-    pub fn in_line_dirs(&self, name: &OsStr, is_static: bool) -> Option<PathBuf> {
-        self.search(&self.line.library_dirs, name, is_static)
+    pub fn in_line_dirs(&self, name: &OsStr, linkage: Linkage) -> Option<PathBuf> {
+        self.search(&self.link.library_dirs, name, linkage)
     }
 
-    pub fn in_compiler_dirs(&self, name: &OsStr, is_static: bool) -> Option<PathBuf> {
-        self.search(self.compiler_dirs(), name, is_static)
-            .or_else(|| self.search(&self.line.linker_dirs, name, is_static))
+    pub fn in_compiler_dirs(&self, name: &OsStr, linkage: Linkage) -> Option<PathBuf> {
+        self.search(self.compiler_dirs(), name, linkage)
+            .or_else(|| self.search(&self.link.linker_dirs, name, linkage))
     }
 
     /// The file for `-lNAME`.
-    pub fn find(&self, name: &OsStr, is_static: bool) -> Option<PathBuf> {
-        self.in_line_dirs(name, is_static)
-            .or_else(|| self.in_compiler_dirs(name, is_static))
+    pub fn find(&self, name: &OsStr, linkage: Linkage) -> Option<PathBuf> {
+        self.in_line_dirs(name, linkage)
+            .or_else(|| self.in_compiler_dirs(name, linkage))
     }
 
-    pub fn search(&self, folders: &[PathBuf], name: &OsStr, is_static: bool) -> Option<PathBuf> {
+    pub fn search(&self, folders: &[PathBuf], name: &OsStr, linkage: Linkage) -> Option<PathBuf> {
         let file = |extension: &str| [b"lib", name.as_bytes(), extension.as_bytes()].concat();
         let files = match name.as_bytes() {
             [b':', exact @ ..] => vec![exact.to_vec()],
-            _ if is_static => vec![file(".a")],
+            _ if linkage == Linkage::Static => vec![file(".a")],
             _ => vec![file(".so"), file(".a")],
         };
         let pairs = folders
@@ -162,14 +163,14 @@ impl<'a> Finder<'a> {
     pub fn can_name_by_folder(&self, library: &Path) -> bool {
         let name = crate::text::joined(":", os(file_name(library)));
         let folder = [folder_of(library).to_owned()];
-        let is_captured = |other: &OsStr| match self.search(&folder, other, false) {
+        let is_captured = |other: &OsStr| match self.search(&folder, other, Linkage::PreferShared) {
             Some(new) => self
-                .find(other, false)
+                .find(other, Linkage::PreferShared)
                 .is_none_or(|old| !same_file(&old, &new)),
             None => false,
         };
         let on_line = self
-            .line
+            .link
             .requests
             .iter()
             .filter_map(|request| match &request.name {
@@ -177,7 +178,7 @@ impl<'a> Finder<'a> {
                 Name::Path(_) => None,
             });
         let mut others = on_line.chain(["c", "m", "stdc++", "gcc", "gcc_s"].map(OsStr::new));
-        let found = self.in_line_dirs(&name, false);
+        let found = self.in_line_dirs(&name, Linkage::PreferShared);
         found.is_none_or(|found| same_file(&found, library)) && !others.any(is_captured)
     }
 
@@ -235,7 +236,10 @@ impl<'a> Finder<'a> {
             Err(_) => {
                 let is_within_limits = depth < MOST_SCRIPT_DEPTH
                     && self.scripts.replace(self.scripts.get() + 1) < MOST_SCRIPTS;
-                let Some(entries) = script::inputs(bytes).filter(|_| is_within_limits) else {
+                if !is_within_limits {
+                    return input(Content::Opaque);
+                }
+                let Some(entries) = script::inputs(bytes) else {
                     return input(Content::Opaque);
                 };
                 let open_entry = |entry: script::Entry| {
@@ -261,7 +265,9 @@ impl<'a> Finder<'a> {
 
     fn named_in_script(&self, name: &[u8], script: &Path, state: State) -> PathBuf {
         let files = match name.strip_prefix(b"-l") {
-            Some(library) if state.is_static => vec![[b"lib", library, b".a"].concat()],
+            Some(library) if state.linkage == Linkage::Static => {
+                vec![[b"lib", library, b".a"].concat()]
+            }
             Some(library) => [".so", ".a"]
                 .map(|extension| [b"lib", library, extension.as_bytes()].concat())
                 .into(),
@@ -275,7 +281,7 @@ impl<'a> Finder<'a> {
         };
         let near = [folder_of(script), Path::new("")]
             .into_iter()
-            .chain(self.line.library_dirs.iter().map(PathBuf::as_path));
+            .chain(self.link.library_dirs.iter().map(PathBuf::as_path));
         near.filter_map(within)
             .next()
             .or_else(|| {
@@ -304,7 +310,7 @@ impl Inputs {
         finder: &Finder,
         mut substitute: impl FnMut(&OsStr, State) -> Option<PathBuf>,
     ) -> Self {
-        let requests = finder.line.requests.iter().enumerate();
+        let requests = finder.link.requests.iter().enumerate();
         // Files first: they tell which machine the libraries must be for.
         let opened: Vec<_> = (requests.clone())
             .map(|(index, request)| match &request.name {
@@ -318,7 +324,7 @@ impl Inputs {
             let Name::Library(name) = &request.name else {
                 continue;
             };
-            let own = finder.in_line_dirs(name, request.state.is_static);
+            let own = finder.in_line_dirs(name, request.state.linkage);
             // `-L/usr/lib/x86_64-linux-gnu` does not choose the toolkit that Debian has put there.
             let is_systems_cuda = |path: &PathBuf| {
                 names::is_toolkit_library(file_name(path))
@@ -337,7 +343,7 @@ impl Inputs {
                 .extend(supplied.clone().map(|path| (index, path)));
             match supplied
                 .or(own)
-                .or_else(|| finder.in_compiler_dirs(name, request.state.is_static))
+                .or_else(|| finder.in_compiler_dirs(name, request.state.linkage))
             {
                 Some(path) => inputs
                     .files
@@ -371,7 +377,7 @@ impl<'a> Implicit<'a> {
         let open = |name: &str| {
             let path = self
                 .finder
-                .find(OsStr::new(name), self.finder.line.is_static);
+                .find(OsStr::new(name), self.finder.link.linkage());
             path.map(|path| self.finder.open(&path, State::default(), None))
                 .unwrap_or_default()
         };

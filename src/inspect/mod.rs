@@ -11,5 +11,5 @@ pub mod packaging;
 mod resolve;
 
 pub use inputs::{Content, Finder, Implicit, Input, Inputs};
-pub use modules::{Location, Selected, select_modules, unused_wrappers};
+pub use modules::{Location, Selected, are_self_contained, select_modules, unused_wrappers};
 pub use resolve::{Referrer, Resolution, UnusedLibraries, Used};

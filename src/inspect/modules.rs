@@ -86,7 +86,7 @@ impl Selected {
     }
 }
 
-fn uncovered(resolution: &Resolution, line: &LinkLine) -> Vec<Selected> {
+fn uncovered(resolution: &Resolution, link: &LinkLine) -> Vec<Selected> {
     let mut selected = Vec::new();
     for (name, referrer) in resolution.undefined() {
         let Some(id) = name.strip_prefix(REGISTER_PREFIX) else {
@@ -99,7 +99,7 @@ fn uncovered(resolution: &Resolution, line: &LinkLine) -> Vec<Selected> {
                 selected.extend(own.into_iter().find(|one| is_wanted(&one.module)));
             }
             // A shared library may leave its device link to the program.
-            Referrer::Library(index) if !line.is_shared => {
+            Referrer::Library(index) if !link.is_shared => {
                 let input = &resolution.inputs[index as usize];
                 let mut modules = input
                     .shared()
@@ -169,6 +169,27 @@ fn left_out(resolution: &Resolution, is_wanted: impl Fn(&Input) -> bool) -> Vec<
     modules
 }
 
+/// Whether these modules define all that their device code uses, apart from what the driver has.
+pub fn are_self_contained(selected: &[Selected]) -> bool {
+    // Reading more than this takes longer than the answer saves.
+    const MOST_BYTES: u64 = 256 << 10;
+    const OF_THE_DRIVER: [&[u8]; 4] = [b"vprintf", b"malloc", b"free", b"__assertfail"];
+    let fatbins = || selected.iter().map(|one| &one.module.fatbin);
+    let sizes = fatbins()
+        .flat_map(|fatbin| &fatbin.images)
+        .map(|image| image.size);
+    if sizes.fold(0, u64::saturating_add) > MOST_BYTES {
+        return false;
+    }
+    let Some(all) = fatbins().map(DeviceSymbols::of).collect::<Option<Vec<_>>>() else {
+        return false;
+    };
+    let defined = all.iter().flat_map(|symbols| &symbols.defined);
+    let defined: FxHashSet<&[u8]> = defined.map(Vec::as_slice).chain(OF_THE_DRIVER).collect();
+    let mut references = all.iter().flat_map(DeviceSymbols::references);
+    references.all(|name| defined.contains(name) || name.starts_with(b".nv."))
+}
+
 /// Those of `candidates` that the device code of `selected` leads to. The host linker cannot see
 /// these references.
 fn needed_by_device_code<'a>(selected: &[Selected], candidates: &[Module<'a>]) -> Vec<&'a [u8]> {
@@ -211,7 +232,9 @@ fn needed_by_device_code<'a>(selected: &[Selected], candidates: &[Module<'a>]) -
     let definers: FxHashMap<&[u8], usize> = definers.collect();
     let mut needed = Vec::new();
     while let Some(name) = wanted.pop() {
-        if let Some(&index) = definers.get(name).filter(|_| !defined.contains(name)) {
+        if !defined.contains(name)
+            && let Some(&index) = definers.get(name)
+        {
             defined.extend(others[index].defined.iter().map(Vec::as_slice));
             wanted.extend(others[index].references());
             needed.push(candidates[index].id);
@@ -258,12 +281,12 @@ fn taken_over(resolution: &Resolution, selected: &[Selected]) -> Vec<Selected> {
 /// their wrappers, as the device-link object will do, and may need more in turn.
 pub fn select_modules(
     resolve: impl Fn(&[&'static [u8]]) -> Resolution,
-    line: &LinkLine,
+    link: &LinkLine,
 ) -> (Resolution, Vec<Selected>) {
     let mut wrappers = Vec::new();
     loop {
         let resolution = resolve(&wrappers);
-        let selected = uncovered(&resolution, line);
+        let selected = uncovered(&resolution, link);
         let candidates = if selected.is_empty() {
             Vec::new()
         } else {

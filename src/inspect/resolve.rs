@@ -79,7 +79,7 @@ pub(super) fn lasting(name: Vec<u8>) -> Name {
 impl Resolution {
     /// Links `inputs` as they stand. `wanted` are references from before the first of them.
     pub fn new(
-        line: &LinkLine,
+        link: &LinkLine,
         inputs: Vec<Input>,
         wanted: &[Name],
         unused: UnusedLibraries,
@@ -88,12 +88,12 @@ impl Resolution {
             inputs,
             ..Resolution::default()
         };
-        this.wrapped = line
+        this.wrapped = link
             .wrapped
             .iter()
             .map(|name| name.as_bytes().to_vec())
             .collect();
-        for name in &line.assigned {
+        for name in &link.assigned {
             this.symbols.insert(
                 lasting(name.as_bytes().to_vec()),
                 Slot::Defined {
@@ -101,8 +101,8 @@ impl Resolution {
                 },
             );
         }
-        let main = (!line.is_shared && line.has_default_libraries).then_some(&b"main"[..]);
-        let required = line
+        let main = (!link.is_shared && link.has_default_libraries).then_some(&b"main"[..]);
+        let required = link
             .required
             .iter()
             .map(|name| lasting(name.as_bytes().to_vec()));
@@ -128,7 +128,7 @@ impl Resolution {
                 .take_while(|input| unit(input) == unit(&this.inputs[start]));
             let end = start + together.count();
             for index in start..end {
-                this.take(index, line.looks_back, unused);
+                this.take(index, link.looks_back, unused);
             }
             while end - start > 1
                 && (start..end)
@@ -314,11 +314,10 @@ impl Resolution {
     }
 
     fn use_library(&mut self, index: usize) {
-        let Some(library) = self.inputs[index]
-            .shared()
-            .cloned()
-            .filter(|_| !self.used_libraries.contains(&index))
-        else {
+        if self.used_libraries.contains(&index) {
+            return;
+        }
+        let Some(library) = self.inputs[index].shared().cloned() else {
             return;
         };
         self.used_libraries.push(index);
@@ -426,7 +425,12 @@ impl Resolution {
     }
 
     pub fn is_pulled(&self, input: usize, offset: usize) -> bool {
-        matches!(&self.inputs[input].content, Content::Archive(archive) if self.pulled.contains(&(Rc::as_ptr(archive).cast(), offset)))
+        match &self.inputs[input].content {
+            Content::Archive(archive) => {
+                self.pulled.contains(&(Rc::as_ptr(archive).cast(), offset))
+            }
+            _ => false,
+        }
     }
 
     /// Whether an input holds device code, is a CUDA library, or uses one.

@@ -326,12 +326,11 @@ impl Loader {
         if node.needs.runpath.is_none() {
             for index in [from].into_iter().chain(graph.loaders_of(from)) {
                 let ancestor = &graph.nodes[index];
-                let rpath = ancestor
-                    .needs
-                    .rpath
-                    .filter(|_| ancestor.needs.runpath.is_none());
+                if ancestor.needs.runpath.is_some() {
+                    continue;
+                }
                 folders.extend(
-                    self.run_path(rpath, ancestor)
+                    self.run_path(ancestor.needs.rpath, ancestor)
                         .into_iter()
                         .map(|folder| (folder, Via::Rpath(index))),
                 );

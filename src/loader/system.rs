@@ -145,13 +145,11 @@ impl System {
     pub fn subfolders(&self) -> &[PathBuf] {
         self.subfolders.get_or_init(|| {
             let (processor, glibc) = (processor(), glibc_minor_version());
-            let levels = processor
-                .levels
-                .iter()
-                .filter(|_| glibc >= 33 && self.machine.is_64);
-            let mut subfolders: Vec<_> = levels
-                .map(|level| Path::new("glibc-hwcaps").join(level))
-                .collect();
+            let mut subfolders = Vec::new();
+            if glibc >= 33 && self.machine.is_64 {
+                let folder = |level| Path::new("glibc-hwcaps").join(level);
+                subfolders.extend(processor.levels.iter().map(folder));
+            }
             if glibc < 37 {
                 let names = [vec!["tls", self.platform()], processor.legacy].concat();
                 for choice in (1..1u32 << names.len()).rev() {

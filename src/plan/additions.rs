@@ -78,7 +78,10 @@ pub fn words(args: &[Arg], link: &LinkLine, additions: &[Addition]) -> Vec<OsStr
         Library::File(path) => (link_input(args, path), addition.state),
         Library::Named(name) => (vec![joined("-l", name)], addition.state),
     };
-    let is_archive = |addition: &&Addition| matches!(&addition.library, Library::File(path) if path.extension() == Some("a".as_ref()));
+    let is_archive = |addition: &&Addition| match &addition.library {
+        Library::File(path) => path.extension() == Some("a".as_ref()),
+        Library::Named(_) => false,
+    };
     let grouping = match additions.iter().filter(is_archive).count() {
         0 | 1 => Grouping::Apart,
         _ => Grouping::Together,

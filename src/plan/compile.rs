@@ -270,12 +270,10 @@ impl Unit {
     /// The object's name as gcc would write it. nvcc would not escape it.
     fn give_default_target(&self, dependencies: &mut Dependencies) {
         if dependencies.targets.is_empty() {
-            let is_object = self.mode >= Mode::Assembly;
-            let object = self
-                .output
-                .clone()
-                .filter(|_| is_object)
-                .unwrap_or_else(|| named_after(&self.source, "o"));
+            let object = match &self.output {
+                Some(output) if self.mode >= Mode::Assembly => output.clone(),
+                _ => named_after(&self.source, "o"),
+            };
             dependencies.targets.push(for_make(object.as_os_str()));
         }
     }

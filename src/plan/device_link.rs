@@ -32,6 +32,7 @@ pub struct DeviceLink {
     pub machine: Machine,
     /// Code outside the modules may launch their kernels.
     pub has_other_code: bool,
+    pub may_need_cudadevrt: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -163,6 +164,11 @@ impl DeviceLink {
             } else if arg.picks_target() {
                 job.command.args(arg.words.iter().flat_map(for_host));
             }
+        }
+        if !self.may_need_cudadevrt && !planner.line.has_nvcc(Effect::Cudadevrt) {
+            job.command
+                .arg("-cudadevrt=none")
+                .because("nothing calls the device runtime, which nvlink would take time to read");
         }
         job.command.args(planner.library_options());
         if self.uses_lto {

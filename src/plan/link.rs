@@ -39,6 +39,8 @@ pub struct Changes {
     pub forgiveness: Forgiveness,
     /// The device link leaves out the archive members that nothing uses, which nvcc would not.
     pub takes_only_used_members: bool,
+    /// The device link gets cudadevrt, although its modules seem to need none of it.
+    pub offers_cudadevrt: bool,
     pub omits_cxx_runtime: bool,
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use super::edit::{Edits, for_linker, link_input};
-use crate::args::linker::{LinkLine, Name, State};
+use crate::args::linker::{LinkLine, Linkage, Name, State};
 use crate::args::{Arg, Role};
 
 use crate::text::{joined, list, shown};
@@ -14,8 +14,8 @@ fn flags_between(from: State, to: State) -> Vec<&'static str> {
         |differs: bool, is_on: bool, on, off| differs.then_some(if is_on { on } else { off });
     let flags = [
         choose(
-            from.is_static != to.is_static,
-            to.is_static,
+            from.linkage != to.linkage,
+            to.linkage == Linkage::Static,
             "-Bstatic",
             "-Bdynamic",
         ),
@@ -77,14 +77,14 @@ pub fn with_states(
 /// For `order = "always"`: the line with every `-l` after the last file. `None` if they are there
 /// already.
 pub fn with_libraries_moved(args: &[Arg]) -> Option<Vec<OsString>> {
-    let line = LinkLine::read(args);
+    let link = LinkLine::read(args);
     let after = args
         .iter()
         .rposition(|arg| matches!(arg.role, Role::Input(_)))?
         + 1;
     let mut edits = Edits::default();
     let mut moved = Vec::new();
-    for request in line
+    for request in link
         .requests
         .iter()
         .filter(|request| request.place.arg().is_some_and(|at| at < after))
@@ -124,7 +124,7 @@ pub struct Late {
 /// `respelled` has the words of those requests that cudald writes differently.
 pub fn repetition(
     args: &[Arg],
-    line: &LinkLine,
+    link: &LinkLine,
     late: &Late,
     respelled: &[(usize, Vec<OsString>)],
 ) -> Option<Repetition> {
@@ -133,12 +133,12 @@ pub fn repetition(
         1 => ("stands", "it", Grouping::Apart),
         _ => ("stand", "them", Grouping::Together),
     };
-    let as_written = |&request: &usize| match &line.requests[request].name {
+    let as_written = |&request: &usize| match &link.requests[request].name {
         Name::Library(name) => vec![joined("-l", name)],
         Name::Path(path) => link_input(args, path),
     };
     let guard_state = State {
-        is_static: line.is_static,
+        linkage: link.linkage(),
         ..State::default()
     };
     let mut inputs: Vec<_> = late
@@ -153,13 +153,13 @@ pub fn repetition(
             words,
             State {
                 whole_archive: false,
-                ..line.requests[*request].state
+                ..link.requests[*request].state
             },
         ));
     }
     let names = list(late.requests.iter().flat_map(as_written).map(shown));
     Some(Repetition {
-        words: with_states(inputs, line.state, grouping),
+        words: with_states(inputs, link.state, grouping),
         note: format!(
             "{names} {verb} before the code that needs {pronoun}, so cudald named {pronoun} again \
              at the end of the line"

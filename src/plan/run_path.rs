@@ -42,7 +42,7 @@ fn reach(indirect: &Indirect, new_dtags: Option<bool>) -> Option<Reach> {
 pub fn add(
     homes: &Homes,
     args: &[Arg],
-    line: &LinkLine,
+    link: &LinkLine,
     edits: &mut Edits,
 ) -> Result<Vec<PathBuf>> {
     rewrite_users(homes, args, edits);
@@ -52,8 +52,8 @@ pub fn add(
         match &library.standing {
             Standing::Missed => wanted.push((home, library)),
             Standing::Indirect(indirect) => {
-                if let Some(reach) = reach(indirect, line.new_dtags) {
-                    add_indirect((home, library), indirect, reach, line, edits);
+                if let Some(reach) = reach(indirect, link.new_dtags) {
+                    add_indirect((home, library), indirect, reach, link, edits);
                     wanted.push((home, library));
                 }
             }
@@ -79,7 +79,7 @@ pub fn add(
     let options = spelled
         .iter()
         .flat_map(|entry| for_linker(&[OsStr::new("-rpath"), entry]));
-    edits.insert(place_for_run_paths(args, line), options.collect());
+    edits.insert(place_for_run_paths(args, link), options.collect());
     Ok(entries
         .iter()
         .map(|(home, _)| home.folder.clone())
@@ -143,7 +143,7 @@ fn add_indirect(
     (home, library): Entry,
     indirect: &Indirect,
     reach: Reach,
-    line: &LinkLine,
+    link: &LinkLine,
     edits: &mut Edits,
 ) {
     let (name, by) = (
@@ -163,7 +163,7 @@ fn add_indirect(
             };
             edits.appended.extend(with_states(
                 vec![(words, state)],
-                line.state,
+                link.state,
                 Grouping::Apart,
             ));
             edits.reasons.push(format!(
@@ -185,8 +185,8 @@ fn add_indirect(
 
 /// The end of the line, or before CMake's padded run path: behind it, `cmake --install` would leave
 /// an empty entry in front of ours.
-fn place_for_run_paths(args: &[Arg], line: &LinkLine) -> usize {
-    let padded = line.run_paths.iter().find(|(list, _)| is_padded(list));
+fn place_for_run_paths(args: &[Arg], link: &LinkLine) -> usize {
+    let padded = link.run_paths.iter().find(|(list, _)| is_padded(list));
     let Some(at) = padded.and_then(|(_, place)| place.arg()) else {
         return args.len();
     };

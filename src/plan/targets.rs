@@ -23,7 +23,8 @@ pub struct Targets {
 
 /// Whether the choice depends on the toolkit's oldest architecture, which costs a process to learn.
 pub fn may_be_retired(line: &Invocation, settings: &Settings) -> bool {
-    settings.retired.0 && (!settings.arch.is_empty() || line.options().any(is_architecture_option))
+    settings.retired.0
+        && (!settings.arch_options.is_empty() || line.options().any(is_architecture_option))
 }
 
 impl Targets {
@@ -69,7 +70,7 @@ impl Targets {
     }
 
     fn from_settings(line: &Invocation, settings: &Settings) -> Self {
-        let mut targets = Targets::from_options(settings.arch.clone());
+        let mut targets = Targets::from_options(settings.arch_options.clone());
         let unread = settings.unread_variable.iter();
         targets
             .notes

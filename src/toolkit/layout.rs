@@ -124,8 +124,10 @@ impl Toolkit {
 
     /// The HPC SDK's compilers/bin/nvcc hands over to one of the toolkits beside it.
     fn behind_hpc_wrapper(root: &Path) -> Option<Self> {
-        let release = root.parent().filter(|_| root.ends_with("compilers"))?;
-        folders::newest_first(&release.join("cuda"))
+        if !root.ends_with("compilers") {
+            return None;
+        }
+        folders::newest_first(&root.with_file_name("cuda"))
             .iter()
             .find_map(|root| Toolkit::self_contained(root, &root.join("bin/nvcc")))
     }
@@ -154,14 +156,16 @@ impl Toolkit {
         } else {
             (Layout::Nvidia, Vec::new())
         };
+        if !nvcc.is_file() {
+            return None;
+        }
         let mut toolkit = Toolkit::new(
             root,
             layout,
             nvcc,
             top.join("include"),
             library_dir_in(top)?,
-        )
-        .filter(|_| nvcc.is_file())?;
+        )?;
         toolkit.include_dirs.extend(
             extras
                 .iter()

@@ -20,6 +20,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::args::Vocabulary;
+use crate::args::linker::Linkage;
 use crate::binary::{self, Binary};
 use crate::error::{Error, Result};
 use crate::exec::Outcome;
@@ -168,7 +169,7 @@ impl Toolkit {
     }
 
     /// The file for `-lNAME`, also where only a versioned name exists.
-    pub fn library(&self, name: &str, static_only: bool) -> Option<PathBuf> {
+    pub fn library(&self, name: &str, linkage: Linkage) -> Option<PathBuf> {
         let exact = |file: String| {
             self.library_dirs
                 .iter()
@@ -181,7 +182,7 @@ impl Toolkit {
             all.filter(|path| file_name(path).starts_with(prefix.as_bytes()))
                 .min_by_key(|path| path.as_os_str().len())
         };
-        let shared = if static_only {
+        let shared = if linkage == Linkage::Static {
             None
         } else {
             self.wheels
@@ -194,7 +195,7 @@ impl Toolkit {
             .or_else(|| exact(format!("lib{name}_static.a")))
     }
 
-    /// The link-time stand-in for a driver library.
+    /// What a link takes in place of a driver library.
     pub fn stub(&self, name: &str) -> Option<PathBuf> {
         self.library_dirs
             .iter()
@@ -216,7 +217,7 @@ impl Toolkit {
             self.exporters
                 .get_or_init(|| names::families().map(|_| OnceCell::new()).collect()),
         );
-        let open = |family| binary::open(&self.library(family, false)?).ok();
+        let open = |family| binary::open(&self.library(family, Linkage::PreferShared)?).ok();
         named
             .find(|(family, file)| {
                 file.get_or_init(|| open(family))

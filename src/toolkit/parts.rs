@@ -1,6 +1,7 @@
 //! The parts of NVIDIA's that a toolkit may lack, and what each supplier calls them.
 
 use super::{Toolkit, names};
+use crate::args::linker::Linkage;
 use crate::error::{Error, Result};
 use crate::text::{list, shown};
 
@@ -143,7 +144,7 @@ impl Part {
     }
 
     pub fn is_in(&self, toolkit: &Toolkit) -> bool {
-        let has_library = |name: &&str| toolkit.library(name, false).is_some();
+        let has_library = |name: &&str| toolkit.library(name, Linkage::PreferShared).is_some();
         toolkit.has_header(self.headers[0]) && self.libraries.first().is_none_or(has_library)
     }
 }

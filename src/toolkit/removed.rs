@@ -14,19 +14,22 @@ static REMOVED: &[Removed] = &[
     Removed { since: 10, advice: "compile the source again with this toolkit; a launch written by \
         hand becomes cudaLaunchKernel",
         names: &["cudaConfigureCall", "cudaSetupArgument", "cudaLaunch", "cudaLaunch_ptsz"] },
-    Removed { since: 12, advice: "texture and surface references are gone; port the source to cudaCreateTextureObject",
+    Removed { since: 12, advice: "texture and surface references are gone; port the source to \
+        cudaCreateTextureObject",
         names: &["cudaBindTexture", "cudaBindTexture2D", "cudaBindTextureToArray",
-            "cudaBindTextureToMipmappedArray",
-            "cudaUnbindTexture", "cudaGetTextureAlignmentOffset", "cudaGetTextureReference",
-            "cudaBindSurfaceToArray",
-            "cudaGetSurfaceReference", "__cudaRegisterTexture", "__cudaRegisterSurface"] },
-    Removed { since: 12, advice: "remove the call; profilers are configured from outside", names: &["cudaProfilerInitialize"] },
+            "cudaBindTextureToMipmappedArray", "cudaUnbindTexture", "cudaGetTextureAlignmentOffset",
+            "cudaGetTextureReference", "cudaBindSurfaceToArray", "cudaGetSurfaceReference",
+            "__cudaRegisterTexture", "__cudaRegisterSurface"] },
+    Removed { since: 12, advice: "remove the call; profilers are configured from outside",
+        names: &["cudaProfilerInitialize"] },
     Removed { since: 13, advice: "call cudaDeviceSynchronize instead, or compile with \
         -DcudaThreadSynchronize=cudaDeviceSynchronize",
         names: &["cudaThreadSynchronize"] },
-    Removed { since: 13, advice: "call cudaDeviceReset instead, or compile with -DcudaThreadExit=cudaDeviceReset",
+    Removed { since: 13, advice: "call cudaDeviceReset instead, or compile with \
+        -DcudaThreadExit=cudaDeviceReset",
         names: &["cudaThreadExit"] },
-    Removed { since: 13, advice: "call the function of the same name with cudaDevice in place of cudaThread",
+    Removed { since: 13, advice: "call the function of the same name with cudaDevice in place \
+        of cudaThread",
         names: &["cudaThreadGetCacheConfig", "cudaThreadSetCacheConfig", "cudaThreadGetLimit",
             "cudaThreadSetLimit"] },
     Removed { since: 13, advice: "launch on each device with cudaLaunchCooperativeKernel",

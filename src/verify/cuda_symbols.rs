@@ -44,7 +44,9 @@ pub fn explain(missing: &Missing, toolkit: Option<&Toolkit>) -> Option<Finding> 
         );
     }
     let exporter = toolkit.and_then(|toolkit| toolkit.exporter(missing.name));
-    if let Some(removed) = removed::lookup(missing.name).filter(|_| exporter.is_none()) {
+    if exporter.is_none()
+        && let Some(removed) = removed::lookup(missing.name)
+    {
         let message = format!(
             "{by} needs `{name}`, which was removed in CUDA {}",
             removed.since

@@ -79,11 +79,12 @@ fn overlap(resolution: &Resolution, first: &Used, second: &Used) -> Option<Findi
 /// A module's id does not change with its code, so only the times can tell. Archives keep no times
 /// for their members.
 fn stale(resolution: &Resolution, link: &Used, covered: &[&(&Used, Module)]) -> Option<Finding> {
-    let modified = |used: &Used| {
-        fs::metadata(&resolution.inputs[used.input].path)
-            .and_then(|meta| meta.modified())
-            .ok()
-            .filter(|_| used.member.is_none())
+    let modified = |used: &Used| match used.member {
+        Some(_) => None,
+        None => fs::metadata(&resolution.inputs[used.input].path)
+            .ok()?
+            .modified()
+            .ok(),
     };
     let made = modified(link)?;
     let newer: Vec<_> = covered

@@ -254,11 +254,9 @@ fn dependencies(graph: &Graph) -> Vec<Dependency> {
         name: shown(os(edge.name)),
         needed_by: shown(&graph.nodes[edge.from].path),
         path: edge.to.map(|index| shown(&graph.nodes[index].path)),
-        found_by: edge.to.map(|index| {
-            graph.nodes[index]
-                .found
-                .filter(|_| shown_before.insert(index))
-                .map_or(ALREADY_LOADED, |(_, via)| via.name())
+        found_by: edge.to.map(|index| match graph.nodes[index].found {
+            Some((_, via)) if shown_before.insert(index) => via.name(),
+            _ => ALREADY_LOADED,
         }),
     };
     graph

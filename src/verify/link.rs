@@ -28,7 +28,7 @@ use inputs::LinkInputs;
 const MOST_SYMBOLS: usize = 200;
 
 pub struct Facts<'a> {
-    pub line: &'a LinkLine,
+    pub link: &'a LinkLine,
     /// The requests for `-l` that the linker got, and that nothing satisfies.
     pub not_found: Vec<usize>,
     pub resolution: &'a Resolution,
@@ -88,7 +88,7 @@ fn about_output(facts: &Facts, graph: &Graph) -> Vec<Finding> {
     };
     // A library that needs torch's counts on `import torch` having loaded them.
     let follows_torch =
-        facts.line.is_shared && graph.missing().any(|edge| Torch::is_library(edge.name));
+        facts.link.is_shared && graph.missing().any(|edge| Torch::is_library(edge.name));
     let as_if_found = if facts.omits_run_paths {
         Some(facts.with_libraries_found(graph, &linked_against))
     } else if follows_torch {
@@ -135,13 +135,13 @@ fn about_output(facts: &Facts, graph: &Graph) -> Vec<Finding> {
     }
     let left_for_later = |name: &[u8]| {
         facts.leaves_device_link
-            && facts.line.is_shared
+            && facts.link.is_shared
             && (name.starts_with(REGISTER_PREFIX) || name.starts_with(WRAPPER_PREFIX))
     };
     let unbound = problems
         .unbound
         .into_iter()
-        .filter(|(_, missing)| !facts.line.leaves_undefined && !left_for_later(missing.name));
+        .filter(|(_, missing)| !facts.link.leaves_undefined && !left_for_later(missing.name));
     let missing: Vec<_> = unbound
         .map(|(node, missing)| {
             if node == 0 {
@@ -163,11 +163,11 @@ fn about_output(facts: &Facts, graph: &Graph) -> Vec<Finding> {
 /// file too.
 pub fn after_failure(facts: &Facts, outcome: &Outcome) -> Vec<Finding> {
     if !facts.not_found.is_empty() {
-        let folders = [&facts.line.library_dirs[..], facts.finder.compiler_dirs()].concat();
+        let folders = [&facts.link.library_dirs[..], facts.finder.compiler_dirs()].concat();
         let names = facts
             .not_found
             .iter()
-            .map(|&index| &facts.line.requests[index].name);
+            .map(|&index| &facts.link.requests[index].name);
         let explain = |name: &Name| {
             let Name::Library(name) = name else {
                 return None;
@@ -213,11 +213,12 @@ pub fn after_failure(facts: &Facts, outcome: &Outcome) -> Vec<Finding> {
         });
     findings.extend(early);
     findings.extend(duplicates::on_host(resolution, &messages_of(outcome)));
-    for used in resolution.objects.iter().filter(|_| {
-        ["R_X86_64_", "R_AARCH64_", "-fPI"]
-            .iter()
-            .any(|text| outcome.says(text))
-    }) {
+    let signs = ["R_X86_64_", "R_AARCH64_", "-fPI"];
+    let suspects = match signs.iter().any(|text| outcome.says(text)) {
+        true => &resolution.objects[..],
+        false => &[],
+    };
+    for used in suspects {
         let name = used
             .member
             .map_or(file_name(&resolution.inputs[used.input].path), |member| {
@@ -230,7 +231,7 @@ pub fn after_failure(facts: &Facts, outcome: &Outcome) -> Vec<Finding> {
                     objects::not_position_independent(
                         &used.object,
                         &resolution.label(used),
-                        facts.line.is_shared,
+                        facts.link.is_shared,
                     )
                 })
                 .flatten(),

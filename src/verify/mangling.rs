@@ -11,9 +11,11 @@ pub fn is_mangled(symbol: &[u8]) -> bool {
 }
 
 fn demangle(symbol: &[u8], options: DemangleOptions) -> Option<String> {
+    if !is_mangled(symbol) {
+        return None;
+    }
     cpp_demangle::Symbol::new(symbol)
-        .ok()
-        .filter(|_| is_mangled(symbol))?
+        .ok()?
         .demangle_with_options(&options)
         .ok()
         .map(shown)

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::args::linker::Linkage;
 use crate::binary;
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::inspect::Finder;
@@ -37,7 +38,7 @@ pub fn findings(
             // The user's own run path may be meant to lead to an installed copy.
             (Some(one), false) => (Some(one.path.clone()), Severity::Warning),
             (None, true) => (
-                finder.in_compiler_dirs(&joined(":", os(edge.name)), false),
+                finder.in_compiler_dirs(&joined(":", os(edge.name)), Linkage::PreferShared),
                 Severity::Warning,
             ),
             (None, false) => continue,

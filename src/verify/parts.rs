@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 
+use crate::args::linker::Linkage;
 use crate::diagnostic::{Finding, Kind};
 use crate::text::{os, shown};
 use crate::toolkit::parts::Part;
@@ -50,11 +51,11 @@ pub fn missing_library(name: &OsStr, toolkit: &Toolkit) -> Option<Finding> {
             }
         }
         _ if names::families().any(|family| family == name)
-            && toolkit.library(name, false).is_none() =>
+            && toolkit.library(name, Linkage::PreferShared).is_none() =>
         {
             format!(
-                "install NVIDIA's package of {name} for this CUDA version, or name the folder that has \
-             it with -L"
+                "install NVIDIA's package of {name} for this CUDA version, or name the folder \
+                 that has it with -L"
             )
         }
         _ => return None,

@@ -171,7 +171,10 @@ impl Twins {
             .iter()
             .filter(|one| !one.is_object || one.file != missing.by);
         let other_parameters = |missing: &Missing, one: &Definition| {
-            signature(missing, one).filter(|_| !is_used(one.symbol.name))
+            if is_used(one.symbol.name) {
+                return None;
+            }
+            signature(missing, one)
         };
         let causes: [&Cause; 5] = [&same_name, &cxx_abi, &fortran, &linkage, &other_parameters];
         causes

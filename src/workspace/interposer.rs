@@ -70,7 +70,7 @@ pub fn build(root: &Path) -> Result<()> {
     view::write(&library, &std::fs::read(&built).cannot("read", &built)?)
 }
 
-/// The variable to set. The library goes after the user's own libraries, since a sanitizer's must be the first.
+/// The variable to set. The library goes after the user's own, since a sanitizer's must be first.
 pub fn preload(root: &Path) -> Option<(&'static str, OsString)> {
     let library = path_in(root);
     let others = std::env::var_os("LD_PRELOAD").map(|others| joined(others, ":"));

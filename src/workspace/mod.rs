@@ -6,8 +6,8 @@ mod interposer;
 pub mod make;
 mod makefile;
 pub mod meson;
+mod named_compilers;
 mod python;
-mod stand_ins;
 mod summary;
 mod view;
 
@@ -30,9 +30,8 @@ pub use view::{lay_out_toolkit, write};
 /// The names under which builds look for the toolkit's folder.
 #[rustfmt::skip]
 const ROOT_VARIABLES: &[&str] = &["CUDA_HOME", "CUDA_PATH", "CUDAPATH", "CUDA_DIR", "CUDADIR",
-    "CUDAHOME", "CUDA_ROOT",
-    "CUDAROOT", "CUDA_INSTALL_PATH", "CUDA_INSTALL_DIR", "CUDA_TOOLKIT_PATH",
-    "CUDA_TOOLKIT_ROOT_DIR", "CUDAToolkit_ROOT"];
+    "CUDAHOME", "CUDA_ROOT", "CUDAROOT", "CUDA_INSTALL_PATH", "CUDA_INSTALL_DIR",
+    "CUDA_TOOLKIT_PATH", "CUDA_TOOLKIT_ROOT_DIR", "CUDAToolkit_ROOT"];
 /// The view, for the cudalds of a build. A Makefile may change the other variables.
 const VIEW_VARIABLE: &str = "_CUDALD_VIEW";
 const SHIMS: &str = "shims";
@@ -111,7 +110,7 @@ impl Workspace {
             view::link(&cudald, &root.join("bin/nvcc"))?;
             add_driver_stub(toolkit, settings, &root)?;
         }
-        let compilers = stand_ins::for_environment(&cudald, &root)?;
+        let compilers = named_compilers::for_environment(&cudald, &root)?;
         let workspace = Workspace {
             root,
             has_toolkit: toolkit.is_some(),
@@ -135,18 +134,19 @@ impl Workspace {
 
     /// Apart from PATH.
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {
-        let roots = ROOT_VARIABLES
-            .iter()
-            .map(|&name| (name, self.root.clone().into()));
-        let toolkit = roots
-            .chain([("CUDACXX", self.root.join("bin/nvcc").into())])
-            .filter(|_| self.has_toolkit);
-        let view = (VIEW_VARIABLE, self.root.clone().into());
-        toolkit
-            .chain(self.compilers.clone())
-            .chain(self.for_python.clone())
-            .chain([view])
-            .collect()
+        let mut variables = Vec::new();
+        if self.has_toolkit {
+            variables.extend(
+                ROOT_VARIABLES
+                    .iter()
+                    .map(|&name| (name, self.root.clone().into())),
+            );
+            variables.push(("CUDACXX", self.root.join("bin/nvcc").into()));
+        }
+        variables.extend(self.compilers.clone());
+        variables.extend(self.for_python.clone());
+        variables.push((VIEW_VARIABLE, self.root.clone().into()));
+        variables
     }
 
     pub fn root(&self) -> &Path {
@@ -231,10 +231,10 @@ pub fn shim_for(nvcc: &Path, program: &Path) -> Option<PathBuf> {
 /// Builds look for stubs/libcuda.so by name, and pip's toolkit has none.
 fn add_driver_stub(toolkit: &Toolkit, settings: &Settings, root: &Path) -> Result<()> {
     let stub = root.join("lib64/stubs/libcuda.so");
-    let Some(compiler) = Compiler::from_setting(&settings.cc, ["gcc", "cc"])
-        .ok()
-        .filter(|_| !stub.exists())
-    else {
+    if stub.exists() {
+        return Ok(());
+    }
+    let Ok(compiler) = Compiler::from_setting(&settings.cc, ["gcc", "cc"]) else {
         return Ok(());
     };
     crate::exec::signals::watch();

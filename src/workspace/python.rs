@@ -31,14 +31,14 @@ pub fn variables(settings: &Settings, toolkit: Option<&Toolkit>) -> Vec<(&'stati
 
 /// Empty leaves the choice to torch, which takes the GPUs that are present.
 fn code_for_torch(settings: &Settings, toolkit: Option<&Toolkit>) -> Vec<Code> {
-    let line = Invocation::parse(settings.arch.clone(), Dialect::Nvcc).ok();
+    let line = Invocation::parse(settings.arch_options.clone(), Dialect::Nvcc).ok();
     let named = line.and_then(|line| architectures::requested(&line));
     if let Some(targets) = named.filter(|targets| !targets.is_empty()) {
         return targets.iter().map(|target| target.code).collect();
     }
     let supported = || toolkit.and_then(Toolkit::architectures).unwrap_or_default();
     let is_all = |option: &OsString| option == "-arch=all" || option == "-arch=all-major";
-    if settings.arch.iter().any(is_all) {
+    if settings.arch_options.iter().any(is_all) {
         return one_of_each_major(&supported());
     }
     // With neither a list nor a GPU, torch dies of an IndexError.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
+use crate::args::linker::Linkage;
 use crate::error::Result;
 pub use crate::files::{link, write};
 use crate::paths::entries;
@@ -43,6 +44,8 @@ fn add_what_meson_looks_for(toolkit: &Toolkit, root: &Path) -> Result<()> {
     let target = root.join(format!("targets/{}-linux", std::env::consts::ARCH));
     link(Path::new("../../include"), &target.join("include"))?;
     link(Path::new("../../lib64"), &target.join("lib"))?;
+    // Once this folder exists, conda's nvcc looks for cicc under it.
+    link(Path::new("../../nvvm"), &target.join("nvvm"))?;
     match toolkit.version() {
         Some(version) if !toolkit.root.join("version.txt").exists() => {
             let text = format!("CUDA Version {version}.0\n");
@@ -117,9 +120,8 @@ pub fn lay_out_toolkit(toolkit: &Toolkit, root: &Path) -> Result<()> {
         link_into(&root.join("nvvm"), &toolkit.root.join("libdevice"))?;
         link_into(&root.join("nvvm/bin"), &toolkit.root.join("bin/cicc"))?;
     }
-    if let Some(nvvm) = toolkit
-        .library("nvvm", false)
-        .filter(|_| !toolkit.root.join("nvvm/lib64").exists())
+    if !toolkit.root.join("nvvm/lib64").exists()
+        && let Some(nvvm) = toolkit.library("nvvm", Linkage::PreferShared)
     {
         link(&nvvm, &root.join("nvvm/lib64/libnvvm.so"))?;
     }

@@ -28,7 +28,7 @@ void launch(int *slot) { unnamed<<<1, 1>>>(slot); }
 
 #[test]
 fn objects_dependency_files_and_messages_are_nvccs() {
-    for toolkit in Toolkit::all() {
+    for toolkit in Toolkit::all().into_iter().chain([Toolkit::newest()]) {
         let p = Project::new(Some(toolkit));
         p.write("varied.cu", VARIED);
         p.sh(&format!(

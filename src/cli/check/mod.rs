@@ -81,7 +81,10 @@ impl Arguments {
                 })
                 .collect();
         }
-        let Some(driver) = gpus::driver().filter(|_| self.sysroot.is_none()) else {
+        if self.sysroot.is_some() {
+            return Vec::new();
+        }
+        let Some(driver) = gpus::driver() else {
             return Vec::new();
         };
         let present: std::collections::BTreeSet<_> =

@@ -141,10 +141,9 @@ fn tree(dependencies: &[Dependency], root: &str, lines: &mut Vec<String>) {
             _ => "not found".into(),
         };
         lines.push(format!("{}{} => {place}", "  ".repeat(depth), one.name));
-        if let Some(path) = one
-            .path
-            .as_ref()
-            .filter(|_| !one.is_already_loaded() && depth <= dependencies.len())
+        if let Some(path) = &one.path
+            && !one.is_already_loaded()
+            && depth <= dependencies.len()
         {
             waiting.extend(children(path, depth + 1));
         }

@@ -57,7 +57,7 @@ pub static TABLE: &[(Repair<Apply>, Scope)] = &[
         Repair {
             when: "no architecture is named, and nvcc's default lacks a function",
             then: "that source again, for the oldest architecture that has it",
-            is_on: |policy| policy.settings.mend.0 && policy.settings.arch.is_empty(),
+            is_on: |policy| policy.settings.mend.0 && policy.settings.arch_options.is_empty(),
             apply: mends::raise_architecture,
         },
         Scope::EachSource,

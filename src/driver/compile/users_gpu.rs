@@ -44,7 +44,7 @@ impl UsersGpu {
         let (false, Ok(toolkit)) = (written.is_empty(), toolchain.toolkit()) else {
             return UsersGpu::default();
         };
-        let setting = Targets::from_options(policy.settings.arch.clone()).known;
+        let setting = Targets::from_options(policy.settings.arch_options.clone()).known;
         let mut wanted: Vec<_> = setting
             .iter()
             .map(|target| Wanted {

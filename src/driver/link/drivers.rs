@@ -63,7 +63,7 @@ impl<'a> Drivers<'a> {
     }
 
     /// Builds the stubs that the line names. False if there are none.
-    pub fn build_stubs(&self, line: &LinkLine, inputs: &Inputs) -> Result<bool> {
+    pub fn build_stubs(&self, link: &LinkLine, inputs: &Inputs) -> Result<bool> {
         let mut has_built = false;
         for name in ["cuda", "nvidia-ml"] {
             if inputs
@@ -74,7 +74,7 @@ impl<'a> Drivers<'a> {
                 let mut functions = driver_stub::functions(self.toolchain.toolkit()?, name);
                 // Without a header, the line's word that it uses the library has to do.
                 if functions.is_empty() {
-                    functions = called_functions(name, line, inputs);
+                    functions = called_functions(name, link, inputs);
                 }
                 has_built |= self.build(name, &functions)?;
             }
@@ -112,8 +112,8 @@ impl<'a> Drivers<'a> {
     }
 }
 
-fn called_functions(library: &str, line: &LinkLine, inputs: &Inputs) -> BTreeSet<String> {
-    let resolution = Resolution::new(line, inputs.files.clone(), &[], UnusedLibraries::Kept);
+fn called_functions(library: &str, link: &LinkLine, inputs: &Inputs) -> BTreeSet<String> {
+    let resolution = Resolution::new(link, inputs.files.clone(), &[], UnusedLibraries::Kept);
     let called = resolution.undefined().map(|(symbol, _)| symbol);
     let is_function = |symbol: &&[u8]| {
         names::driver_library_for(symbol) == Some(library)

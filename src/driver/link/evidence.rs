@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::files::Files;
 use super::survey::{Survey, is_cuda_symbol};
+use crate::args::linker::Linkage;
 use crate::binary::{self, Linked, REGISTER_PREFIX};
 use crate::inspect::homes::Needed;
 use crate::inspect::{Input, Selected};
@@ -21,6 +22,7 @@ type Symbol = &'static [u8];
 #[derive(Clone, Default)]
 pub struct Evidence {
     pub has_failed: bool,
+    pub has_failed_in_device_link: bool,
     pub is_shared: bool,
     /// The line leaves symbols undefined on purpose.
     pub is_forgiving: bool,
@@ -47,8 +49,8 @@ pub struct Witness<'a> {
 impl Witness<'_> {
     fn start(&self) -> Evidence {
         Evidence {
-            is_shared: self.files.line.is_shared,
-            is_forgiving: self.files.line.leaves_undefined,
+            is_shared: self.files.link.is_shared,
+            is_forgiving: self.files.link.leaves_undefined,
             ..Evidence::default()
         }
     }
@@ -79,14 +81,13 @@ impl Witness<'_> {
 
     pub fn after_success(&self, graph: &Graph) -> Evidence {
         let mut evidence = self.start();
-        // A second link would find the pipe empty.
-        let Some(file) = graph.nodes[0]
-            .file
-            .as_ref()
-            .filter(|_| !self.files.line.reads_pipe)
-        else {
+        let Some(file) = &graph.nodes[0].file else {
             return evidence;
         };
+        // A second link would find the pipe empty.
+        if self.files.link.reads_pipe {
+            return evidence;
+        }
         let may_be_incomplete = evidence.is_shared || evidence.is_forgiving;
         let undefined = if may_be_incomplete {
             self.left_undefined(graph)
@@ -197,7 +198,10 @@ impl Witness<'_> {
         if found.is_some_and(|file| versions.all(|version| file.defines_version(version.name))) {
             return None;
         }
-        let path = self.files.finder.find(&joined(":", os(name)), false)?;
+        let path = self
+            .files
+            .finder
+            .find(&joined(":", os(name)), Linkage::PreferShared)?;
         Some(Needed { name, path })
     }
 

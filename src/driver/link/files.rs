@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::drivers::Drivers;
 use super::linker::Linker;
+use crate::args::linker::Linkage;
 use crate::args::linker::{LinkLine, Name, State};
 use crate::args::{Arg, Dialect, Invocation, Language, Role, gcc};
 use crate::binary::{self, WRAPPER_PREFIX};
@@ -32,7 +33,7 @@ pub struct Files<'a> {
     pub compiler: &'a Compiler,
     pub host: Host,
     pub args: &'a [Arg],
-    pub line: &'a LinkLine,
+    pub link: &'a LinkLine,
     pub output: &'a Path,
     /// The temporary objects, each with its source.
     pub objects: Vec<(PathBuf, PathBuf)>,
@@ -80,11 +81,11 @@ pub fn open<T>(
         host.command
             .because("-L leads to a C++ runtime that is new enough for all the objects");
     }
-    let line = LinkLine::read(&args);
+    let link = LinkLine::read(&args);
     let target = args.iter().filter(|arg| arg.picks_target());
     let target: Vec<OsString> = target.flat_map(|arg| arg.words.clone()).collect();
     let ask_compiler = || compiler.library_dirs(&target).ok();
-    let finder = Finder::new(&line, &ask_compiler);
+    let finder = Finder::new(&link, &ask_compiler);
     let drivers = Drivers::new(toolchain, runner, &compiler, &target);
     let load = || {
         Inputs::load(&finder, |name, state| {
@@ -93,7 +94,7 @@ pub fn open<T>(
     };
     let mut inputs = load();
     let has_sources = objects.is_empty() && !whole.sources().is_empty();
-    if !has_sources && drivers.build_stubs(&line, &inputs)? {
+    if !has_sources && drivers.build_stubs(&link, &inputs)? {
         inputs = load();
     }
     let source_of =
@@ -102,13 +103,13 @@ pub fn open<T>(
         compiler: &compiler,
         host,
         args: &args,
-        line: &line,
+        link: &link,
         output,
         objects: objects.iter().map(source_of).collect(),
         finder: &finder,
-        implicit: Implicit::new(&finder, &implicit_libraries(whole, &compiler, &line)),
+        implicit: Implicit::new(&finder, &implicit_libraries(whole, &compiler, &link)),
         inputs,
-        loader: Loader::new(system(toolchain, &compiler, &target, &finder, &line)),
+        loader: Loader::new(system(toolchain, &compiler, &target, &finder, &link)),
         drivers,
         wrapper_folders: OnceCell::new(),
         library_graphs: RefCell::default(),
@@ -133,10 +134,10 @@ fn from_toolkit(
     let uses_nvcc = line.dialect == Dialect::Nvcc || line.has_language(Language::Cuda);
     let is_users = || {
         finder
-            .search(&list_from_variable("LIBRARY_PATH"), name, state.is_static)
+            .search(&list_from_variable("LIBRARY_PATH"), name, state.linkage)
             .is_some()
     };
-    if !state.is_static
+    if state.linkage == Linkage::PreferShared
         && (nvidia::is_library(file.as_bytes()) || names::is_toolkit_library(file.as_bytes()))
         && (uses_nvcc || !is_users())
         && let Some(path) = from_wheels(toolchain.toolkit().ok(), finder, name)
@@ -144,15 +145,17 @@ fn from_toolkit(
         return Some(path).filter(|path| finder.suits(path));
     }
     let comes_first = names::is_toolkit_library(file.as_bytes()) && (uses_nvcc || !is_users());
-    if !comes_first && finder.in_compiler_dirs(name, state.is_static).is_some() {
+    if !comes_first && finder.in_compiler_dirs(name, state.linkage).is_some() {
         return None;
     }
     let path = match text {
         "cuda" | "nvidia-ml" => drivers.library(text),
-        _ if text.starts_with(':') => {
-            finder.search(&toolchain.toolkit().ok()?.library_dirs, name, false)
-        }
-        _ => toolchain.toolkit().ok()?.library(text, state.is_static),
+        _ if text.starts_with(':') => finder.search(
+            &toolchain.toolkit().ok()?.library_dirs,
+            name,
+            Linkage::PreferShared,
+        ),
+        _ => toolchain.toolkit().ok()?.library(text, state.linkage),
     };
     path.filter(|path| finder.suits(path))
 }
@@ -161,12 +164,14 @@ fn from_toolkit(
 /// the line, or in the Python environment.
 fn from_wheels(toolkit: Option<&Toolkit>, finder: &Finder, name: &OsStr) -> Option<PathBuf> {
     if name.as_bytes().starts_with(b":") {
-        return finder.search(&toolkit?.wheels.library_dirs, name, false);
+        return finder.search(&toolkit?.wheels.library_dirs, name, Linkage::PreferShared);
     }
     // A vendor's folder may hold a copy for its own use, perhaps from another CUDA.
     let is_meant = |path: &PathBuf| {
-        let toolkits = toolkit.and_then(|toolkit| toolkit.library(name.to_str()?, false));
-        let Some(other) = toolkits.or_else(|| finder.in_compiler_dirs(name, false)) else {
+        let toolkits =
+            toolkit.and_then(|toolkit| toolkit.library(name.to_str()?, Linkage::PreferShared));
+        let Some(other) = toolkits.or_else(|| finder.in_compiler_dirs(name, Linkage::PreferShared))
+        else {
             return true;
         };
         let soname = |path: &Path| binary::open_linked(path)?.soname;
@@ -223,10 +228,10 @@ fn system(
     compiler: &Compiler,
     target: &[OsString],
     finder: &Finder,
-    line: &LinkLine,
+    link: &LinkLine,
 ) -> System {
     let (machine, root) = (finder.machine(), Path::new("/"));
-    let sysroot = line.sysroot.clone().filter(|sysroot| sysroot != root);
+    let sysroot = link.sysroot.clone().filter(|sysroot| sysroot != root);
     if sysroot.is_none() && machine.runs_here() {
         return System::this_machine(machine);
     }
@@ -249,7 +254,7 @@ impl Files<'_> {
         } else {
             UnusedLibraries::Dropped
         };
-        Resolution::new(self.line, self.inputs.files.clone(), wanted, unused)
+        Resolution::new(self.link, self.inputs.files.clone(), wanted, unused)
     }
 
     /// Whether a shared library's own dependencies leave `symbol` undefined.
@@ -264,7 +269,7 @@ impl Files<'_> {
                 library_dirs,
                 linker_dirs,
                 ..
-            } = self.line;
+            } = self.link;
             let folders = [&rpath_links[..], library_dirs, linker_dirs].concat();
             self.loader
                 .load(Node::root(&library.path, file.clone()), &folders)
@@ -283,7 +288,7 @@ impl Files<'_> {
         is_cuda: bool,
     ) -> Vec<(usize, &'static Retired)> {
         let retired = |&request: &usize| {
-            let Name::Library(name) = &self.line.requests[request].name else {
+            let Name::Library(name) = &self.link.requests[request].name else {
                 return None;
             };
             let retired = Retired::named(name.to_str()?)?;
@@ -302,7 +307,8 @@ impl Files<'_> {
             folders.retain(|folder| own.iter().all(|other| !same_file(folder, other)));
             folders
         });
-        self.finder.search(folders, &joined(":", file), false)
+        self.finder
+            .search(folders, &joined(":", file), Linkage::PreferShared)
     }
 
     /// Whether the sources are still on the line.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::files::{self, Files, cxx_library};
 use super::stage::{Attempt, Link};
 use crate::args::Language;
+use crate::args::linker::Linkage;
 use crate::binary;
 use crate::driver::context::Context;
 use crate::error::Result;
@@ -125,11 +126,11 @@ fn newer_cxx_runtime(context: Context, files: &Files, attempt: &Attempt) -> Opti
         .map(|(name, _)| name)
         .filter(|name| files.implicit.provider(name).is_none())
         .collect();
-    if missed.is_empty() || !files.line.has_default_libraries {
+    if missed.is_empty() || !files.link.has_default_libraries {
         return None;
     }
     let name = cxx_library(context.line);
-    let own = files.finder.find(name.as_ref(), false);
+    let own = files.finder.find(name.as_ref(), Linkage::PreferShared);
     let own_file = own.as_deref().and_then(binary::open_linked);
     let is_new = |symbol: &[u8]| own_file.as_ref().is_none_or(|file| !file.defines(symbol));
     let missed: Vec<_> = missed.into_iter().filter(|symbol| is_new(symbol)).collect();

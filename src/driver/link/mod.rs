@@ -74,7 +74,7 @@ fn link_objects(context: Context, objects: &[(usize, PathBuf)], output: &Path) -
             let link = Link::new(context, files);
             let prepared = link.prepare(&Changes::default())?;
             let missing = removed_functions::missing(context, &prepared.survey.resolution);
-            if !missing.is_empty() && !files.line.is_partial && with_definitions.is_none() {
+            if !missing.is_empty() && !files.link.is_partial && with_definitions.is_none() {
                 let object = removed_functions::compile(context, files, &missing)?;
                 return Ok(Some(Restart::Definitions(object)));
             }
@@ -141,7 +141,7 @@ fn try_whole(link: &Link) -> Result<Whole> {
             return sources.explain(outcome).map(|()| Whole::Done);
         }
         return Ok(
-            match link.files.line.is_shared && link.files.has_device_code() {
+            match link.files.link.is_shared && link.files.has_device_code() {
                 true => Whole::HasCuda,
                 false => Whole::Undecided,
             },

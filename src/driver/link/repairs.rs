@@ -10,59 +10,100 @@ use crate::plan::link::Changes;
 /// A change that overrides the user's words gets its note from the plan, which knows the names.
 type Apply = fn(&Evidence, &mut Changes);
 
-pub static TABLE: &[Repair<Apply>] = &[
-    Repair {
-        when: "the result holds code that cudald could not foresee",
-        then: "the link again, with the device link, libraries and run paths that it needs",
-        is_on: |_| true,
-        apply: |evidence, changes| {
-            changes.is_cuda |= evidence.has_unforeseen_cuda;
-            add_new(&mut changes.undefined, &evidence.undefined);
-            add_new(&mut changes.modules, &evidence.modules);
-            add_new(&mut changes.libraries, &evidence.libraries);
+/// The links for which a dry run lists a repair. A real run goes by the evidence alone.
+#[derive(Clone, Copy)]
+pub enum Scope {
+    AnyLink,
+    Programs,
+    ForgivingLines,
+    DeviceLinks,
+    AddedCxxRuntime,
+}
+
+pub static TABLE: &[(Repair<Apply>, Scope)] = &[
+    (
+        Repair {
+            when: "the result holds code that cudald could not foresee",
+            then: "the link again, with the device link, libraries and run paths that it needs",
+            is_on: |_| true,
+            apply: |evidence, changes| {
+                changes.is_cuda |= evidence.has_unforeseen_cuda;
+                add_new(&mut changes.undefined, &evidence.undefined);
+                add_new(&mut changes.modules, &evidence.modules);
+                add_new(&mut changes.libraries, &evidence.libraries);
+            },
         },
-    },
-    Repair {
-        when: "that leaves symbols undefined which an earlier library defines",
-        then: "the link again, with that library named once more at the end",
-        is_on: |policy| policy.settings.order == Order::Auto && !policy.is_probe,
-        apply: |evidence, changes| {
-            changes.repeats_late_libraries |=
-                (evidence.has_failed || evidence.has_late_symbol) && !evidence.is_forgiving;
+        Scope::AnyLink,
+    ),
+    (
+        Repair {
+            when: "that leaves symbols undefined which an earlier library defines",
+            then: "the link again, with that library named once more at the end",
+            is_on: |policy| policy.settings.order == Order::Auto && !policy.is_probe,
+            apply: |evidence, changes| {
+                changes.repeats_late_libraries |=
+                    (evidence.has_failed || evidence.has_late_symbol) && !evidence.is_forgiving;
+            },
         },
-    },
-    Repair {
-        when: "a program fails to link for want of the driver's functions",
-        then: "the link again, with libcuda or libnvidia-ml",
-        is_on: |policy| policy.settings.add_libraries.0,
-        apply: |evidence, changes| {
-            if evidence.has_failed && !evidence.is_shared {
-                add_new(&mut changes.drivers, &evidence.drivers);
-            }
+        Scope::AnyLink,
+    ),
+    (
+        Repair {
+            when: "a program fails to link for want of the driver's functions",
+            then: "the link again, with libcuda or libnvidia-ml",
+            is_on: |policy| policy.settings.add_libraries.0,
+            apply: |evidence, changes| {
+                if evidence.has_failed && !evidence.is_shared {
+                    add_new(&mut changes.drivers, &evidence.drivers);
+                }
+            },
         },
-    },
-    Repair {
-        when: "a line fails although it forgives undefined symbols",
-        then: "the link again, with the libraries that any other line would get",
-        is_on: |_| true,
-        apply: |evidence, changes| {
-            if evidence.has_failed && evidence.is_forgiving {
-                changes.forgiveness = Forgiveness::Overruled;
-            }
+        Scope::Programs,
+    ),
+    (
+        Repair {
+            when: "a line fails although it forgives undefined symbols",
+            then: "the link again, with the libraries that any other line would get",
+            is_on: |_| true,
+            apply: |evidence, changes| {
+                if evidence.has_failed && evidence.is_forgiving {
+                    changes.forgiveness = Forgiveness::Overruled;
+                }
+            },
         },
-    },
-    Repair {
-        when: "a device link of archive members that nothing uses fails",
-        then: "the device link and the link again, without them",
-        is_on: |policy| policy.settings.device_link.0,
-        apply: |evidence, changes| changes.takes_only_used_members |= evidence.has_failed,
-    },
-    Repair {
-        when: "a link without CUDA names the C++ runtime that cudald added, and uses none of it",
-        then: "the link again, as gcc does it",
-        is_on: |policy| policy.serves_as_cxx && !policy.is_probe,
-        apply: |evidence, changes| changes.omits_cxx_runtime |= evidence.has_needless_cxx_runtime,
-    },
+        Scope::ForgivingLines,
+    ),
+    (
+        Repair {
+            when: "a device link of archive members that nothing uses fails",
+            then: "the device link and the link again, without them",
+            is_on: |policy| policy.settings.device_link.0,
+            apply: |evidence, changes| changes.takes_only_used_members |= evidence.has_failed,
+        },
+        Scope::DeviceLinks,
+    ),
+    (
+        Repair {
+            when: "a device link fails without the device runtime",
+            then: "the device link and the link again, with it",
+            is_on: |policy| policy.settings.device_link.0,
+            apply: |evidence, changes| {
+                changes.offers_cudadevrt |= evidence.has_failed_in_device_link
+            },
+        },
+        Scope::DeviceLinks,
+    ),
+    (
+        Repair {
+            when: "a link without CUDA uses nothing of the C++ runtime that cudald added",
+            then: "the link again, as gcc does it",
+            is_on: |policy| policy.serves_as_cxx && !policy.is_probe,
+            apply: |evidence, changes| {
+                changes.omits_cxx_runtime |= evidence.has_needless_cxx_runtime
+            },
+        },
+        Scope::AddedCxxRuntime,
+    ),
 ];
 
 fn add_new<T: Clone + PartialEq>(known: &mut Vec<T>, found: &[T]) {
@@ -75,7 +116,7 @@ fn add_new<T: Clone + PartialEq>(known: &mut Vec<T>, found: &[T]) {
 }
 
 pub fn apply(policy: &Policy, evidence: &Evidence, changes: &mut Changes) {
-    for repair in TABLE.iter().filter(|repair| (repair.is_on)(policy)) {
+    for (repair, _) in TABLE.iter().filter(|(repair, _)| (repair.is_on)(policy)) {
         (repair.apply)(evidence, changes);
     }
 }
@@ -113,6 +154,7 @@ mod tests {
             ("driver", !changes.drivers.is_empty()),
             ("overrule", changes.forgiveness == Forgiveness::Overruled),
             ("used-members", changes.takes_only_used_members),
+            ("cudadevrt", changes.offers_cudadevrt),
             ("no-runtime", changes.omits_cxx_runtime),
         ];
         let set = flags.iter().filter(|(_, is_set)| *is_set);
@@ -134,6 +176,13 @@ mod tests {
         for (evidence, wanted) in [
             (linked(), ""),
             (failed(), "repeat driver used-members"),
+            (
+                Evidence {
+                    has_failed_in_device_link: true,
+                    ..failed()
+                },
+                "repeat driver used-members cudadevrt",
+            ),
             (
                 Evidence {
                     is_shared: true,

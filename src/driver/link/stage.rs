@@ -2,7 +2,7 @@
 
 use super::evidence::{Evidence, Witness};
 use super::files::Files;
-use super::repairs::{self, End};
+use super::repairs::{self, End, Scope};
 use super::survey::{Survey, Surveyor, leaves_device_link};
 use crate::binary::{self, Linked};
 use crate::diagnostic::Finding;
@@ -84,7 +84,7 @@ impl<'a> Link<'a> {
             policy,
             host: &files.host,
             args: files.args,
-            link: files.line,
+            link: files.link,
             output: files.output,
             scratch,
         };
@@ -127,13 +127,13 @@ impl<'a> Link<'a> {
             toolchain: self.context.toolchain,
         };
         let has_output =
-            outcome.is_success() && !runner.is_dry_run() && !self.files.line.is_partial;
+            outcome.is_success() && !runner.is_dry_run() && !self.files.link.is_partial;
         let graph = if has_output {
             self.files.load_output()
         } else {
             None
         };
-        let evidence = match &graph {
+        let mut evidence = match &graph {
             Some(graph) => witness.after_success(graph),
             None if outcome.is_success() || outcome.status.code().is_none() => Evidence::default(),
             None if is_new
@@ -144,6 +144,7 @@ impl<'a> Link<'a> {
             }
             None => witness.after_failure(None),
         };
+        evidence.has_failed_in_device_link = !device_link.is_success();
         Ok(Attempt {
             survey,
             plan,
@@ -179,7 +180,7 @@ impl<'a> Link<'a> {
             .arg("-o")
             .arg(&output);
         // Without relocations that name them, GNU ld leaves them out of a program's symbol table.
-        if !self.files.line.looks_back {
+        if !self.files.link.looks_back {
             job.command.arg("-Wl,--emit-relocs");
         }
         job.command.reasons = vec!["this link finds out what the inputs need".into()];
@@ -193,7 +194,7 @@ impl<'a> Link<'a> {
         let mut changes = Changes::default();
         let failure = Evidence {
             has_failed: true,
-            is_forgiving: self.files.line.leaves_undefined,
+            is_forgiving: self.files.link.leaves_undefined,
             ..Evidence::default()
         };
         repairs::apply(policy, &failure, &mut changes);
@@ -202,10 +203,23 @@ impl<'a> Link<'a> {
         if !second.does_the_same_as(&first.plan.link) {
             runner.foretell("that leaves symbols undefined", &second.to_string())?;
         }
-        let mut possible = repairs::TABLE
-            .iter()
-            .filter(|repair| (repair.is_on)(policy));
-        possible.try_for_each(|repair| runner.foretell(repair.when, repair.then))
+        for (repair, scope) in repairs::TABLE {
+            if (repair.is_on)(policy) && self.is_in(*scope, &first.survey) {
+                runner.foretell(repair.when, repair.then)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_in(&self, scope: Scope, survey: &Survey) -> bool {
+        let link = self.files.link;
+        match scope {
+            Scope::AnyLink => true,
+            Scope::Programs => !link.is_shared && !link.is_partial,
+            Scope::ForgivingLines => link.leaves_undefined,
+            Scope::DeviceLinks => survey.facts.device_link.is_some(),
+            Scope::AddedCxxRuntime => !survey.cxx_runtime.is_empty(),
+        }
     }
 
     /// Prints what the tools said and what cudald finds.
@@ -229,7 +243,7 @@ impl<'a> Link<'a> {
         }
         attempt.outcome.replay();
         if !attempt.outcome.is_success() {
-            if !self.files.line.is_partial {
+            if !self.files.link.is_partial {
                 reporter.explain(|| match verify::unmended::cuda_for_32_bits(line) {
                     Some(finding) if attempt.survey.is_cuda => vec![finding],
                     _ => verify::link::after_failure(&self.facts(attempt), &attempt.outcome),
@@ -274,14 +288,14 @@ impl<'a> Link<'a> {
             .map(|input| input.path.clone())
             .collect();
         let messages = messages_of(&attempt.device_link);
-        let is_library = self.files.line.is_shared;
+        let is_library = self.files.link.is_shared;
         verify::device_link::after_failure(&modules, &files, toolkit, is_library, &messages)
     }
 
     fn facts<'f>(&'f self, attempt: &'f Attempt) -> verify::link::Facts<'f> {
         let files = self.files;
         verify::link::Facts {
-            line: files.line,
+            link: files.link,
             not_found: attempt.survey.not_found(files),
             resolution: &attempt.survey.resolution,
             finder: files.finder,

@@ -1,27 +1,25 @@
 //! Gathers the facts for one attempt at a link, from the symbol tables of its files.
 
-use std::path::PathBuf;
+mod device_code;
 
 use super::files::{Files, cxx_library};
-use crate::args::linker::{Name, State};
+use crate::args::linker::{Linkage, Name, State};
 use crate::args::nvcc::Effect;
-use crate::args::{Dialect, Invocation, Language, Role};
+use crate::args::{Invocation, Language, Role};
 use crate::binary::{self, REGISTER_PREFIX, WRAPPER_PREFIX};
 use crate::error::{IoContext, Result};
 use crate::exec::{Outcome, Scratch};
 use crate::inspect::completion::{self, Allowed, Completion, CxxRuntime, Library};
 use crate::inspect::homes::{Destination, Needed, Search};
 use crate::inspect::packaging::Packaging;
-use crate::inspect::{
-    Content, Input, Location, Referrer, Resolution, Selected, select_modules, unused_wrappers,
-};
+use crate::inspect::{Content, Input, Referrer, Resolution};
 use crate::paths::resolved;
-use crate::plan::device_link::{DeviceLink, has_lto};
-use crate::plan::link::{Changes, Facts, Nameless, UsersDeviceLink};
+
+use crate::plan::link::{Changes, Facts, Nameless};
 use crate::plan::order::Late;
 use crate::plan::{Policy, additions};
 use crate::text::{contains, os, shown};
-use crate::toolchain::{NvccJob, Toolchain};
+use crate::toolchain::Toolchain;
 use crate::toolkit::{names, removed};
 
 type Symbol = &'static [u8];
@@ -106,18 +104,18 @@ impl Surveyor<'_> {
             device_link,
             ..Facts::default()
         };
-        if files.line.dependency_file.is_some() {
+        if files.link.dependency_file.is_some() {
             facts.cudald = std::env::current_exe().cannot("find", "cudald's own file")?;
         }
         let allowed = additions::allowed(
             self.line,
-            files.line,
+            files.link,
             policy,
             files.compiler.family,
             changes.forgiveness,
         );
         let mut completion = Completion {
-            line: files.line,
+            link: files.link,
             finder: files.finder,
             implicit: &files.implicit,
             library_really_needs: &|library, symbol| files.library_really_needs(library, symbol),
@@ -147,9 +145,9 @@ impl Surveyor<'_> {
 
         let needed = self.needed(&resolution);
         facts.has_shared_runtime = needed.iter().any(|one| names::stem(one.name) == b"cudart");
-        if is_cuda && policy.settings.run_paths.0 && !files.line.is_partial {
+        if is_cuda && policy.settings.run_paths.0 && !files.link.is_partial {
             facts.nameless = self.nameless();
-            if !files.line.is_static && files.loader.system.is_this_machine() {
+            if !files.link.is_static && files.loader.system.is_this_machine() {
                 let toolkit = self.toolchain.toolkit().ok();
                 // A probe's program is run where it is built.
                 if !policy.is_probe {
@@ -161,7 +159,7 @@ impl Surveyor<'_> {
                         Some(_) => Destination::Wheel,
                         None => Destination::ThisMachine,
                     },
-                    line: files.line,
+                    link: files.link,
                     output: files.output,
                     finder: files.finder,
                     loader: &files.loader,
@@ -213,136 +211,12 @@ impl Surveyor<'_> {
         resolution
     }
 
-    /// The link as it will be with its device-link object in front, if it needs one.
-    fn with_device_link(&self) -> Result<(Resolution, Option<DeviceLink>)> {
-        let link = self.files.line;
-        if link.is_partial || leaves_device_link(self.line, self.policy) {
-            return Ok((self.resolve(&[]), None));
-        }
-        // nvcc links every relocatable member of an archive, and builds rely on that. A dry run
-        // cannot know which of them its unbuilt objects use.
-        let is_unknown = self.policy.settings.dry_run && !self.files.objects.is_empty();
-        let mut forced = Vec::new();
-        if (self.line.dialect == Dialect::Nvcc || is_unknown)
-            && !self.changes.takes_only_used_members
-        {
-            forced = unused_wrappers(&self.resolve(&[]));
-        }
-        let (resolution, mut modules) =
-            select_modules(|wanted| self.resolve(&[&forced, wanted].concat()), link);
-        let unforeseen = self
-            .changes
-            .modules
-            .iter()
-            .filter(|one| !modules.contains(one));
-        modules.extend(unforeseen.cloned().collect::<Vec<_>>());
-        let unbuilt = self.unbuilt_relocatable_objects();
-        if modules.is_empty() && unbuilt.is_empty() {
-            return Ok((resolution, None));
-        }
-        let device_link = self.device_link(&resolution, modules, unbuilt)?;
-        // A large link has room for only one symbol table at a time.
-        drop(resolution);
-        let ids = || device_link.modules.iter().map(|one| one.module.id);
-        let wrappers = ids().map(|id| with_prefix(WRAPPER_PREFIX, id));
-        let mut resolution = self.resolve(
-            &wrappers
-                .chain([USED_BY_ALL_NVCC_OBJECTS])
-                .collect::<Vec<_>>(),
-        );
-        ids().for_each(|id| resolution.define(with_prefix(REGISTER_PREFIX, id)));
-        Ok((resolution, Some(device_link)))
-    }
-
-    fn unbuilt_relocatable_objects(&self) -> Vec<PathBuf> {
-        if !self.policy.settings.dry_run || self.line.relocatable() != Some(true) {
-            return Vec::new();
-        }
-        let pairs = self.line.sources().into_iter().zip(&self.files.objects);
-        let from_cuda = pairs.filter(|(source, _)| source.language == Language::Cuda);
-        from_cuda.map(|(_, (object, _))| object.clone()).collect()
-    }
-
-    fn device_link(
-        &self,
-        resolution: &Resolution,
-        modules: Vec<Selected>,
-        unbuilt: Vec<PathBuf>,
-    ) -> Result<DeviceLink> {
-        let fatbins: Vec<_> = modules.iter().map(|one| &one.module.fatbin).collect();
-        let uses_lto = has_lto(fatbins.iter().copied())
-            || (!unbuilt.is_empty() && self.line.has_nvcc(Effect::LinkTimeOptimization));
-        let job = if uses_lto {
-            NvccJob::LinkTimeOptimization
-        } else {
-            NvccJob::Plain
-        };
-        let mut nvcc = self.toolchain.nvcc(job, self.policy, self.scratch)?;
-        self.toolchain.consider_code(&mut nvcc, &fatbins);
-        let users_objects = resolution
-            .objects
-            .iter()
-            .filter(|used| !resolution.inputs[used.input].is_toolkit_library());
-        let has_other_code = (self.files.line.is_shared && self.line.dialect == Dialect::Gcc)
-            || resolution.is_uncertain
-            || !self.changes.undefined.is_empty()
-            || users_objects.count() > modules.len();
-        Ok(DeviceLink {
-            nvcc,
-            modules,
-            unbuilt,
-            uses_lto,
-            machine: self.files.finder.machine(),
-            has_other_code,
-        })
-    }
-
-    /// Those whose symbols can be hidden: all of their modules are in this library.
-    fn users_device_links(
-        &self,
-        resolution: &Resolution,
-        own: Option<&DeviceLink>,
-    ) -> Vec<UsersDeviceLink> {
-        let mut links = Vec::new();
-        if !self.files.line.is_shared || !self.policy.settings.private_kernels.0 {
-            return links;
-        }
-        let is_elsewhere = |name| {
-            let mut libraries = resolution.inputs.iter().flat_map(Input::shared);
-            resolution.referrer(name).is_some() || libraries.any(|library| library.defines(name))
-        };
-        let is_taken_over = |id| {
-            own.iter()
-                .flat_map(|own| &own.modules)
-                .any(|one| one.module.id == id)
-        };
-        for used in &resolution.objects {
-            let input = &resolution.inputs[used.input];
-            let is_replaceable =
-                !input.is_from_script && (used.member.is_none() || !input.state.whole_archive);
-            let mut wrappers = used
-                .object
-                .global_symbols()
-                .filter(|symbol| symbol.name.starts_with(WRAPPER_PREFIX));
-            if let Some(request) = input.request
-                && used.object.device.covered().next().is_some()
-                && !used.object.device.covered().any(is_taken_over)
-                && is_replaceable
-                && !wrappers.any(|symbol| is_elsewhere(symbol.name))
-            {
-                links.push(UsersDeviceLink {
-                    label: resolution.label(used),
-                    location: Location::of(resolution, used),
-                    request,
-                });
-            }
-        }
-        links
-    }
-
     fn add_toolkit_libraries(&self, completion: &mut Completion, allowed: &Allowed, facts: &Facts) {
         let toolkit = || self.toolchain.toolkit().ok();
-        if facts.device_link.is_some()
+        if facts
+            .device_link
+            .as_ref()
+            .is_some_and(|link| link.may_need_cudadevrt)
             && allowed.cudadevrt
             && let Some(toolkit) = toolkit()
         {
@@ -400,10 +274,12 @@ impl Surveyor<'_> {
             .line
             .with_role(Role::Library)
             .any(|arg| arg.value == cxx);
-        let adds_unseen = hides_needs && !is_named && self.files.line.has_default_libraries;
+        let adds_unseen = hides_needs && !is_named && self.files.link.has_default_libraries;
         for name in [cxx, "m"] {
             let mut state: State = completion.if_needed();
-            state.is_static |= name == cxx && self.line.has(&["-static-libstdc++"]);
+            if name == cxx && self.line.has(&["-static-libstdc++"]) {
+                state.linkage = Linkage::Static;
+            }
             if !completion.add_if_useful(name, state)
                 && adds_unseen
                 && !completion.files_of(&Library::Named(name), state).is_empty()
@@ -445,7 +321,7 @@ impl Surveyor<'_> {
                 .shared()
                 .is_some_and(|library| library.soname.is_none());
             if let Some(request) = input.request
-                && matches!(self.files.line.requests[request].name, Name::Path(_))
+                && matches!(self.files.link.requests[request].name, Name::Path(_))
                 && lacks_soname
                 && (input.path.is_relative() || self.policy.settings.wheel)
                 && !input.is_from_script

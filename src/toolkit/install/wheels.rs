@@ -92,7 +92,7 @@ fn wheel_name(pin: &str) -> String {
     name.unwrap_or(pin).replace('-', "_")
 }
 
-/// Moves `entry` into `folder`, leaving every file that is there as it is: programs may be using it.
+/// Moves `entry` into `folder`, leaving every file that is there as it is: it may be in use.
 fn move_into(folder: &Path, entry: &Path) -> Result<()> {
     let destination = folder.join(os(file_name(entry)));
     if fs::symlink_metadata(&destination).is_err() {
@@ -147,8 +147,8 @@ fn pip(target: &Path, work: &Path, words: &[String]) -> Result<()> {
         return Ok(());
     }
     Err(Error::message(
-        "pip failed, and nothing was installed by it\n  help: it needs a way to PyPI; `python3 -m pip \
-         index versions cuda-toolkit` lists the versions there",
+        "pip failed, and nothing was installed by it\n  help: it needs a way to PyPI; \
+         `python3 -m pip index versions cuda-toolkit` lists the versions there",
     ))
 }
 

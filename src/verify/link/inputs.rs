@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::Facts;
+use crate::args::linker::Linkage;
 use crate::args::linker::{Name, State};
 use crate::binary::Linked;
 use crate::inspect::{Content, Input};
@@ -71,7 +72,7 @@ impl Files for LinkInputs<'_> {
                 .iter()
                 .any(|system| same_file(system, folder))
         };
-        let named_by_path = facts.line.requests.iter().filter_map(|request| {
+        let named_by_path = facts.link.requests.iter().filter_map(|request| {
             if let Name::Path(path) = &request.name {
                 Some(folder_of(path))
             } else {
@@ -80,7 +81,7 @@ impl Files for LinkInputs<'_> {
         });
         let mut folders: Vec<_> = [Path::new(".")]
             .into_iter()
-            .chain(facts.line.library_dirs.iter().map(PathBuf::as_path))
+            .chain(facts.link.library_dirs.iter().map(PathBuf::as_path))
             .chain(named_by_path)
             .collect();
         folders.dedup();
@@ -107,7 +108,7 @@ impl Files for LinkInputs<'_> {
     fn system_library_with(&self, symbol: &[u8]) -> Option<&'static str> {
         let finder = self.facts.finder;
         let open = |name| {
-            let path = finder.find(OsStr::new(name), false)?;
+            let path = finder.find(OsStr::new(name), Linkage::PreferShared)?;
             Some((name, finder.open(&path, State::default(), None)))
         };
         self.system_libraries

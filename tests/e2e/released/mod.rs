@@ -1,5 +1,7 @@
 //! What version 0.1.0 offered keeps working. The files here are that version's, and never change.
 
+mod stored;
+
 use serde_json::Value;
 
 use crate::support::Project;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::{SHIMS, view};
 use crate::error::Result;
-use crate::host::{Family, STAND_INS, find_real};
+use crate::host::{Family, MIRROR_FOLDER, find_real};
 use crate::paths::{folder_of, resolved};
 use crate::text::{os, shell_quoted};
 
@@ -52,7 +52,7 @@ fn symlink_for(compiler: &Path, root: &Path) -> Option<PathBuf> {
     };
     let real = needs_one.then(|| find_real(compiler.as_os_str()).ok())??;
     let symlink = root
-        .join(STAND_INS)
+        .join(MIRROR_FOLDER)
         .join(resolved(folder_of(&real)).strip_prefix("/").ok()?)
         .join(real.file_name()?);
     // Builds use these variables unquoted.
