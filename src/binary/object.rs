@@ -5,7 +5,7 @@ use scroll::Pread;
 
 use super::elf::{Elf, SymbolTable};
 use super::{Binding, Damaged, DeviceCode, Machine, Symbol};
-use crate::text::{c_string, os, shown, split_once};
+use crate::text::{c_string, contains, os, shown, split_once};
 
 #[derive(Clone, Copy)]
 pub struct Object<'a> {
@@ -67,6 +67,32 @@ impl<'a> Object<'a> {
         self.table
             .starting_at(1)
             .take_while(|symbol| symbol.binding == Binding::Local)
+    }
+
+    /// The variables of a C source that are all zeros. Only gcc for x86-64 is known to reach each
+    /// through its symbol alone, so that the symbol can be moved; elsewhere there are none.
+    pub fn tentative_variables(&self) -> Vec<&'a [u8]> {
+        let mut sections = self.elf.named_sections();
+        if self.elf.header.e_machine != header::EM_X86_64
+            || self.is_host_lto()
+            || !self.source_name().is_some_and(|name| name.ends_with(b".c"))
+            || !sections
+                .any(|(name, it)| name == b".comment" && contains(self.elf.contents(&it), "GCC:"))
+        {
+            return Vec::new();
+        }
+        let is_zeros = |index: &usize| {
+            self.table.raw(*index).is_some_and(|raw| {
+                let section = self.elf.section(raw.st_shndx);
+                (raw.st_bind(), raw.st_type()) == (sym::STB_GLOBAL, sym::STT_OBJECT)
+                    && raw.st_shndx < section_header::SHN_LORESERVE as usize
+                    && section.is_some_and(|it| it.sh_type == section_header::SHT_NOBITS)
+            })
+        };
+        let indices = (self.table.first_global..self.table.len()).filter(is_zeros);
+        indices
+            .filter_map(|index| Some(self.table.get(index)?.name))
+            .collect()
     }
 
     /// The name of the file that it was compiled from.

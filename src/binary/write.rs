@@ -70,23 +70,51 @@ fn object(sections: &[(&[u8], &[u8])], machine: Machine) -> Option<Vec<u8>> {
 /// `-Bsymbolic` this leaves all other symbols alone, and unlike a version script it cannot clash
 /// with the user's.
 pub fn with_private_registration(object: &Object) -> Option<Vec<u8>> {
+    let is_chosen =
+        |name: &[u8]| name.starts_with(REGISTER_PREFIX) || name.starts_with(WRAPPER_PREFIX);
+    with_symbols_changed(object, is_chosen, |symbol| {
+        Some(Sym {
+            st_other: sym::STV_HIDDEN,
+            ..symbol
+        })
+    })
+}
+
+/// The object as if `-fcommon` had applied to these variables.
+pub fn with_common_symbols(object: &Object, names: &[&[u8]]) -> Option<Vec<u8>> {
+    with_symbols_changed(
+        object,
+        |name| names.contains(&name),
+        |symbol| {
+            if symbol.st_bind() != sym::STB_GLOBAL {
+                return Some(symbol);
+            }
+            Some(Sym {
+                // A common symbol's value is its alignment.
+                st_value: object.elf.section(symbol.st_shndx)?.sh_addralign.max(1),
+                st_shndx: section_header::SHN_COMMON as usize,
+                ..symbol
+            })
+        },
+    )
+}
+
+fn with_symbols_changed(
+    object: &Object,
+    is_chosen: impl Fn(&[u8]) -> bool,
+    change: impl Fn(Sym) -> Option<Sym>,
+) -> Option<Vec<u8>> {
     let table = object.table;
     let start = (table.entries.as_ptr() as usize).checked_sub(object.bytes().as_ptr() as usize)?;
     let mut bytes = object.bytes().to_vec();
     for index in 0..table.len() {
-        if table.get(index).is_some_and(|s| {
-            s.name.starts_with(REGISTER_PREFIX) || s.name.starts_with(WRAPPER_PREFIX)
-        }) {
-            let hidden = Sym {
-                st_other: sym::STV_HIDDEN,
-                ..table.raw(index)?
-            };
+        if table
+            .get(index)
+            .is_some_and(|symbol| is_chosen(symbol.name))
+        {
+            let at = start + index * Sym::size(table.ctx.container);
             bytes
-                .pwrite_with(
-                    hidden,
-                    start + index * Sym::size(table.ctx.container),
-                    table.ctx,
-                )
+                .pwrite_with(change(table.raw(index)?)?, at, table.ctx)
                 .ok()?;
         }
     }

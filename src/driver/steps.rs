@@ -61,15 +61,28 @@ pub fn from_script(words: &[OsString]) -> Result<()> {
     special(kind, &words[1..])
 }
 
+fn copy_object(
+    object: &OsString,
+    copy: &OsString,
+    change: impl Fn(&binary::Object) -> Option<Vec<u8>>,
+) -> Result<()> {
+    let changed = binary::open_object(Path::new(object))
+        .and_then(|object| change(&object))
+        .ok_or(std::io::Error::other("it is not a sound object"))
+        .cannot("read", object)?;
+    workspace::write(Path::new(copy), &changed)
+}
+
 fn special(kind: Special, args: &[OsString]) -> Result<()> {
     match (kind, args) {
         (Special::HideRegistration, [object, copy]) => {
-            let private = binary::open_object(Path::new(object))
-                .and_then(|object| write::with_private_registration(&object));
-            let private = private
-                .ok_or(std::io::Error::other("it is not a sound object"))
-                .cannot("read", object)?;
-            workspace::write(Path::new(copy), &private)
+            copy_object(object, copy, write::with_private_registration)
+        }
+        (Special::MakeCommon, [object, copy, names @ ..]) => {
+            let names: Vec<_> = names.iter().map(|name| name.as_encoded_bytes()).collect();
+            copy_object(object, copy, |object| {
+                write::with_common_symbols(object, &names)
+            })
         }
         (Special::EscapeDependencies, [file]) => edit(Path::new(file), with_names_escaped),
         (Special::Replace, [file, old, new]) if !old.is_empty() => {

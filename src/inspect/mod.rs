@@ -9,6 +9,7 @@ mod modules;
 pub mod openmp;
 pub mod packaging;
 mod resolve;
+pub mod tentative;
 
 pub use inputs::{Content, Finder, Implicit, Input, Inputs};
 pub use modules::{Location, Selected, are_self_contained, select_modules, unused_wrappers};

@@ -20,6 +20,8 @@ pub enum Mend {
     Edit(Edit),
     /// A header that another once brought in.
     Include(&'static str),
+    /// A source includes both of cuBLAS's interfaces.
+    BothCublas,
     /// A header that no toolkit has under that name.
     Header(&'static samples::Header),
     Standard(Standard),
@@ -128,6 +130,10 @@ impl Mend {
             }
             Mend::Standard(_) => (None, Vec::new()),
             Mend::Architecture(number) => (None, vec![vec![format!("-arch=sm_{number}").into()]]),
+            Mend::BothCublas => {
+                let headers = Supplied::new(data, "cublas", embedded!["cublas.h", "cublas_v2.h"]);
+                (Some(headers), Vec::new())
+            }
             Mend::NewGlibc => {
                 let headers = Supplied::new(data, "glibc", embedded!["bits/mathcalls.h"]);
                 (Some(headers), Vec::new())
@@ -172,7 +178,8 @@ impl Mend {
                 "symbols named by a string, as in cudaMemcpyToSymbol"
             }
             Mend::Edit(Edit::OldSyntax) => "`register` or `throw(...)`, which C++17 dropped",
-            Mend::Include(_) => "headers that Thrust no longer brings in",
+            Mend::Include(_) => "headers that others no longer bring in",
+            Mend::BothCublas => "cublas.h together with cublas_v2.h",
             Mend::Standard(Standard::Cxx17) => "a dialect that is too old for Thrust (now C++17)",
             Mend::Standard(standard) => {
                 return format!("an older dialect (compiled as C++{})", standard.year());

@@ -26,11 +26,13 @@ pub struct Retired {
 
 const SPLIT_NPP: &str = "NPP is split into smaller libraries, which cudald adds as needed";
 
+const SDK_WINDOWS: &str = "it belongs to the old SDK, whose Makefiles link it with OpenGL";
+
 static RETIRED: &[Retired] = &[
     Retired {
         stem: "cutil",
         origin: Origin::SampleKit,
-        reason: "it belongs to the old SDK, and cudald's cutil.h needs no library",
+        reason: "it belongs to the old SDK, and cudald supplies its functions",
         instead: &[],
         symbols: &[
             "cutCreateTimer",
@@ -49,9 +51,12 @@ static RETIRED: &[Retired] = &[
             "cutFindFilePath",
             "cutCheckCondition",
             "cutFree",
+            "cutStartThread",
+            "cutEndThread",
+            "cutDestroyThread",
+            "cutWaitForThreads",
         ],
-        advice: "build the SDK's libcutil and link it; or take the SDK's cutil.h out of the \
-            project and compile again, and cudald supplies one that needs no library",
+        advice: "link with -lcutil, and where there is none, cudald supplies its functions",
     },
     Retired {
         stem: "shrutil",
@@ -81,6 +86,8 @@ static RETIRED: &[Retired] = &[
         "cuBLAS has had no device library since CUDA 10",
     ),
     Retired::unneeded("tlshook", "the runtime no longer needs it"),
+    Retired::unneeded("paramgl", SDK_WINDOWS),
+    Retired::unneeded("rendercheckgl", SDK_WINDOWS),
     Retired::unneeded("npp", SPLIT_NPP),
     Retired::unneeded("nppi", SPLIT_NPP),
     Retired::unneeded("nppicom", SPLIT_NPP),
@@ -110,6 +117,14 @@ impl Retired {
             ending.is_some_and(|end| ENDINGS.contains(&end.strip_suffix('D').unwrap_or(end)))
         };
         RETIRED.iter().find(is_it)
+    }
+
+    /// For a path such as /sdk/lib/libcutil_x86_64.a.
+    pub fn of_file(path: &std::path::Path) -> Option<&'static Self> {
+        if !path.extension().is_some_and(|it| it == "a" || it == "so") {
+            return None;
+        }
+        Self::named(path.file_stem()?.to_str()?.strip_prefix("lib")?)
     }
 
     pub fn that_had(symbol: &str) -> Option<&'static Self> {

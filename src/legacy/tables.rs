@@ -9,6 +9,7 @@ pub enum Kind {
     Parameters,
     /// With the new name.
     Renamed(&'static str),
+    Macro,
     Device,
     Field,
     Texture,
@@ -64,6 +65,7 @@ pub fn removed() -> impl Iterator<Item = Removed> {
             "version" => Kind::Version,
             "parameters" => Kind::Parameters,
             "renamed" => Kind::Renamed(new_name),
+            "macro" => Kind::Macro,
             "device" => Kind::Device,
             "field" => Kind::Field,
             "texture" => Kind::Texture,
@@ -88,6 +90,11 @@ pub fn declared() -> impl Iterator<Item = Declared> {
         namespace,
         name,
     })
+}
+
+/// The system's headers that others once brought in, each with a name that it declares.
+pub fn of_the_system() -> impl Iterator<Item = (&'static str, &'static str)> {
+    entries(include_str!("tables/system.txt")).map(|([header], name)| (header, name))
 }
 
 /// Device functions, each with the first architecture that has it.

@@ -53,6 +53,8 @@ pub enum Step {
 pub enum Special {
     /// OBJECT COPY
     HideRegistration,
+    /// OBJECT COPY NAME...
+    MakeCommon,
     /// FILE
     EscapeDependencies,
     /// FILE OLD NEW

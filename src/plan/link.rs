@@ -18,6 +18,7 @@ use crate::exec::Scratch;
 use crate::inspect::completion::Addition;
 use crate::inspect::homes::{Homes, Needed};
 use crate::inspect::packaging::Packaging;
+use crate::inspect::tentative::Tentative;
 use crate::inspect::{Location, Selected};
 use crate::legacy::retired_libraries::Retired;
 use crate::text::{file_name, os, shown};
@@ -42,6 +43,7 @@ pub struct Changes {
     /// The device link gets cudadevrt, although its modules seem to need none of it.
     pub offers_cudadevrt: bool,
     pub omits_cxx_runtime: bool,
+    pub merges_c_variables: bool,
 }
 
 /// A device-link object of the user's that goes into a shared library.
@@ -71,6 +73,7 @@ pub struct Facts {
     pub retired: Vec<(usize, &'static Retired)>,
     /// A source with a parallel region that the compiler ignored.
     pub lacks_openmp_flag: Option<PathBuf>,
+    pub tentative: Vec<Tentative>,
     pub nameless: Vec<Nameless>,
     pub late: order::Late,
     pub additions: Vec<Addition>,
@@ -114,6 +117,7 @@ impl Planner<'_> {
         for users in &facts.users_device_links {
             self.make_private(users, &mut job, &mut edits);
         }
+        self.merge_variables(&facts.tentative, &mut job, &mut edits);
         for (request, retired) in &facts.retired {
             let instead = retired.instead.iter().map(OsString::from).collect();
             let note = format!("lib{} is left out: {}", retired.name(), retired.reason);
@@ -204,10 +208,17 @@ impl Planner<'_> {
         Ok(job)
     }
 
-    fn make_private(&self, users: &UsersDeviceLink, job: &mut Job, edits: &mut Edits) {
-        let copy = self.scratch.path("device-link", &users.label, "o");
+    /// Links a copy in place of an object. `step` makes it from the original.
+    fn use_copy(
+        &self,
+        (label, location, request): (&str, &Location, usize),
+        step: impl Fn(&Path, &Path) -> Step,
+        job: &mut Job,
+        edits: &mut Edits,
+    ) {
+        let copy = self.scratch.path("copy", (label, request), "o");
         let words = link_input(self.args, &copy);
-        let original = match users.location.clone() {
+        let original = match location.clone() {
             Location::File(path) => path,
             Location::Member {
                 archive,
@@ -224,17 +235,50 @@ impl Planner<'_> {
             }
             Location::AmongOthers => return,
         };
-        job.before.push(Step::special(
-            Special::HideRegistration,
-            &[&original, &copy],
-        ));
-        let request = &self.link.requests[users.request];
+        job.before.push(step(&original, &copy));
+        let request = &self.link.requests[request];
         if request.name.is_path(&original) {
             edits.replace(&request.place, words);
         } else {
             // With the copy in front, nothing pulls the member.
             edits.insert(self.first_input(), words);
         }
+    }
+
+    fn merge_variables(&self, objects: &[Tentative], job: &mut Job, edits: &mut Edits) {
+        for object in objects {
+            let step = |original: &Path, copy: &Path| {
+                let names = object.names.iter().map(|name| os(name).into());
+                let args = [original.into(), copy.into()].into_iter().chain(names);
+                Step::Special(Special::MakeCommon, args.collect())
+            };
+            self.use_copy(
+                (&object.label, &object.location, object.request),
+                step,
+                job,
+                edits,
+            );
+        }
+        if let Some(name) = objects.first().and_then(|object| object.names.first()) {
+            let note = format!(
+                "C variables that several sources define, such as `{}`, are merged as before gcc 10",
+                shown(os(name))
+            );
+            edits.reasons.push(note.clone());
+            job.notes.push(note);
+        }
+    }
+
+    fn make_private(&self, users: &UsersDeviceLink, job: &mut Job, edits: &mut Edits) {
+        let step = |original: &Path, copy: &Path| {
+            Step::special(Special::HideRegistration, &[&original, &copy])
+        };
+        self.use_copy(
+            (&users.label, &users.location, users.request),
+            step,
+            job,
+            edits,
+        );
         edits.reasons.push(format!(
             "a copy of {} hides its symbols, so that the library registers its own kernels",
             users.label

@@ -26,6 +26,7 @@ static CHECKS: &[fn(&Failure) -> Option<Finding>] = &[
     cublas_in_kernel,
     unsynced_ptx,
     architecture_too_old,
+    pointer_attributes,
     missing_mpi,
     missing_kit_header,
     left_out_of_kit,
@@ -174,6 +175,20 @@ fn removed_from_libraries(failure: &Failure) -> Vec<Finding> {
         findings.extend(finding.filter(|new| findings.iter().all(|old| old.help != new.help)));
     }
     findings
+}
+
+/// `type` is no successor in the same sense: it differs for managed and for plain host memory.
+fn pointer_attributes(failure: &Failure) -> Option<Finding> {
+    let (error, field) = failure.unknown_names().find(|(error, name)| {
+        matches!(*name, "memoryType" | "isManaged") && error.says(&["cudaPointerAttributes"])
+    })?;
+    let place = failure.place_of(error);
+    let message =
+        format!("{place} uses cudaPointerAttributes' `{field}`, which was removed in CUDA 11");
+    Some(Finding::error(Kind::RemovedCudaApi, message).help(
+        "read `type`, which is cudaMemoryTypeManaged for managed memory; plain host memory now \
+         gives cudaMemoryTypeUnregistered, where the call once failed",
+    ))
 }
 
 fn missing_mpi(failure: &Failure) -> Option<Finding> {

@@ -2,7 +2,8 @@
  * moment when one of them uses a path, so nothing has to understand a Makefile or a recipe:
  *
  *  - a compiler that is started by its path goes through cudald;
- *  - a file that is read under a toolkit folder which does not exist comes from the view.
+ *  - a file that is read under a toolkit folder which does not exist comes from the view;
+ *  - so does the old SDK's common.mk, for a Makefile that is written for it.
  *
  * It never maps a path that is written to or removed. It takes itself out of LD_PRELOAD, and puts
  * itself back only for the tools named in `is_build_tool`, so other programs never see it.
@@ -26,7 +27,7 @@
 static char self[PATH_MAX], view[PATH_MAX], cudald[PATH_MAX + 16], log_file[PATH_MAX];
 /* FROM:TO:FROM:TO..., with each colon turned into a NUL. */
 static char mappings[8 * PATH_MAX];
-static int is_make, is_find, lookups_are_launches;
+static int is_make, is_for_sdk, is_find, lookups_are_launches;
 /* The missing program that make has just asked about, and will `stat` before it starts it. */
 static char about_to_start[PATH_MAX];
 
@@ -107,18 +108,24 @@ static int is_for_cudald(const char *path) {
 }
 
 /* One record in the format of diagnostic/build_log.rs. */
-static void log_use_of(const char *folder) {
+static void log_once(char topic, const char *text) {
     static const char *last;
     char record[PATH_MAX + 2];
-    int file = last == folder ? -1 : syscall(SYS_openat, AT_FDCWD, log_file, O_WRONLY | O_APPEND);
-    last = folder;
+    int file = last == text ? -1 : syscall(SYS_openat, AT_FDCWD, log_file, O_WRONLY | O_APPEND);
+    last = text;
     if (file >= 0) {
-        syscall(SYS_write, file, record, snprintf(record, sizeof record, "t%s", folder) + 1);
+        syscall(SYS_write, file, record, snprintf(record, sizeof record, "%c%s", topic, text) + 1);
         close(file);
     }
 }
 
 static const char *mapped(const char *path, char buffer[PATH_MAX]) {
+    if (is_for_sdk && path && is_named(path, "common.mk") && !can(path, F_OK) &&
+        snprintf(buffer, PATH_MAX, "%s/share/sdk.mk", view) < PATH_MAX) {
+        log_once('n', "the old SDK's common.mk does not exist; using cudald's rules, which build "
+                      "into bin/ unless BINDIR is set");
+        return buffer;
+    }
     if (!path || path[0] != '/')
         return path;
     for (const char *from = mappings, *to; *from; from = to + strlen(to) + 1) {
@@ -128,7 +135,7 @@ static const char *mapped(const char *path, char buffer[PATH_MAX]) {
         const char *rest = path + strlen(from);
         if ((*rest == '/' || !*rest) && !can(from, F_OK) &&
             snprintf(buffer, PATH_MAX, "%s%s", to, rest) < PATH_MAX && can(buffer, F_OK)) {
-            log_use_of(from);
+            log_once('t', from);
             return buffer;
         }
     }
@@ -367,6 +374,7 @@ __attribute__((constructor)) static void begin(int length, char **args, char **e
     snprintf(cudald, sizeof cudald, "%s/shims/cudald", view);
     snprintf(log_file, sizeof log_file, "%s", value_in(env, "_CUDALD_LOG="));
     is_make = is_named(args[0], "make gmake");
+    is_for_sdk = is_make && *value_in(env, "_CUDALD_SDK=");
     is_find = is_named(args[0], "find");
     lookups_are_launches = only_launches(args, env);
 }

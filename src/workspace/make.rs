@@ -19,6 +19,10 @@ pub const PROGRAM_VARIABLE: &str = "CUDALD_MAKE";
 const RULE_FILE: &str = "share/cu-rule.mk";
 const SUFFIX_FILE: &str = "share/cu-suffix.mk";
 
+/// interposer.c knows both names.
+const SDK_FILE: &str = "share/sdk.mk";
+const SDK_VARIABLE: &str = "_CUDALD_SDK";
+
 /// A suffix rule loses to the Makefile's pattern rules, and to the rule for a .c file of the same
 /// name.
 const RULE: &str = "\
@@ -35,6 +39,7 @@ MAKEFILE_LIST := $(filter-out $(lastword $(MAKEFILE_LIST)),$(MAKEFILE_LIST))
 
 pub fn write_rules(root: &Path) -> Result<()> {
     view::write(&root.join(RULE_FILE), RULE.as_bytes())?;
+    view::write(&root.join(SDK_FILE), include_bytes!("sdk.mk"))?;
     view::write(&root.join(SUFFIX_FILE), SUFFIX.as_bytes())
 }
 
@@ -159,6 +164,10 @@ pub fn run(shim: &Path, args: Vec<OsString>) -> Result<()> {
     let Some(view) = super::current_view() else {
         return Err(command.exec_as(make));
     };
+    let is_for_sdk = settings.make_rules.0 && scan.is_for_the_sdk();
+    command
+        .environment
+        .push((SDK_VARIABLE, is_for_sdk.then(|| "1".into())));
     super::intercept(
         &mut command,
         &view,

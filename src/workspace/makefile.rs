@@ -27,6 +27,7 @@ pub struct Scan {
     files: Vec<PathBuf>,
     toolkits: BTreeSet<PathBuf>,
     targets: Vec<PathBuf>,
+    needs_common_mk: bool,
     pub has_cu_suffix_rule: bool,
     pub is_from_cmake: bool,
 }
@@ -53,6 +54,14 @@ impl Scan {
                 .iter()
                 .any(|target| target.starts_with(toolkit))
         })
+    }
+
+    /// Whether it describes a program for the rules of the GPU Computing SDK.
+    pub fn is_for_the_sdk(&self) -> bool {
+        let sets = |start: &str| self.values.keys().any(|name| name.starts_with(start));
+        self.needs_common_mk
+            && (sets("EXECUTABLE") || sets("STATIC_LIB"))
+            && ["CUFILES", "CUBINFILES", "PTXFILES"].into_iter().any(sets)
     }
 
     pub fn read(&mut self, file: &Path) {
@@ -86,6 +95,7 @@ impl Scan {
             let (first, rest) = content.split_once([' ', '\t']).unwrap_or((&content, ""));
             match first {
                 "include" | "-include" | "sinclude" => {
+                    self.needs_common_mk |= first == "include" && rest.ends_with("/common.mk");
                     rest.split_whitespace()
                         .for_each(|file| self.read(Path::new(file)));
                 }

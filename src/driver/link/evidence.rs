@@ -10,7 +10,7 @@ use super::survey::{Survey, is_cuda_symbol};
 use crate::args::linker::Linkage;
 use crate::binary::{self, Linked, REGISTER_PREFIX};
 use crate::inspect::homes::Needed;
-use crate::inspect::{Input, Selected};
+use crate::inspect::{Input, Selected, tentative};
 use crate::loader::{Edge, Graph};
 use crate::paths::same_file;
 use crate::text::{file_name, joined, os};
@@ -38,6 +38,8 @@ pub struct Evidence {
     pub libraries: Vec<Needed>,
     /// The output names a C++ runtime that cudald added, and uses nothing of it.
     pub has_needless_cxx_runtime: bool,
+    /// Several C sources of a CUDA link define one variable, as was allowed before gcc 10.
+    pub has_tentative_variables: bool,
 }
 
 pub struct Witness<'a> {
@@ -59,6 +61,8 @@ impl Witness<'_> {
     pub fn after_failure(&self, forgiven: Option<&Linked<'static>>) -> Evidence {
         let mut evidence = Evidence {
             has_failed: true,
+            has_tentative_variables: self.survey.is_cuda
+                && !tentative::find(&self.survey.resolution).is_empty(),
             ..self.start()
         };
         if let Some(file) = forgiven {

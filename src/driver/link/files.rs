@@ -287,16 +287,19 @@ impl Files<'_> {
         policy: &Policy,
         is_cuda: bool,
     ) -> Vec<(usize, &'static Retired)> {
-        let retired = |&request: &usize| {
-            let Name::Library(name) = &self.link.requests[request].name else {
-                return None;
+        let retired = |request: usize| {
+            let (retired, is_cudas) = match &self.link.requests[request].name {
+                Name::Library(name) if self.inputs.not_found.contains(&request) => (
+                    Retired::named(name.to_str()?)?,
+                    is_cuda || names::families().any(|family| name == family),
+                ),
+                Name::Path(path) if is_cuda && !path.exists() => (Retired::of_file(path)?, true),
+                _ => return None,
             };
-            let retired = Retired::named(name.to_str()?)?;
-            let is_cudas = is_cuda || names::families().any(|family| name == family);
             let is_hidden = policy.is_probe && retired.origin == Origin::SampleKit;
             (policy.settings.retired.0 && is_cudas && !is_hidden).then_some((request, retired))
         };
-        self.inputs.not_found.iter().filter_map(retired).collect()
+        (0..self.link.requests.len()).filter_map(retired).collect()
     }
 
     /// The file of this name in a folder that only a wrapper around the compiler gives the linker.

@@ -9,6 +9,7 @@ mod repairs;
 mod stage;
 mod survey;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::compile::{self, OnLinkLine, Position};
@@ -59,8 +60,8 @@ pub fn line(context: Context) -> Result<()> {
 
 /// A change after which the files of a link have to be opened anew.
 enum Restart {
-    /// An object that defines the removed functions which the others call.
-    Definitions(PathBuf),
+    /// Objects that define the removed functions which the others call.
+    Definitions(Vec<OsString>),
     Linker(Linker),
 }
 
@@ -73,10 +74,11 @@ fn link_objects(context: Context, objects: &[(usize, PathBuf)], output: &Path) -
         let restart = files::open(context, &linker, objects, output, |files| {
             let link = Link::new(context, files);
             let prepared = link.prepare(&Changes::default())?;
-            let missing = removed_functions::missing(context, &prepared.survey.resolution);
-            if !missing.is_empty() && !files.link.is_partial && with_definitions.is_none() {
-                let object = removed_functions::compile(context, files, &missing)?;
-                return Ok(Some(Restart::Definitions(object)));
+            if !files.link.is_partial && with_definitions.is_none() {
+                let objects = removed_functions::objects(context, files, &prepared.survey)?;
+                if !objects.is_empty() {
+                    return Ok(Some(Restart::Definitions(objects)));
+                }
             }
             let attempt = link.settle(prepared)?;
             if let Some(better) = linker::better(context, &linker, files, &attempt) {
@@ -88,8 +90,8 @@ fn link_objects(context: Context, objects: &[(usize, PathBuf)], output: &Path) -
             link.conclude(&attempt).map(|()| None)
         })?;
         match restart {
-            Some(Restart::Definitions(object)) => {
-                with_definitions = Some(line.amended(&[], &[object.into()])?)
+            Some(Restart::Definitions(objects)) => {
+                with_definitions = Some(line.amended(&[], &objects)?)
             }
             Some(Restart::Linker(better)) => linker = better,
             None => return Ok(()),

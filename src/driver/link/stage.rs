@@ -215,6 +215,7 @@ impl<'a> Link<'a> {
         let link = self.files.link;
         match scope {
             Scope::AnyLink => true,
+            Scope::CudaLinks => survey.is_cuda,
             Scope::Programs => !link.is_shared && !link.is_partial,
             Scope::ForgivingLines => link.leaves_undefined,
             Scope::DeviceLinks => survey.facts.device_link.is_some(),

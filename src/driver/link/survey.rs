@@ -12,9 +12,8 @@ use crate::exec::{Outcome, Scratch};
 use crate::inspect::completion::{self, Allowed, Completion, CxxRuntime, Library};
 use crate::inspect::homes::{Destination, Needed, Search};
 use crate::inspect::packaging::Packaging;
-use crate::inspect::{Content, Input, Referrer, Resolution};
+use crate::inspect::{Content, Input, Referrer, Resolution, tentative};
 use crate::paths::resolved;
-
 use crate::plan::link::{Changes, Facts, Nameless};
 use crate::plan::order::Late;
 use crate::plan::{Policy, additions};
@@ -135,6 +134,9 @@ impl Surveyor<'_> {
             facts.lacks_openmp_flag = completion.add_openmp_runtime(&files.objects);
         }
         facts.retired = files.retired_libraries(policy, is_cuda);
+        if is_cuda && changes.merges_c_variables {
+            facts.tentative = tentative::find(&completion.resolution);
+        }
         self.add_drivers(&mut completion);
         let Completion {
             resolution,

@@ -38,6 +38,15 @@ const REFUSED_BY_CXX17: &[&str] = &["incrementing a bool", "in ‘operator++’ 
 const REFUSED_BY_CXX11: &[&str] = &["string literal operator", "literal operator not found",
     "invalid suffix on literal", "no matching literal operator", "narrowing conversion",
     "cannot be narrowed", "needed for in-class initialization"];
+/// Pairs of words that a single error has, where C++11 took away a conversion.
+#[rustfmt::skip]
+const LOST_CONVERSIONS: &[[&str; 2]] = &[["make_pair", "match"], ["stream", "operator=="],
+    ["stream", "operator!="], ["stream", "no operator \"==\""], ["stream", "no operator \"!=\""],
+    ["stream", "to ‘bool’"], ["stream", "to 'bool'"], ["stream", "to \"bool\""]];
+/// Names that C++11 added to `std`, and that old programs use for their own things.
+#[rustfmt::skip]
+const NEW_IN_CXX11: &[&str] = &["array", "begin", "end", "function", "hash", "move", "next", "prev",
+    "rank", "ratio", "ref", "tuple", "extent", "forward", "mutex", "thread", "isnan", "isinf"];
 /// Names that C++17 added to `std`, and that old programs use for their own things.
 const NEW_IN_STD: &[&str] = &["byte", "data", "size", "clamp", "gcd", "sample", "apply"];
 #[rustfmt::skip]
@@ -53,6 +62,10 @@ impl Failure<'_> {
         if self.uses_cuda() {
             mends.extend(self.dialect());
             mends.extend(self.libraries(&mends));
+            mends.extend(self.system_headers());
+            if self.says(&["include both cublas.h and cublas_v2.h"]) {
+                mends.insert(Mend::BothCublas);
+            }
         }
         if self.language == Language::Cuda {
             mends.extend(self.clashes());
@@ -109,6 +122,14 @@ impl Failure<'_> {
                 is_cuda && (self.misses(name) || self.refuses_arguments_of(name)),
                 Mend::Name(removed),
             ),
+            Kind::Macro => (
+                is_cuda
+                    && self
+                        .errors
+                        .iter()
+                        .any(|it| self.is_about(it, |word| word == name)),
+                Mend::Name(removed),
+            ),
             Kind::Field => {
                 let mut errors = self.errors.iter();
                 let is_missed = errors.any(|it| it.misses(name) && it.says(&["cudaDeviceProp"]));
@@ -142,7 +163,10 @@ impl Failure<'_> {
 
     fn misses_warp_call(&self, name: &str) -> bool {
         if name.starts_with("__shfl") {
-            return self.misses(name) || self.refuses_arguments_of(name) && self.calls(name);
+            let is_own = |error: &Error| error.is_a_clash() && error.says(&[&format!("\"{name}(")]);
+            return self.misses(name)
+                || self.errors.iter().any(is_own)
+                || self.refuses_arguments_of(name) && self.calls(name);
         }
         let plain_name = name.trim_start_matches('_');
         self.says(&["'vote' without '.sync'"]) && (self.calls(name) || self.calls(plain_name))
@@ -181,22 +205,29 @@ impl Failure<'_> {
         }
         let needs_cxx17 = self.uses_thrust() || self.project.includes_under("cuda");
         let may_go_back = !self.has_own_standard && (!needs_cxx17 || self.toolkit < 13);
-        let is_ambiguous = |error: &Error| {
-            error.says(&["is ambiguous"])
-                && words(&error.text).any(|it| NEW_IN_STD.contains(&it))
-                && self.project.has(&["using", "namespace", "std"])
+        let has_ambiguous = |names: &[&str]| {
+            let is_one = |error: &Error| {
+                error.says(&["is ambiguous"]) && words(&error.text).any(|it| names.contains(&it))
+            };
+            self.errors.iter().any(is_one) && self.project.has(&["using", "namespace", "std"])
+        };
+        let lost_conversion = |error: &Error| {
+            let has = |word: &&str| error.says(&[word]) || error.details.contains(word);
+            LOST_CONVERSIONS.iter().any(|pair| pair.iter().all(has))
         };
         let mut mends = Vec::new();
         if self.says(&["requires at least C++17", "requires at least C++ 17"]) {
             mends.push(Mend::Standard(Standard::Cxx17));
         } else if may_go_back
-            && self.says(REFUSED_BY_CXX11)
+            && (self.says(REFUSED_BY_CXX11)
+                || self.errors.iter().any(lost_conversion)
+                || has_ambiguous(NEW_IN_CXX11))
             && !needs_cxx17
             && !SIGNS_OF_CXX11.iter().any(|sign| self.project.has(sign))
         {
             return vec![Mend::Standard(Standard::Cxx03)];
         } else if may_go_back
-            && (self.says(REFUSED_BY_CXX17) || self.errors.iter().any(is_ambiguous))
+            && (self.says(REFUSED_BY_CXX17) || has_ambiguous(NEW_IN_STD))
             && !self.project.has(&["if", "constexpr"])
         {
             return vec![Mend::Standard(Standard::Cxx14)];
@@ -205,6 +236,41 @@ impl Failure<'_> {
             mends.push(Mend::Edit(Edit::OldSyntax));
         }
         mends
+    }
+
+    /// The C and C++ libraries' headers that the source uses and never had to include.
+    fn system_headers(&self) -> Vec<Mend> {
+        // What is supplied comes before the source's first line, and so before such a setting.
+        let settings = [
+            "NDEBUG",
+            "_FILE_OFFSET_BITS",
+            "_GLIBCXX_USE_CXX11_ABI",
+            "_GLIBCXX_DEBUG",
+        ];
+        if self.language == Language::C
+            || settings.iter().any(|it| self.project.has(&["define", it]))
+        {
+            return Vec::new();
+        }
+        let is_missed = |name: &str| {
+            let mut errors = self.errors.iter();
+            errors.any(|it| it.misses(name) && (it.says(&["std"]) || !it.says(&["member"])))
+        };
+        let of_c = tables::of_the_system().filter(|(_, name)| match name.strip_suffix('(') {
+            Some(function) => is_missed(function) && self.calls(function),
+            None => is_missed(name),
+        });
+        let is_used = |name: &str| {
+            self.project.has(&["std", "::", name])
+                || self.project.has(&["using", "namespace", "std"]) && self.calls(name)
+        };
+        let of_cxx = tables::declared()
+            .filter(|it| it.namespace == "std" && is_missed(it.name) && is_used(it.name));
+        let headers = of_c
+            .map(|(header, _)| header)
+            .chain(of_cxx.map(|it| it.header));
+        let is_new = |header: &&str| !self.project.other_headers.contains(Path::new(header));
+        headers.filter(is_new).map(Mend::Include).collect()
     }
 
     /// Thrust's and CUB's removed names, and the headers that they no longer bring in. A compile

@@ -64,6 +64,9 @@ static HEADERS: &[Header] = &[
     kit!("helper_math"),
     kit!("helper_string"),
     kit!("helper_timer"),
+    kit!("multithreading"),
+    kit!("shrQATest"),
+    kit!("shrUtils"),
     nvtx!("nvToolsExt"),
     nvtx!("nvToolsExtCuda"),
     nvtx!("nvToolsExtCudaRt"),
@@ -84,6 +87,10 @@ static PARTS: &[(&str, &str)] = parts![
     "helper_math.h",
     "helper_string.h",
     "helper_timer.h",
+    "libcutil.cpp",
+    "multithreading.h",
+    "shrQATest.h",
+    "shrUtils.h",
     "stopwatch.h"
 ];
 
@@ -92,9 +99,8 @@ static PARTS: &[(&str, &str)] = parts![
 const LEFT_OUT_HEADERS: &[&str] = &[
     "helper_cuda_drvapi.h", "helper_cuda_gl.h", "helper_gl.h", "helper_cusolver.h",
     "helper_multiprocess.h", "helper_nvJPEG.hxx", "nvrtc_helper.h", "drvapi_error_string.h",
-    "multithreading.h", "rendercheck_gl.h", "paramgl.h", "cutil_gl_error.h", "cutil_gl_inline.h",
-    "cutil_inline_drvapi.h", "cutil_inline_bankchecker.h", "shrUtils.h", "shrQATest.h",
-    "sdkHelper.h",
+    "rendercheck_gl.h", "paramgl.h", "cutil_gl_error.h", "cutil_gl_inline.h",
+    "cutil_inline_drvapi.h", "cutil_inline_bankchecker.h", "sdkHelper.h",
 ];
 
 /// How the kits' names start, before a capital letter.
@@ -160,16 +166,27 @@ pub fn wanted(missed: &str, project: &Project) -> Vec<&'static Header> {
     HEADERS.iter().filter(is_wanted).collect()
 }
 
+fn all_files(data: &Path) -> Supplied {
+    let files = HEADERS.iter().map(|header| (header.file, header.text));
+    let files = files.chain(PARTS.iter().copied());
+    Supplied::new(
+        data,
+        "samples",
+        files.map(|(name, text)| (name, text.into())),
+    )
+}
+
+/// The files, and among them the C++ source that defines libcutil's functions.
+pub fn library(data: &Path) -> (Supplied, PathBuf) {
+    let supplied = all_files(data);
+    let source = supplied.folder().join("cudald/parts/libcutil.cpp");
+    (supplied, source)
+}
+
 impl Header {
     /// The files of all headers, and the folder in which a compiler finds this one.
     pub fn supplied(&self, data: &Path) -> (Supplied, PathBuf) {
-        let files = HEADERS.iter().map(|header| (header.file, header.text));
-        let files = files.chain(PARTS.iter().copied());
-        let supplied = Supplied::new(
-            data,
-            "samples",
-            files.map(|(name, text)| (name, text.into())),
-        );
+        let supplied = all_files(data);
         let folder = folder_of(&supplied.folder().join(self.file)).to_owned();
         (supplied, folder)
     }

@@ -51,8 +51,10 @@ pub fn adapt(
         .iter()
         .filter(|arg| arg.audience != Audience::Host)
     {
-        if arg.role == Role::Nvcc(Effect::HostCompiler) && is_missing_compiler(&arg.value) {
-            let replacement = compilers::replacement(Path::new(&arg.value), settings)?;
+        if arg.role == Role::Nvcc(Effect::HostCompiler)
+            && let Some(missing) = missing_compiler(&arg.value)
+        {
+            let replacement = compilers::replacement(&missing, settings)?;
             words.extend(["-ccbin".into(), replacement.compiler.into()]);
             notes.push(replacement.note);
         } else if let Some(mapper) = &mapper
@@ -91,12 +93,18 @@ pub fn for_include(header: &Path) -> Option<(String, [(&'static str, OsString); 
     Some((note, [interposer::preload(&view)?, mappings]))
 }
 
-fn is_missing_compiler(name: &OsStr) -> bool {
+/// `-ccbin` may name a folder, which projects filled with symlinks to the compilers of their day.
+fn missing_compiler(name: &OsStr) -> Option<PathBuf> {
     let path = Path::new(name);
-    !name.is_empty()
+    if path.is_dir() {
+        let has_one = ["g++", "gcc"].iter().any(|one| path.join(one).exists());
+        return (!has_one && find_real(name).is_err()).then(|| path.join("g++"));
+    }
+    let is_missing = !name.is_empty()
         && !path.exists()
         && !file_name(path).starts_with(b"cudald")
-        && find_real(name).is_err()
+        && find_real(name).is_err();
+    is_missing.then(|| path.into())
 }
 
 struct Mapper<'a> {

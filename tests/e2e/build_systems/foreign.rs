@@ -173,6 +173,9 @@ fn a_missing_compiler_becomes_this_machines() {
             .says("note: /no/gcc-4.4/bin is not on this machine; using g++");
     });
     let project = Project::with_pip();
+    project
+        .sh("mkdir old; ln -s /no/g++-4.4 old/g++; cudald nvcc -ccbin old/ -c main.c; rm main.o")
+        .says("old/g++ is not on this machine");
     let line = "cudald nvcc -ccbin g++-4.4 -c main.c";
     project
         .try_sh(&format!("CUDALD_REPLACE_COMPILERS=false {line}"))

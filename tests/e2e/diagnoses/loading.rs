@@ -22,10 +22,13 @@ fn a_library_that_is_not_found() {
     project
         .sh("cudald caller.o -Lnew -lcalc -o app")
         .finds_only("warning[library-not-found]", &["-Wl,-rpath,", "/new"]);
-    let failed = project.fails(
-        "cudald --cudald-run-paths=false -cudart static caller.o whole.o -Lnew -lcalc -o app",
-    );
-    failed.finds_only("error[library-not-found]", &["app needs libcalc.so"]);
+    project.sh("gcc -shared -fPIC old.c -Wl,--no-as-needed -Lnew -lcalc -o libouter.so");
+    project
+        .fails("cudald -shared whole.o -Wl,--no-as-needed libouter.so -o lib.so")
+        .finds_only(
+            "error[library-not-found]",
+            &["libouter.so needs libcalc.so"],
+        );
     project
         .sh("cudald caller.o whole.o -Lnew -lcalc -o app; cudald check app")
         .is_silent();
@@ -83,11 +86,12 @@ fn a_soname_that_no_file_has() {
 #[test]
 fn a_run_path_that_is_yet_to_be_installed_is_a_warning() {
     let project = with_two_copies();
-    let line = "cudald --cudald-run-paths=false -cudart static caller.o whole.o -Lnew -lcalc \
-        -Wl,-rpath,$PWD/later -o app";
+    // No run path of cudald's could lead to a file of this name.
+    project.sh("gcc -shared -fPIC new.c -Wl,-soname,libcalc.so.1 -o new/libcalc.so");
+    let line = "cudald caller.o whole.o -Lnew -lcalc -Wl,-rpath,$PWD/later -o app";
     project
         .sh(line)
-        .finds_only("warning[library-not-found]", &["later/libcalc.so"]);
+        .finds_only("warning[library-not-found]", &["later/libcalc.so.1"]);
     project
         .fails("cudald check app")
         .finds_only("error[library-not-found]", &[]);

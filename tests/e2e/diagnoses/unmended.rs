@@ -148,6 +148,15 @@ fn a_c_variable_that_a_header_defines() {
 }
 
 #[test]
+fn a_field_of_the_pointer_attributes_whose_successor_differs() {
+    let p = Project::with_pip();
+    p.write("a.c", "#include <cuda_runtime.h>\nint f(struct cudaPointerAttributes a) { return a.memoryType; }\n")
+        .fails("cudald -c a.c")
+        .finds_only("error[removed-cuda-api]", &["a.c:2", "read `type`"]);
+    p.sh("sed -i s/memoryType/type/ a.c; cudald -c a.c");
+}
+
+#[test]
 fn a_missing_mpi_header() {
     if !has(&["mpicxx"]) {
         return;

@@ -1,4 +1,4 @@
-/* Compiled as C and as C++. */
+/* Compiled as C, and as C++, where CUDA 11.8 refuses it too. */
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include "check.h"
@@ -24,6 +24,17 @@ int compute(void) {
     OK(cuCtxGetCurrent(&current));
     OK(cuCtxGetFlags(&flags));
     CHECK(current == context && (flags & CU_CTX_SCHED_MASK) == CU_CTX_SCHED_YIELD);
+
+    #ifdef __cplusplus
+    /* Sizes of 32 bits, as before CUDA 3.2. */
+    unsigned unused = 0, total = 0, pitch = 0;
+    size_t wide = 0;
+    OK(cuMemGetInfo(&unused, &total));
+    OK(cuDeviceTotalMem(&wide, 0));
+    CHECK(unused > 0 && (wide > ~0u ? total == ~0u : total >= unused));
+    OK(cuMemAllocPitch(&memory, &pitch, 1000, 2, 4));
+    CHECK(pitch >= 1000 && pitch <= 2048);
+#endif
 
     OK(cuMemAllocManaged(&memory, 4096, CU_MEM_ATTACH_GLOBAL));
     OK(cuMemAdvise(memory, 4096, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, 0));

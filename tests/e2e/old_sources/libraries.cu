@@ -3,6 +3,8 @@
 #include <cub/iterator/counting_input_iterator.cuh>
 #include <cub/iterator/transform_input_iterator.cuh>
 #include <thrust/device_vector.h>
+#include <thrust/host_vector.h>
+#include <thrust/system/cuda/experimental/pinned_allocator.h>
 #include "check.h"
 
 struct IsOdd : thrust::unary_function<int, bool> {
@@ -30,5 +32,9 @@ extern "C" int compute(void) {
     thrust::sequence(numbers.begin(), numbers.end());
     CHECK(thrust::count_if(numbers.begin(), numbers.end(), thrust::not1(IsOdd())) == 3);
     CHECK(thrust::identity<int>()(2.5) == 2);
+    thrust::host_vector<int, thrust::cuda::experimental::pinned_allocator<int> > pinned(numbers);
+    unsigned flags;
+    OK(cudaHostGetFlags(&flags, &pinned[0]));
+    CHECK(pinned[4] == 4);
     return VERDICT();
 }

@@ -168,6 +168,57 @@ fn kernels_in_a_cpp_file_and_a_cxx03_macro() {
 }
 
 #[test]
+fn names_and_habits_from_before_cuda_9() {
+    let p = Project::with_pip();
+    copy_sources(&p)
+        .sh("cudald nvcc main.c before_cuda_9.cu -lcublas -o app")
+        .says_once(NOTE)
+        .says("__CUDACC_VER__")
+        .says("cublas.h together with cublas_v2.h")
+        .says("headers that others no longer bring in");
+    p.runs("app");
+}
+
+#[test]
+fn c_variables_that_several_sources_define_are_one() {
+    let p = Project::with_pip();
+    p.objects("whole")
+        .write(
+            "a.c",
+            "long cells[2]; void set(void);\nint main() { set(); return cells[1]; }\n",
+        )
+        .write("b.c", "long cells[2]; void set(void) { cells[1] += 7; }\n")
+        .write("c.c", "long cells[2] = {0, 2};\n")
+        .sh("gcc -O2 -c a.c b.c c.c; ar rcs libb.a b.o");
+    for (inputs, status) in [("a.o b.o", 7), ("a.c -L. -lb", 7), ("a.o b.o c.o", 9)] {
+        p.sh(&format!("cudald {inputs} whole.o -o app"))
+            .says_once("such as `cells`, are merged");
+        p.try_sh("./app").exits(status);
+    }
+    p.sh("cp c.o d.o");
+    for line in [
+        "cudald a.o b.o c.o d.o whole.o",
+        "CUDALD_MEND=0 cudald a.o b.o whole.o",
+    ] {
+        p.try_sh(line).exits(1).says("error[multiple-definition]");
+    }
+}
+
+#[test]
+fn cxx03_conversions_and_names_that_std_has_taken() {
+    let p = Project::with_pip();
+    for body in [
+        "int f(ifstream &in) { return in == NULL; }",
+        "int f(int a) { return make_pair<int, int>(a, a).first; }",
+        "int rank; int f() { return rank; }",
+    ] {
+        let headers = "#include <cuda_runtime.h>\n#include <fstream>\nusing namespace std;\n";
+        p.write("a.cpp", format!("{headers}{body}\n"));
+        p.sh("cudald g++ -c a.cpp").says("C++03");
+    }
+}
+
+#[test]
 fn a_glibc_that_declares_cospi() {
     let Some(toolkit) = crate::support::Toolkit::conda() else {
         return;

@@ -162,17 +162,66 @@ fn what_is_left_out_is_named() {
         "warning[sample-kit]",
         &["helper_functions.h", "project's own"],
     );
+}
 
-    p.write("cutil.h", "int cutStartTimer(unsigned);\n")
-        .write(
-            "c.c",
-            "#include \"cutil.h\"\nint f() { return cutStartTimer(1); }\n",
-        )
-        .objects("whole")
-        .fails("cudald main.c c.c whole.o -lcutil")
-        .finds_only(
-            "error[sample-kit]",
-            &["c.c needs `cutStartTimer`", "out of the project"],
-        );
-    p.sh("rm cutil.h; cudald main.c c.c whole.o -lcutil");
+#[test]
+fn a_project_with_the_real_cutil_h_gets_the_library() {
+    let p = Project::with_pip();
+    p.write(
+        "cutil.h",
+        "int cutCreateTimer(unsigned *), cutCheckCmdLineFlag(int, const char **, const char *);\n",
+    )
+    .write(
+        "c.c",
+        "#include \"cutil.h\"\nint main(int count, const char **words) {\n  unsigned timer;\n  \
+         return cutCreateTimer(&timer) + 2 * cutCheckCmdLineFlag(count, words, \"fast\");\n}\n",
+    )
+    .objects("whole")
+    .fails("cudald c.c whole.o")
+    .finds_only(
+        "error[sample-kit]",
+        &["c.c needs `cut", "link with -lcutil"],
+    );
+    for library in ["-lcutil", "/gone/sdk/lib/libcutil_x86_64.a"] {
+        p.sh(&format!("cudald c.c whole.o {library} -o app"))
+            .says("libcutil is left out");
+        p.try_sh("./app").exits(1);
+        p.try_sh("./app --fast").exits(3);
+    }
+}
+
+#[test]
+fn a_program_that_is_written_for_the_sdks_makefile() {
+    let p = Project::with_pip();
+    p.write(
+        "Makefile",
+        "EXECUTABLE := app\nCUFILES := whole.cu\nCCFILES := host.cpp\n\
+         include ../../common/common.mk\n",
+    )
+    .write(
+        "host.cpp",
+        r#"#include <multithreading.h>
+#include <shrQATest.h>
+#include <shrUtils.h>
+extern "C" int compute(void);
+CUT_THREADPROC work(void *answer) { *(int *)answer = compute(); CUT_THREADEND; }
+int main(int count, char **words) {
+    int answer = 0;
+    CUTThread thread = cutStartThread((CUT_THREADROUTINE)work, &answer);
+    cutWaitForThreads(&thread, 1);
+    if (shrCheckCmdLineFlag(count, (const char **)words, "fail"))
+        shrQAFinishExit(count, (const char **)words, QA_FAILED);
+    shrLog("%d\n", answer);
+}
+"#,
+    );
+    p.try_sh("CUDALD_MAKE_RULES=0 cudald run make").exits(2);
+    p.sh("cudald run make; cudald run make -q")
+        .says("common.mk does not exist");
+    p.runs("bin/release/app");
+    p.fails("bin/release/app --fail").says("FAILED");
+    // Any other Makefile that misses a common.mk fails as before.
+    p.try_sh("sed -i /CUFILES/d Makefile; cudald run make")
+        .exits(2)
+        .says("No such file");
 }

@@ -1,6 +1,20 @@
-/* Device functions that CUDA 12 removed, in terms of the intrinsics that they stood for. */
+/* Device functions that were removed, in terms of the intrinsics that they stood for. */
 
 #define CUDALD_DEVICE CUDALD_OVERLOAD __device__
+
+#ifdef CUDALD_WANTS_syncthreads
+CUDALD_DEVICE void syncthreads() { __syncthreads(); }
+#endif
+
+#ifdef CUDALD_WANTS_threadfence
+CUDALD_DEVICE void threadfence(bool is_global = true) {
+    is_global ? __threadfence() : __threadfence_block();
+}
+#endif
+
+#ifdef CUDALD_WANTS_trap
+CUDALD_DEVICE void trap() { __trap(); }
+#endif
 
 #ifdef CUDALD_WANTS_saturate
 CUDALD_DEVICE float saturate(float x) { return __saturatef(x); }

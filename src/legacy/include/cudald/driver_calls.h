@@ -1,4 +1,4 @@
-/* The driver's functions with the parameters that they had before CUDA 12 or 13. */
+/* The driver's functions with the parameters that they had before CUDA 3.2, 12 or 13. */
 #ifndef CUDALD_DRIVER_CALLS_H
 #define CUDALD_DRIVER_CALLS_H
 
@@ -31,6 +31,50 @@ CUDALD_OVERLOAD CUresult CUDALD_OLD(cuMemAdvise)(
 CUDALD_OVERLOAD CUresult CUDALD_OLD(cuMemPrefetchAsync)(
     CUdeviceptr memory, size_t size, CUdevice device, CUstream stream) {
     return cuMemPrefetchAsync(memory, size, cudald_driver_location(device), 0, stream);
+}
+#endif
+
+/* Sizes once had 32 bits. One that does not fit becomes the largest that does. */
+CUDALD_FUNCTION void cudald_narrow(unsigned *to, size_t size) {
+    if (to) *to = size > ~0u ? ~0u : (unsigned)size;
+}
+
+#ifdef CUDALD_WANTS_cuMemGetInfo
+CUDALD_OVERLOAD CUresult CUDALD_OLD(cuMemGetInfo)(unsigned *unused, unsigned *total) {
+    size_t wide_unused = 0, wide_total = 0;
+    CUresult result = cuMemGetInfo(&wide_unused, &wide_total);
+    cudald_narrow(unused, wide_unused);
+    cudald_narrow(total, wide_total);
+    return result;
+}
+#endif
+
+#ifdef CUDALD_WANTS_cuDeviceTotalMem
+CUDALD_OVERLOAD CUresult CUDALD_OLD(cuDeviceTotalMem)(unsigned *total, CUdevice device) {
+    size_t wide = 0;
+    CUresult result = cuDeviceTotalMem(&wide, device);
+    cudald_narrow(total, wide);
+    return result;
+}
+#endif
+
+#ifdef CUDALD_WANTS_cuMemAllocPitch
+CUDALD_OVERLOAD CUresult CUDALD_OLD(cuMemAllocPitch)(
+    CUdeviceptr *memory, unsigned *pitch, unsigned width, unsigned height, unsigned element) {
+    size_t wide = 0;
+    CUresult result = cuMemAllocPitch(memory, &wide, width, height, element);
+    cudald_narrow(pitch, wide);
+    return result;
+}
+#endif
+
+#ifdef CUDALD_WANTS_cuModuleGetGlobal
+CUDALD_OVERLOAD CUresult CUDALD_OLD(cuModuleGetGlobal)(
+    CUdeviceptr *memory, unsigned *size, CUmodule module, const char *name) {
+    size_t wide = 0;
+    CUresult result = cuModuleGetGlobal(memory, &wide, module, name);
+    cudald_narrow(size, wide);
+    return result;
 }
 #endif
 

@@ -171,3 +171,49 @@ using TransformInputIterator = thrust::transform_iterator<Function, Input, T, T>
 #ifdef CUDALD_WANTS_CUB_MIN
 #define CUB_MIN(a, b) ((b) < (a) ? (b) : (a))
 #endif
+
+#ifdef CUDALD_WANTS_experimental_normal_distribution
+#include <thrust/random/normal_distribution.h>
+THRUST_NAMESPACE_BEGIN
+namespace random::experimental { using random::normal_distribution; }
+namespace experimental { using random::normal_distribution; }
+THRUST_NAMESPACE_END
+#endif
+
+#ifdef CUDALD_WANTS_pinned_allocator
+#include <cuda_runtime_api.h>
+#include <thrust/system/cuda/memory.h>
+
+#include <new>
+THRUST_NAMESPACE_BEGIN
+namespace system::cuda::experimental {
+template <class T> struct pinned_allocator {
+    using value_type = T;
+    using pointer = T *;
+    using const_pointer = const T *;
+    using reference = T &;
+    using const_reference = const T &;
+    using size_type = size_t;
+    using difference_type = ptrdiff_t;
+    template <class Other> struct rebind { using other = pinned_allocator<Other>; };
+
+    CUDALD_BOTH pinned_allocator() {}
+    template <class Other> CUDALD_BOTH pinned_allocator(const pinned_allocator<Other> &) {}
+    T *allocate(size_t count, const T * = nullptr) {
+        void *memory = nullptr;
+        if (count > max_size() || cudaMallocHost(&memory, count * sizeof(T)) != cudaSuccess) {
+            cudaGetLastError();
+            throw ::std::bad_alloc();
+        }
+        return static_cast<T *>(memory);
+    }
+    void deallocate(T *memory, size_t) { cudaFreeHost(memory); }
+    size_t max_size() const { return ~size_t() / sizeof(T); }
+    CUDALD_BOTH bool operator==(const pinned_allocator &) const { return true; }
+    CUDALD_BOTH bool operator!=(const pinned_allocator &) const { return false; }
+};
+}
+namespace cuda::experimental { using system::cuda::experimental::pinned_allocator; }
+namespace experimental::cuda { using system::cuda::experimental::pinned_allocator; }
+THRUST_NAMESPACE_END
+#endif

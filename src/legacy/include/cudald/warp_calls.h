@@ -8,7 +8,7 @@ static __device__ inline unsigned cudald__ballot(int vote) {
     return __ballot_sync(__activemask(), vote);
 }
 
-/* As templates they lose to the toolkit's, where it has them, and to a source's own. */
+/* As templates they lose to a source's own. */
 #define CUDALD_SHUFFLE(name, Lane) \
     template <class T> \
     static __device__ __forceinline__ __decltype(name##_sync(0u, *(T *)0, 0)) \

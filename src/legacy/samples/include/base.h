@@ -12,7 +12,9 @@
 #define CUDALD_END
 #else
 /* A template yields to a function of the project's own that has the same name and parameters. */
-#if __cplusplus >= 201103L
+#ifdef CUDALD_IS_LIBRARY
+#define CUDALD_FUNCTION extern "C" __attribute__((weak, visibility("hidden")))
+#elif __cplusplus >= 201103L
 #define CUDALD_FUNCTION template <class = void> inline
 #else
 #define CUDALD_FUNCTION inline
