@@ -120,7 +120,9 @@ impl Mend {
         let wants = |name: &str| vec![format!("-D{WANTS}{}", name.replace("::", "_")).into()];
         let include = |header: &str| vec!["-include".into(), header.into()];
         let (headers, options) = match self {
-            Mend::Edit(edit @ Edit::OldSyntax) => (None, vec![wants(edit.name())]),
+            Mend::Edit(edit @ (Edit::OldSyntax | Edit::DeviceKernels)) => {
+                (None, vec![wants(edit.name())])
+            }
             Mend::Edit(edit) => (Some(runtime_headers(data)), vec![wants(edit.name())]),
             Mend::Include(header) => (None, vec![include(header)]),
             // Last of all folders, so that any header of the project's wins.
@@ -178,6 +180,7 @@ impl Mend {
                 "symbols named by a string, as in cudaMemcpyToSymbol"
             }
             Mend::Edit(Edit::OldSyntax) => "`register` or `throw(...)`, which C++17 dropped",
+            Mend::Edit(Edit::DeviceKernels) => "kernels that are also declared __device__",
             Mend::Include(_) => "headers that others no longer bring in",
             Mend::BothCublas => "cublas.h together with cublas_v2.h",
             Mend::Standard(Standard::Cxx17) => "a dialect that is too old for Thrust (now C++17)",

@@ -332,6 +332,10 @@ impl Failure<'_> {
             {
                 mends.push(Mend::Edit(Edit::OwnAtomics));
             }
+            if error.says(&["illegal combination of memory qualifiers"]) && self.has_device_kernel()
+            {
+                mends.push(Mend::Edit(Edit::DeviceKernels));
+            }
             let place = error.place.as_ref();
             if place.is_some_and(|(file, _)| file.ends_with("bits/mathcalls.h"))
                 && error.says(&["exception specification is incompatible"])
@@ -340,6 +344,11 @@ impl Failure<'_> {
             }
         }
         mends
+    }
+
+    fn has_device_kernel(&self) -> bool {
+        self.project.has(&["__global__", "__device__"])
+            || self.project.has(&["__device__", "__global__"])
     }
 
     /// Whether a C++ source failed because it holds kernels.

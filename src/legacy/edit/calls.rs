@@ -87,6 +87,20 @@ pub fn remove_old_syntax(unit: &mut Unit) {
     }
 }
 
+/// `__device__` beside `__global__` never added anything: the function is a kernel.
+pub fn keep_kernels_global(unit: &mut Unit) {
+    let code = unit.code;
+    let attribute = |name| ["__attribute__", "(", "(", name, ")", ")"];
+    let (global, device) = (attribute("global"), attribute("device"));
+    for at in code.all().filter(|&at| code.has_at(at, &device)) {
+        let end = at + device.len();
+        let start_before = at.checked_sub(global.len());
+        if code.has_at(end, &global) || start_before.is_some_and(|it| code.has_at(it, &global)) {
+            unit.remove(at..end);
+        }
+    }
+}
+
 /// Tells `f() throw(X)` from `if (failed) throw(x)`, and from `throw()`, which is still allowed.
 fn is_exception_list(code: &Code, throw: usize) -> bool {
     if code.is(throw + 2, ")") {

@@ -25,10 +25,12 @@ pub enum Edit {
     StringSymbols,
     /// What C++17 dropped: `register` and `throw(TYPES)`.
     OldSyntax,
+    /// The first toolkits let a kernel be `__device__` too.
+    DeviceKernels,
 }
 
 impl Edit {
-    pub const ALL: [Edit; 7] = [
+    pub const ALL: [Edit; 8] = [
         Edit::Textures,
         Edit::Surfaces,
         Edit::DeviceProperties,
@@ -36,6 +38,7 @@ impl Edit {
         Edit::OwnAtomics,
         Edit::StringSymbols,
         Edit::OldSyntax,
+        Edit::DeviceKernels,
     ];
 
     /// As the headers know it, after `CUDALD_WANTS_`.
@@ -48,6 +51,7 @@ impl Edit {
             Edit::OwnAtomics => "own_atomics",
             Edit::StringSymbols => "string_symbols",
             Edit::OldSyntax => "old_syntax",
+            Edit::DeviceKernels => "device_kernels",
         }
     }
 }
@@ -153,6 +157,7 @@ pub fn apply(edits: &[Edit], preprocessed: &[u8]) -> Vec<u8> {
             Edit::OwnAtomics => calls::prefer_own_atomics(&mut unit),
             Edit::StringSymbols => symbols::look_up_names(&mut unit),
             Edit::OldSyntax => calls::remove_old_syntax(&mut unit),
+            Edit::DeviceKernels => calls::keep_kernels_global(&mut unit),
         }
     }
     unit.into_text()

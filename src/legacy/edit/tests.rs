@@ -99,6 +99,19 @@ fn a_thrown_value_is_no_exception_list() {
     );
 }
 
+#[test]
+fn only_a_kernel_loses_its_device_qualifier() {
+    let spelled = |text: &str| {
+        text.replace('G', "__attribute__((global))")
+            .replace('D', "__attribute__((device))")
+    };
+    let source = spelled("G D void a(); D G void b(); D int c; G void d();");
+    assert_eq!(
+        edited(Edit::DeviceKernels, "", &source),
+        spelled("G void a(); G void b(); D int c; G void d();")
+    );
+}
+
 proptest! {
     #![proptest_config(crate::testing::seeded(2000))]
 

@@ -1,4 +1,4 @@
-/* For CUDA 4, so CUDA 11.8 does not pass this one. */
+/* For CUDA 2 to 4, so CUDA 11.8 does not pass this one. */
 #include <new>
 #include <string>
 #include "check.h"
@@ -30,7 +30,7 @@ __device__ double atomicAdd(double *target, double amount) {
     return __longlong_as_double(seen);
 }
 
-__global__ void add_up() {
+__global__ __device__ void add_up() {
     atomicAdd(&total, (weights[0] + weights[1]) * scale + tables::bias + late);
     atomicAdd(&got[0], tex1Dfetch(numbers, 0));
 }
