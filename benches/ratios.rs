@@ -470,9 +470,12 @@ fn main() {
         "{:<48} {:<9} {:>6} {:>10} {:>10} {:>8}",
         "work", "peer", "ratio", "peer, ms", "added, ms", "heap, MB"
     );
-    let is_wanted = |row: &&Row| match &words[..] {
-        [] => !row.name.starts_with("large"),
-        words => words.iter().any(|word| row.name.contains(word)),
+    // The large rows take minutes, so only that word runs them.
+    let is_wanted = |row: &&Row| {
+        if row.name.starts_with("large") {
+            return words.iter().any(|word| word == "large");
+        }
+        words.is_empty() || words.iter().any(|word| row.name.contains(word))
     };
     rows()
         .iter()
