@@ -133,10 +133,11 @@ fn a_signal_at_any_step_stops_the_children() {
 #[test]
 fn a_killed_compiler_is_named() {
     let p = with_waiting_compiler();
+    // With a core to spare, nvcc's steps would run without it.
     let kill_nvcc = "kill -KILL $(pgrep -P $job nvcc)";
     p.sh(&format!(
-        "{START_AND_WAIT}export STOP_AT=whole.cu; start cudald main.c whole.cu -o app; \
-         {kill_nvcc}; finish"
+        "{START_AND_WAIT}export STOP_AT=whole.cu CUDALD_OVERLAP=0; \
+         start cudald main.c whole.cu -o app; {kill_nvcc}; finish"
     ))
     .says("nvcc was killed by SIGKILL")
     .says("status 1");

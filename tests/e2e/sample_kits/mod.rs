@@ -216,7 +216,8 @@ int main(int count, char **words) {
 "#,
     );
     p.try_sh("CUDALD_MAKE_RULES=0 cudald run make").exits(2);
-    p.sh("cudald run make; cudald run make -q")
+    // The SDK's rules link with $(LIB), which names a folder in these tests.
+    p.sh("unset LIB; cudald run make; cudald run make -q")
         .says("common.mk does not exist");
     p.runs("bin/release/app");
     p.fails("bin/release/app --fail").says("FAILED");
