@@ -72,12 +72,13 @@ impl<'a> Object<'a> {
     /// The variables of a C source that are all zeros. Only gcc for x86-64 is known to reach each
     /// through its symbol alone, so that the symbol can be moved; elsewhere there are none.
     pub fn tentative_variables(&self) -> Vec<&'a [u8]> {
-        let mut sections = self.elf.named_sections();
+        let is_from_gcc = self.elf.named_sections().any(|(name, section)| {
+            name.starts_with(b".comment\0") && contains(self.elf.contents(&section), "GCC:")
+        });
         if self.elf.header.e_machine != header::EM_X86_64
             || self.is_host_lto()
             || !self.source_name().is_some_and(|name| name.ends_with(b".c"))
-            || !sections
-                .any(|(name, it)| name == b".comment" && contains(self.elf.contents(&it), "GCC:"))
+            || !is_from_gcc
         {
             return Vec::new();
         }

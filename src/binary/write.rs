@@ -1,11 +1,13 @@
 //! The objects that cudald writes itself, all into its temporary folder.
 
+use std::path::Path;
+
 use goblin::container::{Container, Ctx};
 use goblin::elf::{Header, SectionHeader, Sym, header, section_header, sym};
 use scroll::{LE, Pwrite};
 
 use super::device::{IDS_SECTION, RELOCATABLE_SECTION};
-use super::{Machine, Module, Object, REGISTER_PREFIX, WRAPPER_PREFIX};
+use super::{Binary, Machine, Module, Object, REGISTER_PREFIX, WRAPPER_PREFIX};
 
 /// An object with just what nvlink reads of one module. nvlink takes only the first module of an
 /// `ld -r` object, and none from a shared library.
@@ -80,11 +82,32 @@ pub fn with_private_registration(object: &Object) -> Option<Vec<u8>> {
     })
 }
 
-/// The object as if `-fcommon` had applied to these variables.
-pub fn with_common_symbols(object: &Object, names: &[&[u8]]) -> Option<Vec<u8>> {
+/// An object or an archive, as if `-fcommon` had applied to these variables.
+pub fn with_common_symbols(file: &[u8], names: &[&[u8]]) -> Option<Vec<u8>> {
+    match Binary::parse(file).ok()? {
+        Binary::Object(object) => object_with_common_symbols(&object, names),
+        Binary::Archive(archive) => {
+            let mut bytes = file.to_vec();
+            for member in archive.members() {
+                if let (Some(start), Some(object)) = (member.start(), member.object(Path::new("")))
+                {
+                    let changed = object_with_common_symbols(&object, names)?;
+                    bytes
+                        .get_mut(start..start + changed.len())?
+                        .copy_from_slice(&changed);
+                }
+            }
+            Some(bytes)
+        }
+        _ => None,
+    }
+}
+
+fn object_with_common_symbols(object: &Object, names: &[&[u8]]) -> Option<Vec<u8>> {
+    let without_value = object.tentative_variables();
     with_symbols_changed(
         object,
-        |name| names.contains(&name),
+        |name| names.contains(&name) && without_value.contains(&name),
         |symbol| {
             if symbol.st_bind() != sym::STB_GLOBAL {
                 return Some(symbol);

@@ -61,13 +61,8 @@ pub fn from_script(words: &[OsString]) -> Result<()> {
     special(kind, &words[1..])
 }
 
-fn copy_object(
-    object: &OsString,
-    copy: &OsString,
-    change: impl Fn(&binary::Object) -> Option<Vec<u8>>,
-) -> Result<()> {
-    let changed = binary::open_object(Path::new(object))
-        .and_then(|object| change(&object))
+fn write_copy(object: &OsString, copy: &OsString, changed: Option<Vec<u8>>) -> Result<()> {
+    let changed = changed
         .ok_or(std::io::Error::other("it is not a sound object"))
         .cannot("read", object)?;
     workspace::write(Path::new(copy), &changed)
@@ -76,13 +71,14 @@ fn copy_object(
 fn special(kind: Special, args: &[OsString]) -> Result<()> {
     match (kind, args) {
         (Special::HideRegistration, [object, copy]) => {
-            copy_object(object, copy, write::with_private_registration)
+            let opened = binary::open_object(Path::new(object));
+            let changed = opened.as_ref().and_then(write::with_private_registration);
+            write_copy(object, copy, changed)
         }
-        (Special::MakeCommon, [object, copy, names @ ..]) => {
+        (Special::MakeCommon, [file, copy, names @ ..]) => {
             let names: Vec<_> = names.iter().map(|name| name.as_encoded_bytes()).collect();
-            copy_object(object, copy, |object| {
-                write::with_common_symbols(object, &names)
-            })
+            let bytes = fs::read(file).cannot("read", file)?;
+            write_copy(file, copy, write::with_common_symbols(&bytes, &names))
         }
         (Special::EscapeDependencies, [file]) => edit(Path::new(file), with_names_escaped),
         (Special::Replace, [file, old, new]) if !old.is_empty() => {

@@ -1,43 +1,35 @@
 //! C variables that several objects define without a value. Before gcc 10 the linker merged them.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
 use rustc_hash::FxHashMap;
 
-use super::{Location, Resolution};
+use super::Resolution;
 use crate::binary::Binding;
 
-/// An object whose variables must become common symbols, as `-fcommon` would have made them.
+/// An object or archive whose variables must become common symbols, as `-fcommon` would have made
+/// them. An archive is replaced whole, since GNU ld pulls any member that defines such a symbol.
 pub struct Tentative {
-    pub label: String,
-    pub location: Location,
-    /// Its place among the line's requests.
-    pub request: usize,
-    pub names: Vec<&'static [u8]>,
+    pub path: PathBuf,
+    /// Its places among the line's requests.
+    pub requests: Vec<usize>,
+    pub names: BTreeSet<&'static [u8]>,
 }
 
 /// Leaves out each name that `-fcommon` would not have mended.
 pub fn find(resolution: &Resolution) -> Vec<Tentative> {
     // For each name, its definitions, and how many of them could be common.
     let mut counts: FxHashMap<&[u8], (usize, usize)> = FxHashMap::default();
-    let mut found = Vec::new();
+    let mut in_files: BTreeMap<&Path, BTreeSet<&[u8]>> = BTreeMap::new();
     for used in &resolution.objects {
         let input = &resolution.inputs[used.input];
-        let is_replaceable =
-            !input.is_from_script && (used.member.is_none() || !input.state.whole_archive);
-        let names = used.object.tentative_variables();
-        if let Some(request) = input.request
-            && is_replaceable
-            && !names.is_empty()
-        {
-            for name in &names {
+        let is_thin = used.member.is_some_and(|member| member.start().is_none());
+        if input.request.is_some() && !input.is_from_script && !is_thin {
+            for name in used.object.tentative_variables() {
                 counts.entry(name).or_default().1 += 1;
+                in_files.entry(&input.path).or_default().insert(name);
             }
-            let (label, location) = (resolution.label(used), Location::of(resolution, used));
-            found.push(Tentative {
-                label,
-                location,
-                request,
-                names,
-            });
         }
     }
     for symbol in resolution
@@ -54,11 +46,18 @@ pub fn find(resolution: &Resolution) -> Vec<Tentative> {
         }
     }
     let is_merged = |&(all, common): &(usize, usize)| all > 1 && all <= common + 1;
-    for object in &mut found {
-        object
-            .names
-            .retain(|name| counts.get(name).is_some_and(is_merged));
+    let mut found = Vec::new();
+    for (path, mut names) in in_files {
+        names.retain(|name| counts.get(name).is_some_and(is_merged));
+        let inputs = resolution.inputs.iter();
+        let mentions = inputs.filter(|input| input.path == path && !input.is_from_script);
+        if !names.is_empty() {
+            found.push(Tentative {
+                path: path.into(),
+                requests: mentions.filter_map(|input| input.request).collect(),
+                names,
+            });
+        }
     }
-    found.retain(|object| !object.names.is_empty());
     found
 }

@@ -245,21 +245,21 @@ impl Planner<'_> {
         }
     }
 
-    fn merge_variables(&self, objects: &[Tentative], job: &mut Job, edits: &mut Edits) {
-        for object in objects {
-            let step = |original: &Path, copy: &Path| {
-                let names = object.names.iter().map(|name| os(name).into());
-                let args = [original.into(), copy.into()].into_iter().chain(names);
-                Step::Special(Special::MakeCommon, args.collect())
-            };
-            self.use_copy(
-                (&object.label, &object.location, object.request),
-                step,
-                job,
-                edits,
-            );
+    fn merge_variables(&self, files: &[Tentative], job: &mut Job, edits: &mut Edits) {
+        for file in files {
+            let copy = self.scratch.path("common", &file.path, "o");
+            let names = file.names.iter().map(|name| os(name).into());
+            let args = [(&file.path).into(), (&copy).into()]
+                .into_iter()
+                .chain(names);
+            job.before
+                .push(Step::Special(Special::MakeCommon, args.collect()));
+            for &request in &file.requests {
+                let place = &self.link.requests[request].place;
+                edits.replace(place, link_input(self.args, &copy));
+            }
         }
-        if let Some(name) = objects.first().and_then(|object| object.names.first()) {
+        if let Some(name) = files.first().and_then(|file| file.names.first()) {
             let note = format!(
                 "C variables that several sources define, such as `{}`, are merged as before gcc 10",
                 shown(os(name))

@@ -52,7 +52,7 @@ fn every_link_in_the_manual_leads_to_a_file_and_a_heading() {
             let is_anchor = |line: &str| {
                 line.starts_with('#')
                     && line
-                        .replace(['#', '`'], "")
+                        .replace(['#', '`', '\''], "")
                         .trim()
                         .replace(' ', "-")
                         .to_lowercase()

@@ -40,7 +40,8 @@ const REFUSED_BY_CXX11: &[&str] = &["string literal operator", "literal operator
     "cannot be narrowed", "needed for in-class initialization"];
 /// Pairs of words that a single error has, where C++11 took away a conversion.
 #[rustfmt::skip]
-const LOST_CONVERSIONS: &[[&str; 2]] = &[["make_pair", "match"], ["stream", "operator=="],
+const LOST_CONVERSIONS: &[[&str; 2]] = &[["make_pair", "match"], ["make_pair", "rvalue reference"],
+    ["stream", "operator=="],
     ["stream", "operator!="], ["stream", "no operator \"==\""], ["stream", "no operator \"!=\""],
     ["stream", "to ‘bool’"], ["stream", "to 'bool'"], ["stream", "to \"bool\""]];
 /// Names that C++11 added to `std`, and that old programs use for their own things.
@@ -304,7 +305,7 @@ impl Failure<'_> {
         let headers = not_included.iter().map(|it| Mend::Include(it.header));
         let gone = tables::of_kind(Kind::Header).filter(|it| {
             it.since <= self.toolkit
-                && it.name.starts_with("cub/")
+                && (it.name.starts_with("cub/") || it.name.starts_with("thrust/"))
                 && self.project.other_headers.contains(Path::new(it.name))
         });
         let names = removed.into_iter().chain(gone).map(Mend::Name);

@@ -189,8 +189,13 @@ fn c_variables_that_several_sources_define_are_one() {
         )
         .write("b.c", "long cells[2]; void set(void) { cells[1] += 7; }\n")
         .write("c.c", "long cells[2] = {0, 2};\n")
-        .sh("gcc -O2 -c a.c b.c c.c; ar rcs libb.a b.o");
-    for (inputs, status) in [("a.o b.o", 7), ("a.c -L. -lb", 7), ("a.o b.o c.o", 9)] {
+        .sh("gcc -O2 -c a.c b.c c.c; ar rcs libb.a b.o; ar rcs liball.a a.o b.o c.o");
+    for (inputs, status) in [
+        ("a.o b.o", 7),
+        ("a.c -L. -lb", 7),
+        ("a.o b.o c.o", 9),
+        ("liball.a", 9),
+    ] {
         p.sh(&format!("cudald {inputs} whole.o -o app"))
             .says_once("such as `cells`, are merged");
         p.try_sh("./app").exits(status);
