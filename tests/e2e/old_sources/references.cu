@@ -118,7 +118,8 @@ static void planes() {
     size_t offset = 0;
     OK(cudaBindTexture2D(&offset, &image, pitched + 1, &floats, 2, 2, pitch));
     RUN(sample, 1);
-    CHECK(offset == 4 && got[0] == 60 && got[1] == 20);
+    // The width counts from the aligned address, so the third column is the border.
+    CHECK(offset == 4 && got[0] == 60 && got[1] == 0);
     OK(cudaBindTexture2D(0, image, pitched, 3, 1, 12));
     RUN(sample, 1);
     CHECK(got[0] == 20 && got[1] == 30);
