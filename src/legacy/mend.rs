@@ -196,6 +196,8 @@ impl Mend {
     }
 }
 
+pub const NOTE_OPENING: &str = "old CUDA code is mended, with no change to its source: ";
+
 /// It names no source, so that a build with many of one kind tells it once.
 pub fn note(mends: &BTreeSet<Mend>) -> String {
     let has_changed = |mend: &Mend| matches!(mend, Mend::Name(it) if it.kind == Kind::Parameters);
@@ -206,8 +208,5 @@ pub fn note(mends: &BTreeSet<Mend>) -> String {
         let functions = list(changed.into_iter().map(Mend::subject));
         subjects.push(format!("the old parameters of {functions}"));
     }
-    format!(
-        "old CUDA code is mended, with no change to its source: {}",
-        list(subjects)
-    )
+    format!("{NOTE_OPENING}{}", list(subjects))
 }
