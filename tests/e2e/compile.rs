@@ -48,10 +48,10 @@ fn every_mode_gives_its_kind_of_output() {
 fn retired_architectures_and_options_get_one_note_each() {
     with_each_toolkit(|p| {
         let run = p.sh(
-            "cudald -gencode arch=compute_20,code=sm_20 -arch=sm_35 -deviceemu -dc \
+            "cudald -gencode arch=compute_20,code=sm_20 -arch=sm_30 -deviceemu -dc \
              helper.cu dangling.cu && cudald check helper.o",
         );
-        run.says_once("no longer builds for sm_20, sm_35")
+        run.says_once("no longer builds for sm_20, sm_30")
             .says_once("-deviceemu is no longer")
             .says("PTX for")
             .never_says("warning");
@@ -106,7 +106,8 @@ fn host_sources_find_the_toolkits_headers_last() {
     p.write("mine/cuda.h", "mine");
     p.sh("cudald -E -P has.cpp && echo '#include <cuda.h>' | cudald -E -P -isystem mine -")
         .prints("found\nmine");
-    p.sh("cudald --cudald-no-headers -E -P has.cpp").prints("");
+    // gcc finds them too where Debian's toolkit is installed.
+    p.sh("diff <(cudald --cudald-no-headers -E -P has.cpp) <(gcc -E -P has.cpp)");
 }
 
 #[test]
@@ -116,7 +117,7 @@ fn standing_in_for_nvcc_keeps_its_answers_and_statuses() {
             "ln -s $(which cudald) nvcc && diff <(./nvcc --version) <(real_nvcc --version) && \
              diff <(cudald nvcc -code-ls) <(real_nvcc -code-ls)",
         );
-        p.sh("./nvcc -dryrun -c whole.cu").says("#$ TOP=");
+        p.sh("./nvcc -dryrun -c whole.cu").says("#$ _HERE_=");
         p.try_sh("./nvcc --no-such-option whole.cu").exits(1);
         p.try_sh("./nvcc -c user.cu").exits(255);
     });

@@ -4,6 +4,15 @@ mod device_code;
 
 use crate::support::{Project, Toolkit, has, with_each_toolkit};
 
+#[track_caller]
+fn has_a_run_path_if_needed(p: &Project, file: &str) {
+    if p.toolkit().is_the_systems() {
+        p.dynamic(file).never_says("RUNPATH");
+    } else {
+        p.dynamic(file).says("RUNPATH");
+    }
+}
+
 #[test]
 fn objects_and_a_cuda_source_make_a_library() {
     with_each_toolkit(|p| {
@@ -11,8 +20,8 @@ fn objects_and_a_cuda_source_make_a_library() {
             .is_silent();
         p.loads("libA.so", "bridge")
             .dynamic("libA.so")
-            .says("libcudart")
-            .says("RUNPATH");
+            .says("libcudart");
+        has_a_run_path_if_needed(p, "libA.so");
         p.sh("ls -A . $TMPDIR")
             .never_says("whole.o")
             .never_says("cudald-");
@@ -123,7 +132,7 @@ fn nvrtc_finds_its_builtins() {
         p.write("jit.c", source)
             .sh("cudald jit.c -lnvrtc -o app && ./app")
             .is_silent();
-        p.dynamic("app").says("RUNPATH");
+        has_a_run_path_if_needed(p, "app");
     });
 }
 

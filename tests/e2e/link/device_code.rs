@@ -143,8 +143,15 @@ fn device_link_time_optimization() {
     with_each_toolkit(|p| {
         p.sh("cudald -arch=sm_80 -dlto -dc user.cu helper.cu && ar rcs libhelper.a helper.o")
             .is_silent();
-        p.sh("cudald --cudald-verbose main.c user.o libhelper.a -o app")
-            .says("-dlto");
+        let link = "cudald --cudald-verbose main.c user.o libhelper.a -o app";
+        if p.toolkit().is_the_systems() {
+            // Debian's nvlink looks for libnvvm where the package does not put it.
+            for line in [link, "real_nvcc -arch=sm_80 -dlto -dlink user.o helper.o"] {
+                p.try_sh(line).says("linker library load error");
+            }
+            return;
+        }
+        p.sh(link).says("-dlto");
         p.runs("app");
     });
 }

@@ -3,7 +3,7 @@
 
 use std::env;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub fn tools_folder() -> PathBuf {
     let cache = env::var_os("XDG_CACHE_HOME")
@@ -109,6 +109,11 @@ impl Toolkit {
         let has_runtime = |&major: &u32| lib.join(runtime_name(major)).exists();
         let major = (11..20).find(has_runtime).unwrap();
         Toolkit { root, lib, major }
+    }
+
+    /// Debian's package, which lies where the compiler and the loader look anyway.
+    pub fn is_the_systems(&self) -> bool {
+        self.root == Path::new("/usr")
     }
 
     /// `tests/toolkits` names one in place of the usual two.
