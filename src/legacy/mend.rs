@@ -6,6 +6,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::edit::Edit;
+use super::macro_clash::MacroClash;
 use super::samples;
 use super::supplied::{File, Supplied};
 use super::tables::{self, Kind, Removed};
@@ -14,7 +15,7 @@ use crate::text::list;
 /// A macro of this name and more switches on one mend, in the headers and in the editor.
 pub const WANTS: &str = "CUDALD_WANTS_";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mend {
     Name(Removed),
     Edit(Edit),
@@ -25,6 +26,7 @@ pub enum Mend {
     /// A header that no toolkit has under that name.
     Header(&'static samples::Header),
     Standard(Standard),
+    HiddenMacro(MacroClash),
     /// glibc declares `cospi` and others differently from the toolkit.
     NewGlibc,
     /// In place of nvcc's default, which lacks a function.
@@ -83,7 +85,7 @@ fn driver_headers(data: &Path) -> Supplied {
 }
 
 /// C has no overloads, so macros lead the calls of a changed function to its old form.
-fn c_names(file: &'static str, belongs: fn(&Removed) -> bool) -> File {
+fn c_names(file: &'static str, belongs: fn(&Removed) -> bool) -> File<&'static str> {
     let mut text = String::from("#ifndef __cplusplus\n");
     for Removed { name, .. } in tables::of_kind(Kind::Parameters).filter(belongs) {
         let _ = writeln!(
@@ -116,10 +118,10 @@ pub struct Additions {
 
 impl Mend {
     /// `data` is the user's data folder.
-    pub fn additions(self, data: &Path) -> Additions {
+    pub fn additions(&self, data: &Path) -> Additions {
         let wants = |name: &str| vec![format!("-D{WANTS}{}", name.replace("::", "_")).into()];
         let include = |header: &str| vec!["-include".into(), header.into()];
-        let (headers, options) = match self {
+        let (headers, options) = match *self {
             Mend::Edit(edit @ (Edit::OldSyntax | Edit::DeviceKernels)) => {
                 (None, vec![wants(edit.name())])
             }
@@ -131,6 +133,7 @@ impl Mend {
                 (Some(files), vec![vec!["-idirafter".into(), folder.into()]])
             }
             Mend::Standard(_) => (None, Vec::new()),
+            Mend::HiddenMacro(ref clash) => (Some(clash.supplied(data)), Vec::new()),
             Mend::Architecture(number) => (None, vec![vec![format!("-arch=sm_{number}").into()]]),
             Mend::BothCublas => {
                 let headers = Supplied::new(data, "cublas", embedded!["cublas.h", "cublas_v2.h"]);
@@ -160,14 +163,14 @@ impl Mend {
         Additions { headers, options }
     }
 
-    pub fn architecture(self) -> Option<u32> {
-        match self {
+    pub fn architecture(&self) -> Option<u32> {
+        match *self {
             Mend::Architecture(number) => Some(number),
             _ => None,
         }
     }
 
-    fn subject(self) -> String {
+    fn subject(&self) -> String {
         let subject = match self {
             Mend::Name(removed) => removed.name,
             Mend::Header(header) => return format!("a missing {}", header.name),
@@ -190,6 +193,12 @@ impl Mend {
             Mend::Architecture(number) => {
                 return format!("a function that nvcc's default lacks (now -arch=sm_{number})");
             }
+            Mend::HiddenMacro(clash) => {
+                return format!(
+                    "its macro {} (hidden from the toolkit's headers)",
+                    clash.name
+                );
+            }
             Mend::NewGlibc => "glibc's cospi and its kin, which clash with the toolkit's",
         };
         subject.into()
@@ -200,8 +209,8 @@ pub const NOTE_OPENING: &str = "old CUDA code is mended, with no change to its s
 
 /// It names no source, so that a build with many of one kind tells it once.
 pub fn note(mends: &BTreeSet<Mend>) -> String {
-    let has_changed = |mend: &Mend| matches!(mend, Mend::Name(it) if it.kind == Kind::Parameters);
-    let (changed, others): (Vec<Mend>, Vec<Mend>) = mends.iter().copied().partition(has_changed);
+    let has_changed = |mend: &&Mend| matches!(mend, Mend::Name(it) if it.kind == Kind::Parameters);
+    let (changed, others): (Vec<&Mend>, Vec<&Mend>) = mends.iter().partition(has_changed);
     let mut subjects: Vec<_> = others.into_iter().map(Mend::subject).collect();
     subjects.dedup();
     if !changed.is_empty() {

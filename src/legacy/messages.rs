@@ -86,6 +86,21 @@ impl Error {
         words(complaint).any(|word| word == name) && (self.says(UNKNOWN) || !self.is_in_english)
     }
 
+    /// Its own place, and where the macros were used that gcc has placed it in.
+    pub fn places(&self) -> impl Iterator<Item = (PathBuf, usize)> {
+        let notes = self.details.lines().filter_map(after_place);
+        let uses = notes.filter(|(_, note)| note.contains("in expansion of macro"));
+        self.place
+            .clone()
+            .into_iter()
+            .chain(uses.map(|(place, _)| place))
+    }
+
+    /// Whether nvcc says that a template was sound until it got its arguments.
+    pub fn is_in_an_instantiation(&self) -> bool {
+        self.details.contains("detected during")
+    }
+
     /// Whether it is in the code that looks up a symbol's name.
     pub fn is_about_a_named_symbol(&self) -> bool {
         self.says(&["cudald_symbol_named"]) || self.details.contains("cudald_symbol_named")

@@ -5,6 +5,7 @@ mod declarations;
 pub mod diagnose;
 pub mod edit;
 pub mod foresight;
+mod macro_clash;
 pub mod mend;
 pub mod messages;
 pub mod project;

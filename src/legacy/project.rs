@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::code::Code;
+use super::messages::words;
 use crate::args::{Invocation, Role, Source};
 use crate::paths::{FileId, folder_of, same_file};
 use crate::text::{contains, os};
@@ -26,6 +27,8 @@ pub struct Project {
     pub files: Vec<File>,
     /// What it includes from elsewhere, as the `#include` lines spell it.
     pub other_headers: BTreeSet<PathBuf>,
+    /// The names that the line's `-D` options define.
+    macros_of_line: Vec<String>,
     /// Some file was not read.
     has_gaps: bool,
     /// Of all files, one on each line.
@@ -96,7 +99,13 @@ impl Project {
         let folders = values(Role::IncludeDir).chain(values(Role::SystemIncludeDir));
         let folders: Vec<&Path> = folders.filter(|folder| !is_toolkits(folder)).collect();
         let roots = values(Role::PreInclude).chain([source.path.as_path()]);
-        let mut project = Project::default();
+        let definitions = values(Role::Define).filter_map(Path::to_str);
+        let mut project = Project {
+            macros_of_line: definitions
+                .filter_map(|it| words(it).next().map(String::from))
+                .collect(),
+            ..Project::default()
+        };
         let mut seen = rustc_hash::FxHashSet::default();
         let mut waiting = VecDeque::from_iter(roots.map(|path| (path.to_owned(), true)));
         while let Some((path, is_always_included)) = waiting.pop_front() {
@@ -158,6 +167,16 @@ impl Project {
         pieces
     }
 
+    /// The names that it or its line defines.
+    pub fn macros(&self) -> BTreeSet<String> {
+        let pieces = self.pieces();
+        let defined = pieces.iter().filter(|piece| piece.is_macro);
+        defined
+            .map(|piece| String::from_utf8_lossy(piece.code.token(0)).into_owned())
+            .chain(self.macros_of_line.iter().cloned())
+            .collect()
+    }
+
     /// Whether these tokens follow each other anywhere outside comments and strings.
     pub fn has(&self, tokens: &[&str]) -> bool {
         let all = self.tokens.get_or_init(|| {
@@ -216,12 +235,15 @@ impl Project {
         self.other_headers.iter().any(|it| it.starts_with(folder))
     }
 
-    /// The statement that reaches a line, as far as that shows without parsing.
-    pub fn statement_at(&self, path: &Path, line: usize) -> Vec<u8> {
+    pub fn file_at(&self, path: &Path) -> Option<&File> {
         let namesakes = self.files.iter();
         let mut namesakes = namesakes.filter(|file| file.path.file_name() == path.file_name());
-        let file = namesakes.find(|file| file.path == path || same_file(&file.path, path));
-        let text = file.map_or(&[][..], |file| &file.text);
+        namesakes.find(|file| file.path == path || same_file(&file.path, path))
+    }
+
+    /// The statement that reaches a line, as far as that shows without parsing.
+    pub fn statement_at(&self, path: &Path, line: usize) -> Vec<u8> {
+        let text = self.file_at(path).map_or(&[][..], |file| &file.text);
         let lines: Vec<_> = text.split(|&byte| byte == b'\n').take(line).collect();
         let earlier = lines.iter().rev().skip(1);
         let earlier = earlier.take_while(|line| !line.iter().any(|byte| b";{}".contains(byte)));

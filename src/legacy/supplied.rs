@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 /// A file's name within its folder, which may hold slashes, and its text.
-pub type File = (&'static str, Cow<'static, str>);
+pub type File<Name = String> = (Name, Cow<'static, str>);
 
 /// A folder of files. Its name follows from their contents, so it is the same in every run, which
 /// dependency files and compiler caches need, and no version of cudald changes another's files.
@@ -18,11 +18,18 @@ pub struct Supplied {
 
 impl Supplied {
     /// `data` is the user's data folder. `label` tells a reader of the path what the files are.
-    pub fn new(data: &Path, label: &str, files: impl IntoIterator<Item = File>) -> Self {
-        let files: Vec<File> = files.into_iter().collect();
+    pub fn new(
+        data: &Path,
+        label: &str,
+        files: impl IntoIterator<Item = File<impl Into<String>>>,
+    ) -> Self {
+        let files: Vec<File> = files
+            .into_iter()
+            .map(|(name, text)| (name.into(), text))
+            .collect();
         let mut hash = Sha256::new();
         for (name, text) in &files {
-            hash.update([name, "\0", text, "\0"].concat());
+            hash.update([name.as_str(), "\0", text, "\0"].concat());
         }
         let digits: String = hash.finalize()[..6]
             .iter()

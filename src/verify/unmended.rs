@@ -31,6 +31,7 @@ static CHECKS: &[fn(&Failure) -> Option<Finding>] = &[
     missing_kit_header,
     left_out_of_kit,
     for_32_bits,
+    ptx_with_short_addresses,
 ];
 
 pub fn findings(compiled: &Compiled) -> Vec<Finding> {
@@ -271,6 +272,24 @@ fn for_32_bits(failure: &Failure) -> Option<Finding> {
             .any(|it| is_cudas(it))
     };
     (compiled.is_by_nvcc || uses_cuda()).then_some(finding)
+}
+
+/// ptxas speaks of a "32-Bit compilation", although the line asks for none.
+fn ptx_with_short_addresses(failure: &Failure) -> Option<Finding> {
+    let compiled = failure.compiled;
+    let is_too_short = |error: &&Error| {
+        error.says(&["32-Bit compilation is no longer supported"])
+            || error.says(&["asm operand type size(8)"]) && error.says(&["constraint 'r'"])
+    };
+    let place = failure.place_of(failure.errors.iter().find(is_too_short)?);
+    if cuda_for_32_bits(compiled.line).is_some() {
+        return None;
+    }
+    let message = format!("{place} has inline PTX with 32 bits for an address or a 64-bit value");
+    Some(Finding::error(Kind::Needs64Bits, message).help(
+        "give that operand the constraint \"l\" in place of \"r\"; one that stands in brackets, \
+         as in [%0], must be a pointer",
+    ))
 }
 
 /// For a compile or a link with CUDA that has failed.

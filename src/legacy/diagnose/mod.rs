@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::edit::Edit;
+use super::macro_clash::MacroClash;
 use super::mend::{Mend, Standard};
 use super::messages::{Error, words};
 use super::project::Project;
@@ -64,6 +65,8 @@ impl Failure<'_> {
             mends.extend(self.dialect());
             mends.extend(self.libraries(&mends));
             mends.extend(self.system_headers());
+            let clashes = MacroClash::shown_by(self.errors, self.project);
+            mends.extend(clashes.into_iter().map(Mend::HiddenMacro));
             if self.says(&["include both cublas.h and cublas_v2.h"]) {
                 mends.insert(Mend::BothCublas);
             }

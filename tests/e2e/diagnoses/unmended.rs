@@ -184,6 +184,22 @@ fn a_missing_mpi_header() {
 }
 
 #[test]
+fn inline_ptx_with_an_address_of_32_bits() {
+    let p = Project::with_pip();
+    let source = |operand: &str| {
+        format!(
+            "__global__ void early(int *n) {{ asm(\"prefetch.global.L2 [%0];\" :: {operand}); }}"
+        )
+    };
+    for operand in ["\"r\"(n)", "\"r\"(*n)"] {
+        p.write("a.cu", source(operand))
+            .fails("cudald -c a.cu")
+            .finds_only("error[needs-64-bits]", &["a.cu", "constraint \"l\""]);
+    }
+    p.write("a.cu", source("\"l\"(n)")).sh("cudald -c a.cu");
+}
+
+#[test]
 fn a_line_for_32_bits() {
     let p = Project::with_pip();
     p.objects("whole").sh("gcc -c main.c");

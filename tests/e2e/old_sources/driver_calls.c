@@ -20,6 +20,7 @@ int compute(void) {
     int place = 99;
     void *function = 0;
     START();
+    CHECK(CU_TARGET_COMPUTE_13 < CU_TARGET_COMPUTE_20 && CU_TARGET_COMPUTE_21 + 54 == CU_TARGET_COMPUTE_75);
     OK(cuCtxCreate(&context, CU_CTX_SCHED_YIELD, 0));
     OK(cuCtxGetCurrent(&current));
     OK(cuCtxGetFlags(&flags));

@@ -113,6 +113,31 @@ fn thrust_and_cub_take_one_more_compile() {
 }
 
 #[test]
+fn a_projects_macros_are_hidden_from_the_toolkits_templates() {
+    with_each_toolkit(|p| {
+        copy_sources(p)
+            .sh("cudald -DK=3 main.c macros.cu -o app")
+            .says_once(NOTE)
+            .says("its macro N")
+            .says("its macro min")
+            .never_says("CUB_STDERR");
+        p.runs("app");
+    });
+    let p = Project::with_pip();
+    let source = "#define N 4\n#include <thrust/host_vector.h>\n\
+        int main() { return thrust::host_vector<int>(N).size(); }";
+    p.write("host.cpp", source)
+        .sh("cudald g++ host.cpp -o host")
+        .says_once("its macro N");
+    p.try_sh("./host").exits(4);
+    // A mistake of the source's own is no reason to hide anything.
+    p.write("late.cpp", "#include <thrust/pair.h>\n#define N 4\nint N;")
+        .try_sh("cudald -c late.cpp")
+        .exits(1)
+        .never_says(NOTE);
+}
+
+#[test]
 fn the_link_supplies_a_function_that_c_only_warned_about() {
     let p = Project::with_pip();
     p.write(
