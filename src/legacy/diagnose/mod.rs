@@ -39,6 +39,11 @@ const REFUSED_BY_CXX17: &[&str] = &["incrementing a bool", "in ‘operator++’ 
 const REFUSED_BY_CXX11: &[&str] = &["string literal operator", "literal operator not found",
     "invalid suffix on literal", "no matching literal operator", "narrowing conversion",
     "cannot be narrowed", "needed for in-class initialization"];
+/// What nvcc says of an unknown type in a parameter, a typedef or a base, without naming it.
+const UNKNOWN_QUALIFIED_TYPE: &[&str] = &[
+    "qualified name is not allowed",
+    "not a class or struct name",
+];
 /// Pairs of words that a single error has, where C++11 took away a conversion.
 #[rustfmt::skip]
 const LOST_CONVERSIONS: &[[&str; 2]] = &[["make_pair", "match"], ["make_pair", "rvalue reference"],
@@ -299,8 +304,13 @@ impl Failure<'_> {
             .filter(|it| self.misses(it.name) || self.project.has(&[it.namespace, "::", it.name]))
             .collect();
         let is_removed = |word: &str| removed.iter().any(|it| it.last_name() == word);
+        let is_unknown_type = |error: &Error| {
+            error.says(UNKNOWN_QUALIFIED_TYPE)
+                && self.is_about(error, |word| not_included.iter().any(|it| it.name == word))
+        };
         let is_shown = !others.is_empty()
             || not_included.iter().any(|it| self.misses(it.name))
+            || self.errors.iter().any(is_unknown_type)
             || self.errors.iter().any(|it| self.is_about(it, is_removed));
         if !is_shown {
             return Vec::new();

@@ -113,6 +113,19 @@ fn thrust_and_cub_take_one_more_compile() {
 }
 
 #[test]
+fn a_type_of_thrust_gets_its_header_wherever_it_stands() {
+    let p = Project::with_pip();
+    for code in [
+        "int first(const thrust::host_vector<int> &all) { return all[0]; }",
+        "struct All : thrust::host_vector<int> {};",
+    ] {
+        p.write("a.cu", format!("#include <thrust/pair.h>\n{code}"))
+            .sh("cudald -ptx a.cu")
+            .says_once(NOTE);
+    }
+}
+
+#[test]
 fn a_projects_macros_are_hidden_from_the_toolkits_templates() {
     with_each_toolkit(|p| {
         copy_sources(p)
