@@ -98,3 +98,26 @@ fn refused_lines(errors: &[Error], project: &Project) -> Vec<String> {
     }
     lines
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::legacy::messages;
+
+    #[test]
+    fn settings_and_macros_that_no_error_shows_stay_visible() {
+        let header = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&header, "template <int SIZE, int CUB_STDERR>\nint WIDTH;\n").unwrap();
+        let project = Project::of_text(
+            "#define SIZE 1\n#define WIDTH 2\n#define N 3\n#define CUB_STDERR\n\
+             #include <cub/cub.cuh>\n",
+        );
+        let hidden = |details: &str| -> Vec<String> {
+            let printed = format!("{}(1): error: expected\n{details}", header.path().display());
+            let clashes = MacroClash::shown_by(&messages::errors(&printed), &project);
+            clashes.into_iter().map(|clash| clash.name).collect()
+        };
+        assert_eq!(hidden(""), ["N", "SIZE"]);
+        assert!(hidden("  detected during instantiation").is_empty());
+    }
+}

@@ -107,7 +107,9 @@ fn host_sources_find_the_toolkits_headers_last() {
     p.sh("cudald -E -P has.cpp && echo '#include <cuda.h>' | cudald -E -P -isystem mine -")
         .prints("found\nmine");
     // gcc finds them too where Debian's toolkit is installed.
-    p.sh("diff <(cudald --cudald-no-headers -E -P has.cpp) <(gcc -E -P has.cpp)");
+    let by_gcc = p.sh("gcc -E -P has.cpp");
+    p.sh("cudald --cudald-no-headers -E -P has.cpp")
+        .prints(by_gcc.stdout.trim());
 }
 
 #[test]
