@@ -23,6 +23,7 @@ mod mend;
 mod paths;
 mod plan;
 mod python;
+mod retry;
 mod shim;
 mod store;
 #[cfg(test)]

@@ -6,7 +6,6 @@ mod context;
 mod link;
 mod objects;
 mod project;
-mod repair;
 mod reporter;
 mod runner;
 pub mod steps;

@@ -13,12 +13,12 @@ use super::users_gpu::{UsersGpu, makes_device_object};
 use crate::args::{Dialect, Language, Role};
 use crate::diagnostic::{self, Finding, Note};
 use crate::driver::context::{Context, nvccs_status};
-use crate::driver::repair::{Stage, Verdict, settle};
 use crate::error::Result;
 use crate::exec::{self, Guard, Outcome};
 use crate::inspect::messages::without_warnings;
 use crate::plan::compile::Unit;
 use crate::plan::route::Reader;
+use crate::retry::{Stage, Verdict, settle};
 use crate::text::{joined, shown};
 use crate::{binary, mend, verify};
 

@@ -2,9 +2,9 @@
 
 use super::evidence::Evidence;
 use crate::config::Order;
-use crate::driver::repair::{Repair, Verdict};
 use crate::plan::Policy;
 use crate::plan::link::Changes;
+use crate::retry::{Repair, Verdict};
 
 /// A change that overrides the user's words gets its note from the plan, which knows the names.
 type Apply = fn(&Evidence, &mut Changes);

@@ -10,10 +10,10 @@ use super::{linker, other_machine, report};
 use crate::args::Language;
 use crate::diagnostic::Note;
 use crate::driver::context::Context;
-use crate::driver::repair::{Stage, Verdict, settle_from};
 use crate::error::Result;
 use crate::host::order::Origin;
 use crate::plan::link::Changes;
+use crate::retry::{Stage, Verdict, settle_from};
 
 pub struct Link<'a> {
     pub context: Context<'a>,

@@ -1,4 +1,4 @@
-//! The one loop that tries repairs, for compiles and for links.
+//! The one loop that tries repairs, for compiles, links and CMake's configure step.
 
 use crate::diagnostic::Note;
 use crate::error::Result;
@@ -51,7 +51,7 @@ pub fn settle<S: Stage>(stage: &S, changes: S::Changes) -> Result<(S::Attempt, V
     settle_from(stage, stage.attempt(&changes, None)?, changes)
 }
 
-/// The same, after a first attempt with these changes.
+/// Like `settle`, but starts from a first attempt that the caller has made with these changes.
 pub fn settle_from<S: Stage>(
     stage: &S,
     mut attempt: S::Attempt,
