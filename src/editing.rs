@@ -8,7 +8,7 @@ use std::{env, fs};
 use crate::args::{Arg, Dependency, Dialect, Invocation, Language, Mode, Role, Source};
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Command, Scratch};
-use crate::mend::rules::lockstep;
+use crate::mend::rules::warps::lockstep;
 use crate::mend::{Edits, Text};
 use crate::text::file_name;
 

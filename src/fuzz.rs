@@ -88,7 +88,9 @@ pub fn c_source(bytes: &[u8]) {
     for (word, at) in text.words().zip(text.all()) {
         black_box((text.needs(word), text.place(at)));
     }
-    black_box(crate::mend::rules::lockstep::ptx::retargeted(bytes, 60));
+    black_box(crate::mend::rules::warps::lockstep::ptx::retargeted(
+        bytes, 60,
+    ));
 }
 
 pub fn messages(bytes: &[u8]) {

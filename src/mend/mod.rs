@@ -300,7 +300,7 @@ impl Mends {
 
     /// What a source in that language is compiled as.
     pub fn language_of(&self, written: Language) -> Language {
-        match self.has(&rules::kernels_in_cxx::KernelsInCxx) {
+        match self.has(&rules::kernels::kernels_in_cxx::KernelsInCxx) {
             true => Language::Cuda,
             false => written,
         }

@@ -76,9 +76,8 @@ fn build(folder: &Path) {
 
 /// The fixtures are shared among a few tests, so that they run side by side.
 fn share(part: usize) {
-    let entries = fs::read_dir(RULES)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let entries = walkdir::WalkDir::new(RULES).min_depth(2).max_depth(2);
+    let entries = entries.into_iter().map(|entry| entry.unwrap().into_path());
     let mut folders: Vec<PathBuf> = entries.filter(|path| path.is_dir()).collect();
     folders.sort();
     assert!(folders.len() > 3);

@@ -23,7 +23,7 @@ fn the_driver_finds_them_in_ptx_and_in_a_cubin() {
 fn a_program_needs_no_driver_to_start_with_cxx03_and_a_device_link() {
     with_each_toolkit(|p| {
         p.sh(
-            r#"cp "$REPOSITORY"/src/mend/rules/{check.h,references/fixture.*} .
+            r#"cp "$REPOSITORY"/src/mend/rules/{check.h,runtime/references/fixture.*} .
             cudald -rdc=true -std=c++03 main.c fixture.cu -o app"#,
         );
         p.dynamic("app").never_says("libcuda.so");

@@ -1,8 +1,8 @@
 //! Headers of Thrust, C++ and POSIX that a source never had to include, since others brought them in.
 
-use super::thrust1;
 use crate::args::Language;
 use crate::inspect::messages::Message;
+use crate::mend::rules::thrust::thrust1;
 use crate::mend::*;
 use crate::text::has_prefix_then_capital;
 
@@ -29,7 +29,7 @@ const UNKNOWN_TYPE: &[&str] = &[
 
 /// Each name of includes.txt, after its header and its namespace.
 pub fn declared() -> impl Iterator<Item = ([&'static str; 2], &'static str)> {
-    super::table(include_str!("includes.txt"))
+    crate::mend::rules::table(include_str!("includes.txt"))
 }
 
 /// One on the line is there before all else.
@@ -53,7 +53,7 @@ fn of_the_system(case: &Case) -> Found {
             .any(|it| it.misses(name) && (it.says(&["std"]) || !it.says(&["member"])))
     };
     let is_called = |name: &str| case.text().has(&[name, "("]);
-    let of_c = super::table(include_str!("system.txt")).filter(|(_, name)| {
+    let of_c = crate::mend::rules::table(include_str!("system.txt")).filter(|(_, name)| {
         name.strip_suffix('(')
             .map_or_else(|| is_missed(name), |it| is_missed(it) && is_called(it))
     });

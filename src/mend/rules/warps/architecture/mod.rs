@@ -23,7 +23,8 @@ fn need_of(error: &Message) -> Option<(u32, String)> {
                 || error.says(&["namespace name"]) && words(&error.details).any(|it| it == entry)
         }
     };
-    let missed = super::table(include_str!("architectures.txt")).filter(|(_, it)| is_missed(it));
+    let missed = crate::mend::rules::table(include_str!("architectures.txt"))
+        .filter(|(_, it)| is_missed(it));
     let need = |([number], entry): ([&str; 1], &str)| {
         Some((number.parse().ok()?, entry.split('(').next()?.to_owned()))
     };

@@ -1,12 +1,12 @@
 //! Names that Thrust and CUB have removed, for a source that does not get the 1.x headers. Where
 //! the rest of today's library would compute something else with them, the source is refused.
 
-use super::dialect::Dialect;
-use super::missing_includes::may_put_thrust_first;
 use super::thrust1::{self, Thrust1, result_types};
 use crate::diagnostic::{Finding, Kind};
 use crate::mend::editor::Editor;
 use crate::mend::fix::headers;
+use crate::mend::rules::language::dialect::Dialect;
+use crate::mend::rules::language::missing_includes::may_put_thrust_first;
 use crate::mend::*;
 use crate::text::shown;
 use crate::toolkit::removed::Removed;

@@ -2,12 +2,12 @@
 
 pub mod result_types;
 
-use super::dialect::NEEDS_CXX17;
 use super::thrust_stand_ins::{is_missed, used_names};
 use crate::args::{Language, Mode};
 use crate::config::Thrust;
 use crate::diagnostic::{Finding, Kind};
 use crate::inspect::messages::{Fault, Message};
+use crate::mend::rules::language::dialect::NEEDS_CXX17;
 use crate::mend::*;
 use crate::text::shown;
 use crate::toolkit::removed::{self, Removed};

@@ -1,8 +1,8 @@
 //! Kernels in a C++ file that is given to nvcc or to cudald itself.
 
-use super::thrust_in_cxx::ThrustInCxx;
 use crate::args::{Dialect, Language};
 use crate::inspect::messages::Message;
+use crate::mend::rules::thrust::thrust_in_cxx::ThrustInCxx;
 use crate::mend::*;
 
 pub struct KernelsInCxx;

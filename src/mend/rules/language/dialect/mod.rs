@@ -1,9 +1,9 @@
 //! A source that the compiler's default C++ refuses gets an older one, and a line whose C++ is too
 //! old for the toolkit's templates gets C++17.
 
-use super::thrust1::{self, Thrust1};
 use crate::args::{Language, Role};
 use crate::inspect::messages::{Message, words};
+use crate::mend::rules::thrust::thrust1::{self, Thrust1};
 use crate::mend::*;
 use crate::plan::nvcc_options::year_of_standard;
 
@@ -38,7 +38,10 @@ const SIGNS_OF_CXX11: &[&[&str]] = &[&["nullptr"], &["constexpr"], &["decltype"]
 
 /// The last two digits of the year of the next compile's C++. `None` for the compiler's default.
 pub fn year(case: &Case) -> Option<u32> {
-    if let Some(standards) = case.mends.of(&super::old_torch::TorchDialect) {
+    if let Some(standards) = case
+        .mends
+        .of(&crate::mend::rules::libraries::old_torch::TorchDialect)
+    {
         return year_of_standard(standards.first()?);
     }
     match case.mends.of(&Dialect).and_then(chosen) {

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 
-use super::missing_includes::declared;
 use crate::inspect::messages::{Message, words};
+use crate::mend::rules::language::missing_includes::declared;
 use crate::mend::text::toolkit_folder;
 use crate::mend::*;
 

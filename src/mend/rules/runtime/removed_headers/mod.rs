@@ -1,6 +1,6 @@
 //! Headers whose contents are now elsewhere, or in another mend. An empty file stands for each.
 
-use super::thrust1::{Thrust1, has_header};
+use crate::mend::rules::thrust::thrust1::{Thrust1, has_header};
 use crate::mend::*;
 
 pub struct RemovedHeaders;

@@ -1,0 +1,5 @@
+//! GPU architectures, and the warp scheduling from before Volta.
+
+pub mod architecture;
+pub mod lockstep;
+pub mod sync_forms;
