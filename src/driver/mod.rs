@@ -245,7 +245,7 @@ fn print_versions(toolchain: &Toolchain) -> Result<()> {
     let host = toolchain
         .compiler_for_line()
         .and_then(|compiler| compiler.command().arg("--version").run());
-    diagnostic::answer(concat!("cudald ", env!("CARGO_PKG_VERSION"), "\n"))?;
+    diagnostic::answer(concat!("cudald ", env!("VERSION_AND_COMMIT"), "\n"))?;
     host?.check()
 }
 

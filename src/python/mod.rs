@@ -2,6 +2,7 @@
 
 mod environment;
 mod interpreter;
+mod marker;
 pub mod nvidia;
 mod requirements;
 mod torch;

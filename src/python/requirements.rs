@@ -1,39 +1,30 @@
 //! What pip would install together with a wheel.
 
-use pep508_rs::pep440_rs::{VersionSpecifiers, release_specifiers_to_ranges};
-use pep508_rs::{MarkerEnvironment, MarkerEnvironmentBuilder, MarkerTree, PackageName};
+use pep440_rs::{VersionSpecifiers, release_specifiers_to_ranges};
 
+use super::marker::{Installation, normalized};
 use super::nvidia::Wheel;
 use crate::catalogue::Part;
 
+/// The names in a requirement are normalized.
 struct Requirement {
-    name: PackageName,
-    extras: Vec<PackageName>,
+    name: String,
+    extras: Vec<String>,
     limits: VersionSpecifiers,
-    marker: MarkerTree,
 }
 
 impl Requirement {
-    /// `NAME[EXTRAS] LIMITS; MARKER`. The crate's parser for the whole line would link in regex,
-    /// whose tables every compile would then have to relocate.
-    fn parse(line: &str) -> Option<Self> {
-        let (head, marker) = match line.split_once(';') {
-            Some((head, marker)) => (head, marker.parse().ok()?),
-            None => (line, MarkerTree::TRUE),
-        };
-        let end_of_name = head.find(['[', '(', '<', '>', '=', '!', '~', '@']);
-        let (name, rest) = head.split_at(end_of_name.unwrap_or(head.len()));
+    /// Reads `NAME[EXTRAS] LIMITS`.
+    fn parse(text: &str) -> Option<Self> {
+        let end_of_name = text.find(['[', '(', '<', '>', '=', '!', '~', '@']);
+        let (name, rest) = text.split_at(end_of_name.unwrap_or(text.len()));
         let extras = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
         let (extras, rest) = extras.unwrap_or(("", rest));
         let limits = rest.split('@').next()?.trim_matches([' ', '(', ')']);
         Some(Requirement {
-            name: name.trim().parse().ok()?,
-            extras: extras
-                .split(',')
-                .flat_map(|one| one.trim().parse())
-                .collect(),
+            name: normalized(name),
+            extras: extras.split_terminator(',').map(normalized).collect(),
             limits: limits.parse().ok()?,
-            marker,
         })
     }
 }
@@ -42,58 +33,49 @@ impl Requirement {
 const LONGEST_LINE: usize = 600;
 const MOST_DIGITS: usize = 18;
 
-/// The crate recurses at each parenthesis, and panics on other text than ASCII and on huge numbers.
+/// The parser of versions may panic on other text than ASCII, and on huge numbers.
 fn is_safe_to_parse(line: &&str) -> bool {
     let mut numbers = line.split(|c: char| !c.is_ascii_digit());
     line.len() <= LONGEST_LINE && line.is_ascii() && numbers.all(|one| one.len() <= MOST_DIGITS)
 }
 
-/// For where it is not known, or makes no difference.
+/// The Python to assume where its version is not known, or makes no difference.
 pub const USUAL_PYTHON: &str = "3.12";
 
-/// Those whose markers hold on this machine.
+/// The requirements of a wheel whose markers hold on this machine.
 pub struct Requirements(Vec<Requirement>);
 
 impl Requirements {
     /// From the text of METADATA, for a Python such as 3.11.
     pub fn parse(metadata: &str, python: &str, extra: Option<&str>) -> Self {
-        let machine = MarkerEnvironment::try_from(MarkerEnvironmentBuilder {
-            implementation_name: "cpython",
-            implementation_version: python,
-            os_name: "posix",
-            platform_machine: std::env::consts::ARCH,
-            platform_python_implementation: "CPython",
-            platform_release: "",
-            platform_system: "Linux",
-            platform_version: "",
-            python_full_version: python,
-            python_version: python,
-            sys_platform: "linux",
-        });
-        let extras = Vec::from_iter(extra.and_then(|extra| extra.parse().ok()));
-        let holds = |one: &Requirement| {
-            let machine = machine.as_ref();
-            machine.is_ok_and(|machine| one.marker.evaluate(machine, &extras))
+        let installation = Installation { python, extra };
+        let if_it_holds = |line| {
+            let line = str::strip_prefix(line, "Requires-Dist:")?;
+            match line.split_once(';') {
+                Some((_, marker)) if !installation.meets(marker) => None,
+                Some((requirement, _)) => Requirement::parse(requirement),
+                None => Requirement::parse(line),
+            }
         };
         // The description follows the first empty line.
         let fields = metadata.lines().take_while(|line| !line.is_empty());
-        let all = fields
-            .filter(is_safe_to_parse)
-            .filter_map(|line| Requirement::parse(line.strip_prefix("Requires-Dist:")?));
-        Requirements(all.filter(holds).collect())
+        Requirements(
+            fields
+                .filter(is_safe_to_parse)
+                .filter_map(if_it_holds)
+                .collect(),
+        )
     }
 
     fn named(&self, package: &str) -> impl Iterator<Item = &Requirement> {
-        self.0
-            .iter()
-            .filter(move |one| one.name.as_ref() == package)
+        self.0.iter().filter(move |one| one.name == package)
     }
 
     /// Each package with its limits, as in `("nvidia-cublas", "==13.1.*")`.
     pub fn pins(&self) -> impl Iterator<Item = (&str, String)> {
         self.0
             .iter()
-            .map(|one| (one.name.as_ref(), one.limits.to_string()))
+            .map(|one| (one.name.as_str(), one.limits.to_string()))
     }
 
     pub fn has(&self, package: &str) -> bool {
@@ -118,7 +100,7 @@ impl Requirements {
         let toolkit = "cuda-toolkit";
         let mut extras = self.named(toolkit).flat_map(|one| &one.extras);
         (wheel.is_part_of_toolkit()
-            && extras.any(|extra| brings_it(extra.as_ref()))
+            && extras.any(|extra| brings_it(extra))
             && self.allows(toolkit, &format!("=={}.*", wheel.cuda_major)))
         .then(|| toolkit.to_owned())
     }

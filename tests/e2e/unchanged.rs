@@ -65,7 +65,7 @@ fn questions_and_mistakes_get_gccs_answers() {
     same_as("gcc", "cudald", &Project::with_pip(), script);
     let p = Project::new(None);
     p.sh("diff <(cudald --version | head -n -1) <(gcc --version) && cudald --version | tail -n 1")
-        .says("cudald 0.");
+        .says(concat!("cudald ", env!("CARGO_PKG_VERSION"), " ("));
     p.sh("cudald --help").says("--cudald-dry-run");
 }
 
