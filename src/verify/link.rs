@@ -1,6 +1,7 @@
 //! The checks that follow a link.
 
 mod inputs;
+mod shadowed_libraries;
 
 use std::path::{Path, PathBuf};
 
@@ -9,8 +10,7 @@ use super::loading::{self, Check, Problems};
 use super::similar_symbols::is_fortran_object;
 use super::undefined_symbols::{self, Need, Question};
 use super::{
-    Missing, device_link_objects, duplicates, extension, mangling, objects, parts,
-    shadowed_libraries, versions,
+    Missing, device_link_objects, duplicates, extension, mangling, objects, parts, versions,
 };
 use crate::args::linker::{LinkLine, Name};
 use crate::binary::{self, REGISTER_PREFIX, WRAPPER_PREFIX};

@@ -18,7 +18,6 @@ mod objects;
 mod openmp;
 pub mod parts;
 mod removed;
-mod shadowed_libraries;
 mod similar_symbols;
 #[cfg(test)]
 mod tests;

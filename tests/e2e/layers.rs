@@ -65,8 +65,24 @@ fn each_module_uses_only_those_after_it_in_the_table() {
 
 #[test]
 fn the_files_of_a_link_do_not_import_each_other_in_a_circle() {
-    let mut left = imports("src/driver/link", "super::");
+    let left = imports("src/driver/link", "super::");
     assert!(left["stage"].contains("attempt"));
+    assert_no_circle(left);
+}
+
+#[test]
+fn the_checks_do_not_import_each_other_in_a_circle() {
+    let mut left = imports("src/verify", "super::");
+    for (module, used) in imports("src/verify", "crate::verify::") {
+        left.entry(module).or_default().extend(used);
+    }
+    left.iter_mut()
+        .for_each(|(module, used)| _ = used.remove(module));
+    assert!(left["link"].contains("loading"));
+    assert_no_circle(left);
+}
+
+fn assert_no_circle(mut left: BTreeMap<String, BTreeSet<String>>) {
     let is_leaf = |used: &BTreeSet<String>, left: &BTreeMap<_, _>| {
         used.iter().all(|name| !left.contains_key(name))
     };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::link::Facts;
+use super::Facts;
 use crate::args::linker::Linkage;
 use crate::binary;
 use crate::diagnostic::{Finding, Kind, Severity, Subject};
