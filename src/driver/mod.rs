@@ -9,12 +9,12 @@ mod project;
 mod reporter;
 mod runner;
 pub mod steps;
+mod whole_line;
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use crate::args::architectures::is_architecture_option;
-use crate::args::nvcc::Effect;
 use crate::args::{Dialect, Invocation, Role, response};
 use crate::call::Persona;
 use crate::config::Settings;
@@ -27,7 +27,7 @@ use crate::plan::{Policy, host_compile};
 use crate::shim;
 use crate::shim::missing::{self, line::Adapted};
 use crate::text::shown;
-use crate::toolchain::{NVCC_FLAG_VARIABLES, NvccJob, Toolchain};
+use crate::toolchain::{NVCC_FLAG_VARIABLES, Toolchain};
 use context::Context;
 use reporter::Reporter;
 use runner::Runner;
@@ -63,7 +63,7 @@ pub fn run(persona: Persona, launcher: Vec<OsString>, words: Vec<OsString>) -> R
     let result = match route {
         Route::Unchanged(Reader::Host) => become_host_compiler(context),
         Route::Unchanged(Reader::Nvcc) => become_nvcc(context),
-        Route::WholeToNvcc => leave_to_nvcc(context),
+        Route::WholeToNvcc => whole_line::run(context),
         Route::HostCompile => {
             compile::as_written(context).and_then(|()| cache_key::append(context))
         }
@@ -220,25 +220,6 @@ fn become_nvcc(context: Context) -> Result<()> {
     };
     command.args(line.raw.iter().filter(|word| !line.own.contains(word)));
     runner.end_with(&command.into())
-}
-
-fn leave_to_nvcc(context: Context) -> Result<()> {
-    let uses_lto = context.line.has_nvcc(Effect::LinkTimeOptimization);
-    let nvcc = context.nvcc(match context.toolchain.nvcc_in_view() {
-        None if uses_lto => NvccJob::LinkTimeOptimization,
-        _ => NvccJob::WholeLine,
-    })?;
-    let job = context.planner(&nvcc).whole_line()?;
-    context.reporter.notes(&job.notes);
-    if context.policy.settings.mend.0 {
-        let lost = || {
-            Vec::from_iter(crate::mend::rules::warps::lockstep::on_whole_line(
-                context.setup(),
-            ))
-        };
-        context.reporter.judge(lost)?;
-    }
-    context.runner.end_with(&job)
 }
 
 fn print_versions(toolchain: &Toolchain) -> Result<()> {

@@ -45,7 +45,7 @@ fn code_for_the_users_gpu_has_it_too() {
     let p = Project::with_pip();
     p.write("a.cu", SHUFFLES)
         .sh("CUDAARCHS=90 cudald -gencode arch=compute_35,code=sm_35 -c a.cu; cudald check --gpu sm_90 a.o")
-        .says("sm_90 code")
+        .says("machine code for sm_90; PTX")
         .never_finds("unsynced-warp-call");
 }
 
@@ -126,12 +126,14 @@ fn where_it_cannot_be_had_there_is_a_warning() {
 }
 
 #[test]
-fn a_line_that_nvcc_does_whole_gets_the_warning() {
+fn a_line_with_run_gets_it_and_runs_the_program() {
     let p = Project::with_pip();
-    p.write("a.cu", format!("{PLAIN}int main() {{}}\n"))
-        .sh("cudald nvcc -arch=sm_35 --run a.cu")
-        .says_once(WARNING);
-    has_target(&p, PLAIN, "cudald nvcc -arch=sm_35", "60");
+    let main = "int main(int count, char **words) { return count == 3 ? words[2][0] : 0; }\n";
+    p.write("a.cu", format!("{SHUFFLES}{main}"))
+        .try_sh("cudald nvcc -arch=sm_35 -Xfatbin=-compress=false --run --run-args a,B a.cu -o a.o")
+        .exits(b'B'.into())
+        .never_finds("unsynced-warp-call");
+    assert_eq!(targets(&p), "60");
 }
 
 #[test]
