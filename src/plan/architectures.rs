@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 
-use super::targets::Targets;
 use crate::args::Invocation;
 use crate::args::architectures::{Code, Target, is_architecture_option};
 use crate::binary::fatbin::{Fatbin, Image, Kind};
 use crate::gpu_arch::{Arch, Variant};
 use crate::text::list;
 
+/// What a line is compiled for, where the toolkit lacks some of the architectures that it names.
 pub struct Replacement {
-    /// They take the place of all the line's architecture options.
-    pub options: Vec<OsString>,
+    /// These take the place of all the line's architectures.
+    pub targets: Vec<Target>,
     pub note: String,
 }
 
-/// Puts the oldest supported architecture, with its PTX, in place of older ones. `None` if there
-/// are none.
+/// Puts the toolkit's oldest architecture, with its PTX, in place of retired ones. Returns `None`
+/// if the line has no retired architecture.
 pub fn without_retired(requested: &[Target], oldest: Arch) -> Option<Replacement> {
     let is_retired = |arch: Arch| arch.number < oldest.number;
     let retired: BTreeSet<Arch> = requested
@@ -28,31 +28,46 @@ pub fn without_retired(requested: &[Target], oldest: Arch) -> Option<Replacement
     if retired.is_empty() {
         return None;
     }
+    // Machine code that is made from the same PTX, as it is for the user's GPUs, makes machine code
+    // for the oldest architecture needless.
+    let mut gpus = BTreeSet::from_iter(requested.iter().filter_map(|target| match target.code {
+        Code::Cubin(gpu) if target.through <= oldest && !is_retired(gpu) => Some(gpu),
+        _ => None,
+    }));
+    if gpus.is_empty() {
+        gpus.insert(oldest);
+    }
     let mut targets: Vec<Target> = Vec::new();
     for target in requested {
-        let only_lto = matches!(target.code, Code::Lto(_));
-        let codes = match is_retired(target.code.arch()) {
-            true if only_lto => vec![Code::Lto(oldest)],
-            true => vec![Code::Cubin(oldest), Code::Ptx(oldest)],
-            false => vec![target.code],
+        let codes = match target.code {
+            code if !is_retired(code.arch()) => vec![code],
+            Code::Lto(_) => vec![Code::Lto(oldest)],
+            _ => Vec::from_iter(
+                gpus.iter()
+                    .map(|&it| Code::Cubin(it))
+                    .chain([Code::Ptx(oldest)]),
+            ),
         };
-        for new in codes.into_iter().map(|code| Target {
-            through: target.through.max(oldest),
-            code,
-        }) {
+        let through = target.through.max(oldest);
+        for new in codes.into_iter().map(|code| Target { through, code }) {
             if !targets.contains(&new) {
                 targets.push(new);
             }
         }
     }
-    Some(Replacement {
-        options: options_for(&targets),
-        note: format!(
-            "this toolkit no longer builds for {}; using {} with its PTX, which newer GPUs can run",
-            list(retired.iter().map(|arch| arch.sm())),
-            oldest.sm()
+    let used = match gpus.iter().eq([&oldest]) {
+        true => format!("{} with its PTX", oldest.sm()),
+        false => format!(
+            "{} with the PTX of {}",
+            list(gpus.iter().map(|gpu| gpu.sm())),
+            oldest.compute()
         ),
-    })
+    };
+    let retired = list(retired.iter().map(|arch| arch.sm()));
+    let note = format!(
+        "this toolkit no longer builds for {retired}; using {used}, which newer GPUs can run"
+    );
+    Some(Replacement { targets, note })
 }
 
 /// From this architecture on, the lanes of a warp are scheduled independently.
@@ -66,9 +81,10 @@ pub enum Schedule {
     Independent,
 }
 
-/// Options for the same GPUs with that schedule. `None` if the line's own serve.
+/// Returns options for the same GPUs as `targets`, with that schedule. Returns `None` if the
+/// targets have it already.
 pub fn scheduled(
-    targets: &Targets,
+    targets: &[Target],
     schedule: Schedule,
     line: &Invocation,
 ) -> Option<Vec<OsString>> {
@@ -90,7 +106,7 @@ pub fn scheduled(
         _ => vec![*target],
     };
     let mut new: Vec<Target> = Vec::new();
-    for target in targets.known.iter().flat_map(replace) {
+    for target in targets.iter().flat_map(replace) {
         new.extend(Some(target).filter(|it| !new.contains(it)));
     }
     if schedule == Schedule::Independent
@@ -99,34 +115,35 @@ pub fn scheduled(
     {
         return Some(vec![format!("-arch={}", volta.sm()).into()]);
     }
-    if new == targets.known {
+    if new == targets {
         return None;
     }
-    // These make one image.
-    if line.has(&["-cubin", "--cubin"]) {
-        new.retain(|target| matches!(target.code, Code::Cubin(_)));
-    } else if line.has(&["-ptx", "--ptx"]) {
-        let arch = new.iter().map(|target| target.through).max()?;
-        new = vec![Target {
-            through: arch,
-            code: Code::Ptx(arch),
-        }];
-    }
-    Some(options_for(&new))
+    Some(options_for(&new, line))
 }
 
-pub fn options_for(targets: &[Target]) -> Vec<OsString> {
+/// Returns nvcc's options for the targets, or for the one image that `-cubin` or `-ptx` makes.
+pub fn options_for(targets: &[Target], line: &Invocation) -> Vec<OsString> {
     // Unlike two -gencode options, this form also suits -ptx, -cubin and -dlto.
     if let [cubin, ptx] = targets
         && (cubin.code, ptx.code) == (Code::Cubin(cubin.through), Code::Ptx(cubin.through))
     {
         return vec![format!("-arch={}", cubin.through.sm()).into()];
     }
-    let option = |target: &Target| {
-        let (through, code) = (target.through.compute(), target.code.name());
-        format!("-gencode=arch={through},code={code}").into()
-    };
-    targets.iter().map(option).collect()
+    let mut targets = targets.to_vec();
+    if line.has(&["-cubin", "--cubin"]) {
+        targets.retain(|target| matches!(target.code, Code::Cubin(_)));
+    } else if line.has(&["-ptx", "--ptx"]) {
+        let newest = targets.iter().map(|target| target.through).max();
+        targets = Vec::from_iter(newest.map(|through| Target {
+            through,
+            code: Code::Ptx(through),
+        }));
+    }
+    targets.into_iter().map(option_for).collect()
+}
+
+pub fn option_for(Target { through, code }: Target) -> OsString {
+    format!("-gencode=arch={},code={}", through.compute(), code.name()).into()
 }
 
 /// The architectures of a device link: the modules' own, and those of `asked` that they can all

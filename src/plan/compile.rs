@@ -13,6 +13,7 @@ use crate::args::{Dialect, Invocation, Language, Mode, Role, Source};
 use crate::diagnostic::Note;
 use crate::error::Result;
 use crate::exec::Scratch;
+use crate::store;
 use crate::text::{file_name, joined, shown, words};
 
 const BOUND_FOR_A_LIBRARY: &str = "-fPIC is added: the code is bound for a shared library";
@@ -158,6 +159,27 @@ impl Unit {
         }
         self.finish(&mut job, launcher);
         Ok(job)
+    }
+
+    /// Lets make go on when the headers that cudald has stored for `job` are deleted: it then compiles
+    /// again, which brings them back.
+    pub fn survive_deleted_headers(&self, job: &mut Job) {
+        let (asked, output) = (&self.dependencies, self.output.as_deref());
+        let listing = match (&asked.file, self.mode) {
+            (_, mode) if mode != Mode::Dependencies && asked.write.is_none() => return,
+            (Some(file), _) => file.into(),
+            (None, Mode::Dependencies) => output.unwrap_or("-".as_ref()).into(),
+            (None, _) => {
+                let source = self.source.path.file_name().unwrap_or_default();
+                output.unwrap_or(source.as_ref()).with_extension("d")
+            }
+        };
+        let values = job.command.environment.iter().flat_map(|(_, value)| value);
+        let mut words = job.command.words.iter().chain(values);
+        if words.any(|word| store::names_headers(word.as_bytes())) {
+            job.after
+                .push(Step::special(Special::PhonyHeaders, &[&listing]));
+        }
     }
 
     /// Returns the name that nvcc gets.

@@ -5,8 +5,6 @@ use std::os::unix::ffi::OsStrExt;
 
 use bstr::ByteSlice;
 
-use super::compile::Unit;
-use super::job::{Job, Special, Step};
 use crate::args::nvcc::Effect;
 use crate::args::{Arg, Dependency, Dialect, Invocation, Mode, Role};
 use crate::store;
@@ -50,27 +48,6 @@ pub fn with_names_escaped(listing: &[u8]) -> Vec<u8> {
         }
     }
     text
-}
-
-/// Lets make go on when the headers that cudald has stored for `job` are deleted: it then compiles
-/// again, which brings them back.
-pub fn survive_deleted_headers(job: &mut Job, unit: &Unit) {
-    let (asked, output) = (&unit.dependencies, unit.output.as_deref());
-    let listing = match (&asked.file, unit.mode) {
-        (_, mode) if mode != Mode::Dependencies && asked.write.is_none() => return,
-        (Some(file), _) => file.into(),
-        (None, Mode::Dependencies) => output.unwrap_or("-".as_ref()).into(),
-        (None, _) => {
-            let source = unit.source.path.file_name().unwrap_or_default();
-            output.unwrap_or(source.as_ref()).with_extension("d")
-        }
-    };
-    let values = job.command.environment.iter().flat_map(|(_, value)| value);
-    let mut words = job.command.words.iter().chain(values);
-    if words.any(|word| store::names_headers(word.as_bytes())) {
-        job.after
-            .push(Step::special(Special::PhonyHeaders, &[&listing]));
-    }
 }
 
 /// The listing with an empty rule for each of cudald's stored headers, as `-MP` gives for all.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::architectures::{Replacement, options_for};
+use super::architectures::Replacement;
 use crate::args::architectures::{Code, Target};
 use crate::gpu_arch::Arch;
 use crate::text::list;
@@ -43,7 +43,7 @@ pub fn lowered(requested: &[Target], supported: &[Arch]) -> Option<Replacement> 
         targets.extend(new);
     }
     (!unknown.is_empty()).then(|| Replacement {
-        options: options_for(&targets),
+        targets,
         note: format!(
             "this toolkit does not know {}; using PTX for {}, which the driver compiles for such \
              a GPU",
@@ -64,6 +64,7 @@ fn ancestor(arch: Arch, supported: &[Arch]) -> Option<Arch> {
 mod tests {
     use super::*;
     use crate::args::architectures::requested;
+    use crate::plan::architectures::options_for;
     use crate::testing::line;
 
     #[test]
@@ -83,7 +84,7 @@ mod tests {
             ("-arch=sm_85", ""),
         ] {
             let replacement = lowered(&requested(&line(written)).unwrap(), &supported);
-            let options = replacement.map(|it| it.options).unwrap_or_default();
+            let options = replacement.map_or(Vec::new(), |it| options_for(&it.targets, &line("")));
             assert_eq!(options.join(" ".as_ref()), wanted, "{written}");
         }
     }

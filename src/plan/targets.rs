@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::architectures::without_retired;
+use super::architectures::{Replacement, options_for, without_retired};
 use super::newer_architectures;
 use crate::args::architectures::{self, Target, is_architecture_option};
 use crate::args::nvcc::Effect;
@@ -54,7 +54,7 @@ impl Targets {
             && let Some(replacement) =
                 oldest.and_then(|oldest| without_retired(&targets.known, oldest))
         {
-            targets.replace(replacement.options, replacement.note);
+            targets.replace(replacement, line);
             targets.options.push(NO_DEPRECATION_WARNING.into());
         }
         targets
@@ -65,7 +65,7 @@ impl Targets {
         if !line.has(&["-cubin", "--cubin"])
             && let Some(replacement) = newer_architectures::lowered(&self.known, supported)
         {
-            self.replace(replacement.options, replacement.note);
+            self.replace(replacement, line);
         }
     }
 
@@ -97,11 +97,11 @@ impl Targets {
         targets
     }
 
-    pub fn replace(&mut self, options: Vec<OsString>, note: String) {
+    fn replace(&mut self, Replacement { targets, note }: Replacement, line: &Invocation) {
         let notes = [std::mem::take(&mut self.notes), vec![note]].concat();
         *self = Targets {
             notes,
-            ..Targets::from_options(options)
+            ..Targets::from_options(options_for(&targets, line))
         };
     }
 

@@ -61,8 +61,12 @@ fn dependency_options_are_translated_for_nvcc() {
 fn retired_architectures_become_the_oldest_with_its_ptx() {
     let replaced = |words| {
         let targets = args::architectures::requested(&line(words))?;
-        architectures::without_retired(&targets, Arch::portable(75))
-            .map(|replacement| text(&replacement.options))
+        architectures::without_retired(&targets, Arch::portable(75)).map(|replacement| {
+            text(&architectures::options_for(
+                &replacement.targets,
+                &line(words),
+            ))
+        })
     };
     for words in [
         "-arch sm_13",

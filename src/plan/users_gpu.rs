@@ -2,10 +2,14 @@
 //!
 //! Code is only ever added, and only through a virtual architecture that the line has already. A
 //! newer one would change how warps are scheduled, and what compiles.
+//!
+//! PTX is enough for a line that the toolkit builds as it is written. A line with a retired
+//! architecture gets machine code, so that the driver need not compile it when the program starts.
 
 use std::ffi::OsString;
 use std::path::Path;
 
+use super::architectures::option_for;
 use crate::args::architectures::{Code, Target};
 use crate::diagnostic::{Finding, Kind};
 use crate::gpu_arch::Arch;
@@ -31,6 +35,10 @@ pub struct Gap {
     pub wanted: Wanted,
     /// `None` if the GPU is older than all of the line's code.
     pub addition: Option<Target>,
+    /// The line's PTX runs on the GPU, so the addition only saves time when the program starts.
+    has_ptx: bool,
+    /// The addition takes the place of a retired architecture, whose note mentions it.
+    is_replacement: bool,
 }
 
 impl Wanted {
@@ -56,18 +64,20 @@ pub fn gaps(written: &[Target], wanted: &[Wanted], supported: &[Arch]) -> Vec<Ga
     let (Some(&oldest), [_, ..]) = (supported.first(), written) else {
         return Vec::new();
     };
-    let is_built = |target: &Target| target.code.arch().number >= oldest.number;
-    let mut present = written.to_vec();
+    let is_retired = |target: &Target| target.code.arch().number < oldest.number;
+    let has_retired = written.iter().any(is_retired);
+    let mut present = Vec::from_iter(written.iter().map(|target| match is_retired(target) {
+        true => Code::Ptx(oldest),
+        false => target.code,
+    }));
     let mut gaps = Vec::new();
     for &wanted in wanted {
-        // A retired architecture becomes the oldest one.
-        let runs = |target: &Target| match target.code {
-            _ if is_built(target) => wanted.runs(target.code),
-            Code::Cubin(_) => wanted.runs(Code::Cubin(oldest)),
-            _ => wanted.runs(Code::Cubin(oldest)) || wanted.runs(Code::Ptx(oldest)),
-        };
+        let usable = Vec::from_iter(present.iter().filter(|&&code| wanted.runs(code)));
+        let has_cubin = usable.iter().any(|code| matches!(code, Code::Cubin(_)));
+        let has_ptx = !has_cubin && !usable.is_empty();
+        let is_ptx_enough = !has_retired || !supported.contains(&wanted.gpu);
         let is_known = |gap: &Gap| gap.wanted.gpu == wanted.gpu;
-        if present.iter().any(runs) || gaps.iter().any(is_known) {
+        if has_cubin || (has_ptx && is_ptx_enough) || gaps.iter().any(is_known) {
             continue;
         }
         let sources = written.iter().map(|target| target.through.max(oldest));
@@ -83,32 +93,40 @@ pub fn gaps(written: &[Target], wanted: &[Wanted], supported: &[Arch]) -> Vec<Ga
                 Code::Ptx(through)
             },
         });
-        present.extend(addition);
-        gaps.push(Gap { wanted, addition });
+        present.extend(addition.map(|target| target.code));
+        gaps.push(Gap {
+            wanted,
+            addition,
+            has_ptx,
+            is_replacement: has_retired && through == Some(oldest),
+        });
     }
     gaps
 }
 
 impl Gap {
     pub fn option(&self) -> Option<OsString> {
-        let Target { through, code } = self.addition?;
-        Some(format!("-gencode=arch={},code={}", through.compute(), code.name()).into())
+        self.addition.map(option_for)
     }
 
     pub fn note(&self) -> Option<String> {
-        let Target { through, code } = self.addition?;
+        let Target { through, code } = self.addition.filter(|_| !self.is_replacement)?;
+        let lacking = if self.has_ptx { "machine code" } else { "code" };
         let added = match code {
             Code::Cubin(arch) => format!("{} code from {}", arch.sm(), through.compute()),
             _ => format!("the PTX of {}", through.compute()),
         };
         Some(format!(
-            "the line has no code for {}; adding {added}",
+            "the line has no {lacking} for {}; adding {added}",
             self.wanted.name()
         ))
     }
 
-    /// For a gap that stays open.
-    pub fn finding(&self, source: &Path, written: &[Target]) -> Finding {
+    /// Warns that none of the code suits this GPU, when the addition could not be made.
+    pub fn finding(&self, source: &Path, written: &[Target]) -> Option<Finding> {
+        if self.has_ptx {
+            return None;
+        }
         let gpu = self.wanted.gpu;
         let codes = list(written.iter().map(|target| target.code.name()));
         let message = format!(
@@ -117,7 +135,7 @@ impl Gap {
             self.wanted.name()
         );
         let finding = Finding::warning(Kind::NoCodeForGpu, message);
-        match self.option() {
+        Some(match self.option() {
             Some(option) => finding
                 .evidence([format!(
                     "the source does not compile with {}",
@@ -133,7 +151,7 @@ impl Gap {
                 gpu.compute(),
                 gpu.sm()
             )),
-        }
+        })
     }
 }
 
@@ -166,14 +184,16 @@ mod tests {
             (sm_60, &[50], "none"),
             (sm_60, &[120], "arch=compute_60,code=compute_60"),
             ("-arch=sm_60", &[90], ""),
-            ("-arch=sm_20", &[90], ""),
+            ("-arch=sm_20", &[90], "arch=compute_50,code=sm_90"),
+            ("-arch=sm_20", &[120], ""),
+            ("-arch=sm_20 -gencode arch=compute_80,code=sm_80", &[86], ""),
             ("-c", &[90], ""),
             (
                 "-gencode arch=compute_20,code=sm_20",
                 &[90],
                 "arch=compute_50,code=sm_90",
             ),
-            ("-gencode arch=compute_20,code=sm_20", &[52], ""),
+            ("-arch=sm_20", &[50], "arch=compute_50,code=sm_50"),
             ("-gencode arch=compute_20,code=sm_20", &[35], "none"),
             ("-gencode arch=compute_90a,code=sm_90a", &[100], "none"),
             (

@@ -82,6 +82,13 @@ fn the_checks_do_not_import_each_other_in_a_circle() {
     assert_no_circle(left);
 }
 
+#[test]
+fn the_files_of_the_plan_do_not_import_each_other_in_a_circle() {
+    let left = imports("src/plan", "super::");
+    assert!(left["targets"].contains("architectures"));
+    assert_no_circle(left);
+}
+
 fn assert_no_circle(mut left: BTreeMap<String, BTreeSet<String>>) {
     let is_leaf = |used: &BTreeSet<String>, left: &BTreeMap<_, _>| {
         used.iter().all(|name| !left.contains_key(name))

@@ -28,6 +28,23 @@ fn code_for_the_chosen_gpu_is_added_from_the_lines_own_virtual_architecture() {
 }
 
 #[test]
+fn a_retired_architecture_becomes_machine_code_for_the_chosen_gpu_with_ptx() {
+    let project = Project::with_pip();
+    let line = format!("{HIDDEN} CUDAARCHS=90 cudald nvcc -arch=sm_35 whole.cu");
+    project
+        .sh(&format!("{line} -c"))
+        .says("using sm_90 with the PTX of compute_75")
+        .has_notes(1);
+    project
+        .sh("cudald check --gpu sm_80 whole.o")
+        .says("machine code for sm_90; PTX")
+        .never_says("sm_75");
+    project.sh(&format!(
+        "{line} -cubin; grep -q -- '-arch sm_90' whole.cubin"
+    ));
+}
+
+#[test]
 fn a_cxx_file_that_turns_out_to_hold_kernels_gets_it_too() {
     Project::with_pip()
         .sh("cp whole.cu whole.cpp

@@ -16,7 +16,7 @@ use crate::exec::Scratch;
 use crate::mend::{Fix, Pass};
 use crate::plan::architectures::scheduled;
 use crate::plan::compile::Unit;
-use crate::plan::dependencies::{Dependencies, survive_deleted_headers};
+use crate::plan::dependencies::Dependencies;
 use crate::plan::job::{Job, Step};
 use crate::plan::nvcc::{Nvcc, Planner};
 use crate::plan::route::{Reader, reader_of_source};
@@ -86,7 +86,7 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
         job.command
             .because(format!("cudald's headers and options mend: {mended}"));
     }
-    survive_deleted_headers(&mut job, &unit);
+    unit.survive_deleted_headers(&mut job);
     let has_chains = unit.mode == Mode::Compile && unit.source.language == Language::Cuda;
     Ok(Planned {
         job,
@@ -171,7 +171,8 @@ fn for_nvcc(
             (newest, macros)
         }
         _ => (
-            fix.schedule.and_then(|it| scheduled(&targets, it, line)),
+            fix.schedule
+                .and_then(|it| scheduled(&targets.known, it, line)),
             Vec::new(),
         ),
     };

@@ -22,9 +22,9 @@ pub struct UsersGpu {
     gaps: Vec<Gap>,
 }
 
-/// `-ptx` and `-cubin` make exactly what they are asked for.
 pub fn makes_device_object(unit: &Unit, recipe: &Recipe) -> bool {
-    recipe.mends.language_of(unit.source.language) == Language::Cuda && unit.mode == Mode::Compile
+    recipe.mends.language_of(unit.source.language) == Language::Cuda
+        && matches!(unit.mode, Mode::Compile | Mode::DeviceOutput)
 }
 
 impl UsersGpu {
@@ -42,6 +42,14 @@ impl UsersGpu {
         let (false, Ok(toolkit)) = (written.is_empty(), toolchain.toolkit()) else {
             return UsersGpu::default();
         };
+        // A file of device code is exactly what the line asks for, unless all of that is retired.
+        let is_device_file = line.mode == Mode::DeviceOutput;
+        let is_cubin = line.has(&["-cubin", "--cubin"]);
+        let is_retired = |it: &Target| Some(it.code.arch()) < toolkit.oldest_architecture();
+        let holds_machine_code = is_cubin || line.has(&["-fatbin", "--fatbin"]);
+        if is_device_file && !(holds_machine_code && written.iter().all(is_retired)) {
+            return UsersGpu::default();
+        }
         let setting = Targets::from_options(policy.settings.arch_options.clone()).known;
         let mut wanted: Vec<_> = setting
             .iter()
@@ -69,6 +77,9 @@ impl UsersGpu {
         gaps.retain(|gap| {
             gap.addition.is_some() || setting.is_empty() || gap.wanted.reason == Reason::Setting
         });
+        if is_cubin {
+            gaps.truncate(1);
+        }
         UsersGpu { written, gaps }
     }
 
@@ -80,8 +91,8 @@ impl UsersGpu {
         recipe.added.extend(self.options());
     }
 
-    /// For a failure that no repair has an answer to. The added code shares its PTX with the
-    /// line's, so only nvcc's driver and ptxas can refuse it.
+    /// Removes the additions after a failure that no repair has an answer to. The added code shares
+    /// its PTX with the line's, so only nvcc's driver and ptxas can refuse it.
     pub fn take_back(&self, compiled: &Compiled, recipe: &mut Recipe) {
         if !compiled.is_success && compiled.messages.errors.iter().any(|it| it.is_from_a_tool) {
             let options = self.options();
@@ -94,10 +105,10 @@ impl UsersGpu {
         closed.filter_map(Gap::note).collect()
     }
 
-    /// For a compile that has succeeded.
+    /// Warns of each GPU that the result of a successful compile cannot run on.
     pub fn findings(&self, unit: &Unit, recipe: &Recipe) -> Vec<Finding> {
         let open = self.gaps.iter().filter(|gap| !is_closed(gap, recipe));
-        open.map(|gap| gap.finding(&unit.source.path, &self.written))
+        open.filter_map(|gap| gap.finding(&unit.source.path, &self.written))
             .collect()
     }
 }
