@@ -3,6 +3,8 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io::Write;
+use std::os::fd::IntoRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -13,11 +15,35 @@ use sha2::{Digest, Sha256};
 use crate::error::{IoContext, Result};
 use crate::paths::{could_write_in, folder_of, user_cache, user_data};
 
-/// Where the folder `name` is kept: in the user's data folder, or else, as under `docker run -u`, in a
-/// temporary folder that is this user's alone. An empty name gives the top of either.
+/// A view with its interposer, and the headers of all mends, take less than this together.
+const BYTES_NEEDED: u64 = 1 << 20;
+
+/// Whether the disk and the user's quota leave room in `folder`, which need not exist yet.
+fn has_room(folder: &Path) -> bool {
+    let Some(folder) = folder.ancestors().find(|folder| folder.exists()) else {
+        return false;
+    };
+    let is_full = |disk: rustix::fs::StatVfs| {
+        disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < BYTES_NEEDED
+    };
+    // Only a write shows a quota, and NFS reports it no sooner than the file is closed.
+    let can_write = |mut file: fs::File| {
+        // SAFETY: the descriptor is open, and `into_raw_fd` has given it up.
+        file.write_all(b"\n").is_ok() && unsafe { libc::close(file.into_raw_fd()) } == 0
+    };
+    !rustix::fs::statvfs(folder).is_ok_and(is_full)
+        && tempfile::tempfile_in(folder).is_ok_and(can_write)
+}
+
+/// Returns where the folder `name` is kept. That is the user's data folder, unless it is full or, as
+/// under `docker run -u`, cannot be written. It is then a temporary folder that only this user can
+/// open. An empty name gives the top of either.
 pub fn writable(name: &str) -> Result<PathBuf> {
     let usual = user_data().map(|data| data.join(name));
-    if usual.as_deref().is_ok_and(could_write_in) {
+    if usual
+        .as_deref()
+        .is_ok_and(|it| could_write_in(it) && has_room(it))
+    {
         return usual;
     }
     let user = rustix::process::geteuid().as_raw();

@@ -7,7 +7,7 @@ use crate::config::{KEYS, Settings};
 use crate::diagnostic::{Severity, answer, print_findings};
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Command, Scratch};
-use crate::host::order::Origin;
+use crate::host::precedence::Origin;
 use crate::python::{Environment, Torch};
 use crate::text::{list, shown};
 use crate::toolchain::{CudaHost, Toolchain};

@@ -26,8 +26,9 @@ pub fn append(context: Context) -> Result<()> {
         true => toolchain.compiler_for(Language::Cuda)?,
         false => toolchain.compiler_for_line()?,
     };
-    let nvcc = toolchain.toolkit().ok().map(|toolkit| &toolkit.nvcc);
-    let programs = nvcc.into_iter().chain([&compiler.program]);
+    let toolkit = toolchain.toolkit().ok();
+    let nvcc = toolkit.into_iter().flat_map(|it| [&it.nvcc, it.compiler()]);
+    let programs = nvcc.chain([compiler.program.as_path()]);
     let files = programs.flat_map(std::fs::metadata);
     let mut facts = Vec::from_iter(files.map(|it| format!("{} {:?}", it.len(), it.modified())));
     let settings = policy.settings.origins.iter();

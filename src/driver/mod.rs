@@ -10,6 +10,7 @@ mod reporter;
 mod runner;
 pub mod steps;
 mod whole_line;
+mod x86_options;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -116,6 +117,13 @@ fn read(persona: &Persona, words: Vec<OsString>) -> Result<Reading> {
             notes.push(note);
         }
     }
+    if !is_nested && settings.retired.0 {
+        let toolchain = Toolchain::new(persona, Vec::new(), &line, &settings);
+        if let Some((words, note)) = x86_options::without(&line, &toolchain) {
+            line = Invocation::parse(words, dialect)?;
+            notes.push(note);
+        }
+    }
     if !is_nested {
         let toolchain = Toolchain::new(persona, Vec::new(), &line, &settings);
         line = toolchain.line_with_learned_options()?.unwrap_or(line);
@@ -216,7 +224,7 @@ fn become_nvcc(context: Context) -> Result<()> {
     } = context;
     let mut command = match toolchain.nvcc_in_view() {
         Some(in_view) => compiler_command(in_view),
-        None => compiler_command(&toolchain.toolkit()?.nvcc),
+        None => compiler_command(toolchain.toolkit()?.compiler()),
     };
     command.args(line.raw.iter().filter(|word| !line.own.contains(word)));
     runner.end_with(&command.into())

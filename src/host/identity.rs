@@ -90,7 +90,8 @@ impl Compiler {
             Ok(String::from_utf8_lossy(&answer).into_owned())
         };
         // A script or a cache may lead to another compiler tomorrow.
-        let is_the_compiler = !self.is_script() && Family::of(&resolved(&self.program)).is_some();
+        let is_the_compiler =
+            !super::is_script(&self.program) && Family::of(&resolved(&self.program)).is_some();
         let macros = if is_the_compiler && self.flags.is_empty() {
             remembered("macros", &self.program, ask)?
         } else {
@@ -99,13 +100,6 @@ impl Compiler {
         Identity::from_macros(&macros).ok_or_else(|| {
             Error::Message(format!("{} is neither gcc nor clang", shown(&self.program)))
         })
-    }
-
-    fn is_script(&self) -> bool {
-        let mut start = [0; 2];
-        let file = std::fs::File::open(&self.program);
-        let read = file.and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start));
-        read.is_ok() && start == *b"#!"
     }
 }
 

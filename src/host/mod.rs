@@ -3,7 +3,7 @@
 pub mod identity;
 pub mod mpi;
 pub mod name;
-pub mod order;
+pub mod precedence;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -33,6 +33,13 @@ pub fn mirrored_compiler(symlink: &Path) -> Option<PathBuf> {
 
 pub fn is_cache(program: &Path) -> bool {
     matches!(file_name(program), b"ccache" | b"sccache")
+}
+
+pub fn is_script(program: &Path) -> bool {
+    let mut start = [0; 2];
+    let file = std::fs::File::open(program);
+    let read = file.and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start));
+    read.is_ok() && start == *b"#!"
 }
 
 /// A cache, or cudald itself: it stands before a compiler, and is none.

@@ -5,17 +5,19 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use bstr::ByteSlice;
+
 use super::{Family, compiler_command, find_real};
+use crate::args::linker::LinkLine;
+use crate::args::{Dialect, Invocation};
 use crate::paths::resolved;
-use crate::text::{os, shell_split};
+use crate::text::{joined, os, shell_split};
 
 /// What a wrapper adds to a line.
 pub struct Mpi {
     pub wrapper: &'static str,
     pub for_compiles: Vec<OsString>,
     pub for_links: Vec<OsString>,
-    /// Its handles are symbols named `ompi_...`. Those of MPICH and its kin are numbers.
-    pub is_open_mpi: bool,
 }
 
 /// The wrapper for this language, if PATH has exactly one MPI. Two would be a guess.
@@ -44,11 +46,27 @@ impl Mpi {
             };
             Vec::from_iter(words.iter().filter(is_one).cloned())
         };
+        let mut for_links = starting(&["-L", "-l", "-pthread"]);
+        // Each MPI spells its run path in another way, so the parser of link lines reads it.
+        let line = Invocation::parse(words.get(1..)?.to_vec(), Dialect::Gcc).ok()?;
+        for (folder, _) in LinkLine::read(&line.args).run_paths {
+            for_links.extend(["-Xlinker".into(), joined("-rpath=", folder)]);
+        }
         Some(Mpi {
             wrapper,
             for_compiles: starting(&["-I", "-D"]),
-            for_links: starting(&["-L", "-l", "-pthread"]),
-            is_open_mpi: resolved(&program).ends_with("opal_wrapper"),
+            for_links,
         })
     }
+}
+
+/// Whether the machine's MPI is Open MPI or derives from it. Its handles are then symbols named
+/// `ompi_...`, while those of MPICH and its kin are numbers. The header says so whatever the
+/// wrapper is called, and whichever script stands in front of it.
+pub fn is_open_mpi() -> bool {
+    only_wrapper(Family::C).is_some_and(|(_, program)| {
+        let question = ["-E", "-dM", "-include", "mpi.h", "-xc", "/dev/null"];
+        let answer = compiler_command(program).args(question).capture();
+        answer.is_ok_and(|macros| macros.stdout.contains_str("#define OPEN_MPI "))
+    })
 }

@@ -1,10 +1,11 @@
 //! Facts about a line's files: what a link will do with its inputs, worked out from their symbol
 //! tables before it runs, and what a compile has shown.
 
+pub mod cmake_install;
 pub mod compiled;
-pub mod completion;
 mod inputs;
 pub mod messages;
+pub mod missing_libraries;
 mod modules;
 pub mod openmp;
 pub mod packaging;

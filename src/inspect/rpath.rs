@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::inputs::Finder;
+use super::cmake_install::{self, is_padded};
+use super::inputs::{Finder, Input};
 use crate::args::linker::Linkage;
 use crate::args::linker::{LinkLine, Place};
 use crate::binary::{self, Linked, Needs};
@@ -15,7 +16,7 @@ use crate::loader::{Candidate, Graph, Loader, Node, Via};
 use crate::paths::{self, folder_of, resolved, same_file};
 use crate::python;
 use crate::text::{file_name, joined, os};
-use crate::toolkit::{REAL_NVCC_IN_VIEW, Toolkit, names};
+use crate::toolkit::{REAL_NVCC_IN_VIEW, Toolkit, names, stub};
 
 /// A library that the output will name in a DT_NEEDED entry, and the file that it is linked
 /// against.
@@ -62,7 +63,9 @@ pub struct Indirect {
     pub needed_by: PathBuf,
     /// That library has no RUNPATH, so it would search the output's RPATH.
     pub can_inherit: bool,
-    pub replaces_libc: bool,
+    /// Naming it in the output would do harm: it replaces functions of libc, or its name holds
+    /// the toolkit's minor version.
+    pub is_better_unnamed: bool,
     /// `None` if the output cannot be made to name it as the loader must.
     pub naming: Option<Naming>,
 }
@@ -93,11 +96,8 @@ pub struct RpathFacts {
     /// Run paths of the line that lead into a view, or out of a wheel: where each stands, as it is,
     /// and as it is to be.
     pub rewritten: Vec<(Place, OsString, OsString)>,
-}
-
-/// CMake pads the run path of a file that it will install, and replaces that part then.
-pub fn is_padded(run_path: &OsStr) -> bool {
-    run_path.as_bytes().ends_with(b":")
+    /// `cmake --install` will put a run path of the project's in place of the line's padded one.
+    pub is_installed_with_own_run_path: bool,
 }
 
 fn is_in_view(folder: &Path) -> bool {
@@ -119,6 +119,7 @@ pub struct Search<'a> {
     pub destination: Destination,
     pub link: &'a LinkLine,
     pub output: &'a Path,
+    pub inputs: &'a [Input],
     pub finder: &'a Finder,
     pub loader: &'a Loader<'static>,
     pub toolkit: Option<&'a Toolkit>,
@@ -141,7 +142,7 @@ impl Search<'_> {
             .partition(|list| is_padded(list));
         let mut graph = self
             .loader
-            .load(self.root_with(&[own.clone(), padded].concat()), &[]);
+            .load(self.root_with(&[&own[..], &padded].concat()), &[]);
         let root = self.root_with(&own);
         let users_folders = self
             .loader
@@ -168,7 +169,11 @@ impl Search<'_> {
         self.loader.add(&mut graph, loaded);
         self.add_indirect(&mut graph, &mut libraries);
         self.find_shadows(&mut libraries);
+        let inputs = self.inputs.iter().map(|input| input.path.as_path());
         RpathFacts {
+            is_installed_with_own_run_path: padded
+                .first()
+                .is_some_and(|list| cmake_install::gives_own_run_path(list, self.output, inputs)),
             libraries,
             ld_run_path,
             rewritten: self.rewritten_run_paths(),
@@ -224,15 +229,19 @@ impl Search<'_> {
 
     fn folder_for(&self, needed: &Needed) -> Option<PathBuf> {
         let real = resolved(&needed.path);
-        let mut candidates = vec![folder_of(&needed.path), folder_of(&real)];
-        if folder_of(&real).ends_with("stubs") {
-            candidates = vec![folder_of(folder_of(&real))];
-            candidates.extend(self.toolkits_folders().iter().map(PathBuf::as_path));
+        let mut candidates = vec![folder_of(&needed.path).into(), folder_of(&real).into()];
+        if stub::is_for_linking_only(&real) {
+            // The real library usually lies in the folder above `stubs`.
+            candidates = vec![folder_of(folder_of(&real)).to_owned()];
+            candidates.extend_from_slice(self.toolkits_folders());
+            candidates.extend(paths::list_from_variable("LIBRARY_PATH"));
         }
-        let suits = |folder: &&Path| {
-            folder.join(os(needed.name)).is_file() && !self.is_forbidden(&resolved(folder))
-        };
-        candidates.into_iter().find(suits).map(Path::to_owned)
+        candidates.into_iter().find(|folder: &PathBuf| {
+            let library = folder.join(os(needed.name));
+            library.is_file()
+                && !self.is_forbidden(&resolved(folder))
+                && !stub::is_for_linking_only(&library)
+        })
     }
 
     fn toolkits_folders(&self) -> &[PathBuf] {
@@ -292,7 +301,8 @@ impl Search<'_> {
                 let indirect = Indirect {
                     needed_by: graph.nodes[by].path.clone(),
                     can_inherit: graph.nodes[by].needs.runpath.is_none(),
-                    replaces_libc: self.replaces_libc(&file.file),
+                    is_better_unnamed: names::stem(needed.name) == b"nvrtc-builtins"
+                        || self.replaces_libc(&file.file),
                     naming,
                 };
                 let library = self.library(needed, Lookup::Indirect(indirect));

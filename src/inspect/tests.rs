@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::completion::{Allowed, Completion, has_cxx};
+use super::missing_libraries::{Allowed, LibraryAdder, has_cxx};
 use super::openmp::{self, Openmp};
 use super::*;
 use crate::config::Cudart;
@@ -168,7 +168,7 @@ fn a_toolkit_library_is_added_for_a_symbol_that_it_exports_and_only_if_allowed()
         ),
     ] {
         let (finder, resolution) = folder.resolve("@main.o");
-        let mut completion = Completion {
+        let mut adder = LibraryAdder {
             finder: &finder,
             library_really_needs: &|_, _| true,
             resolution,
@@ -179,8 +179,8 @@ fn a_toolkit_library_is_added_for_a_symbol_that_it_exports_and_only_if_allowed()
             toolkit_libraries,
             ..Allowed::NOTHING
         };
-        completion.add_toolkit_libraries(&allowed, || Some(&toolkit));
-        let resolution = completion.resolution;
+        adder.add_toolkit_libraries(&allowed, || Some(&toolkit));
+        let resolution = adder.resolution;
         let own = resolution
             .undefined()
             .filter(|it| it.1 == Referrer::Object(0));

@@ -10,7 +10,7 @@ use crate::args::nvcc::Effect;
 use crate::args::{Arg, Dialect, Invocation, Language};
 use crate::config::Cudart;
 use crate::host::Family;
-use crate::inspect::completion::{Addition, Allowed, CxxRuntime, Library};
+use crate::inspect::missing_libraries::{Addition, Allowed, CxxRuntime, Library};
 use crate::text::joined;
 
 /// A line with `-z undefs` or its like gets no additions, unless `resolves_undefined`.
@@ -39,7 +39,7 @@ pub fn allowed(
             CxxRuntime::ForCuda
         };
     Allowed {
-        repeats_toolkit_libraries: true,
+        completes_toolkit_libraries: true,
         cudart: cudart(line, policy.settings.cudart),
         cudadevrt: line
             .nvcc_value(Effect::Cudadevrt)

@@ -14,7 +14,7 @@ use crate::args::{Arg, Invocation, Role};
 use crate::config::Cudart;
 use crate::error::Result;
 use crate::exec::Scratch;
-use crate::inspect::completion::Addition;
+use crate::inspect::missing_libraries::Addition;
 use crate::inspect::packaging::Packaging;
 use crate::inspect::rpath::{Needed, RpathFacts};
 use crate::inspect::tentative::Tentative;

@@ -28,6 +28,8 @@ pub struct Nvcc {
     /// made.
     pub view_to_make: Option<(PathBuf, PathBuf)>,
     pub host_compiler: PathBuf,
+    /// The host compiler that a script in front of nvcc names. nvcc warns about a second `-ccbin`.
+    pub scripts_host_compiler: Option<PathBuf>,
     pub host_flags: Vec<OsString>,
     /// The year of the newest C++ that it compiles with that host compiler.
     pub newest_standard: u32,
@@ -70,7 +72,9 @@ impl Planner<'_> {
             job.command
                 .because("nvlink finds its library for -dlto only in NVIDIA's layout");
         }
-        job.command.arg("-ccbin").arg(&self.nvcc.host_compiler);
+        if self.nvcc.scripts_host_compiler.as_ref() != Some(&self.nvcc.host_compiler) {
+            job.command.arg("-ccbin").arg(&self.nvcc.host_compiler);
+        }
         job.command
             .args(self.nvcc.host_flags.iter().flat_map(for_host));
         // A stopped nvcc leaves its temporary files. But a cache's server would keep the folder's

@@ -12,9 +12,8 @@ use super::order::{Grouping, with_states};
 use crate::args::Arg;
 use crate::args::linker::{LinkLine, Place, State, takes_value};
 use crate::error::{Error, Result};
-use crate::inspect::rpath::{
-    Indirect, Library, Lookup, Naming, RpathFacts, RpathFolder, is_padded,
-};
+use crate::inspect::cmake_install::is_padded;
+use crate::inspect::rpath::{Indirect, Library, Lookup, Naming, RpathFacts, RpathFolder};
 use crate::loader;
 use crate::text::{file_name, joined, os, shown};
 
@@ -30,11 +29,11 @@ enum Reach {
     Inherited,
 }
 
-/// Naming the library is milder than RPATH, which LD_LIBRARY_PATH cannot override. But it moves the
-/// library ahead of libc, so it will not do for one that replaces libc's functions.
+/// Naming the library is usually milder than RPATH, which LD_LIBRARY_PATH cannot override. But it
+/// moves the library ahead of libc, and ties the output to that exact name.
 fn reach(indirect: &Indirect, new_dtags: Option<bool>) -> Option<Reach> {
     let can_inherit = indirect.can_inherit && new_dtags != Some(true);
-    let prefers_to_inherit = new_dtags == Some(false) || indirect.replaces_libc;
+    let prefers_to_inherit = new_dtags == Some(false) || indirect.is_better_unnamed;
     match indirect.naming {
         Some(naming) if !(can_inherit && prefers_to_inherit) => Some(Reach::Named(naming)),
         _ => can_inherit.then_some(Reach::Inherited),
@@ -81,10 +80,15 @@ pub fn add(
         ));
         spelled.push(entry);
     }
+    let mut place = place_before_padded(args, link);
+    if rpath_facts.is_installed_with_own_run_path {
+        place = args.len();
+        spelled.iter_mut().for_each(|entry| keep_apart(entry, link));
+    }
     let options = spelled
         .iter()
         .flat_map(|entry| for_linker(&[OsStr::new("-rpath"), entry]));
-    edits.insert(place_for_run_paths(args, link), options.collect());
+    edits.insert(place, options.collect());
     Ok(entries
         .iter()
         .map(|(rpath, _)| rpath.folder.clone())
@@ -194,9 +198,20 @@ fn add_indirect(
     }
 }
 
-/// The end of the line, or before CMake's padded run path: behind it, `cmake --install` would leave
-/// an empty entry in front of ours.
-fn place_for_run_paths(args: &[Arg], link: &LinkLine) -> usize {
+/// GNU ld drops an entry that an earlier run path holds, though `cmake --install` will remove that
+/// one. A slash at the end makes the entry differ, and the loader ignores it.
+fn keep_apart(entry: &mut OsString, link: &LinkLine) {
+    let lists = link.run_paths.iter().map(|(list, _)| list);
+    if lists
+        .flat_map(std::env::split_paths)
+        .any(|it| it.as_os_str() == entry)
+    {
+        entry.push("/");
+    }
+}
+
+/// Returns the place before CMake's padded run path, or the end of a line that has none.
+fn place_before_padded(args: &[Arg], link: &LinkLine) -> usize {
     let padded = link.run_paths.iter().find(|(list, _)| is_padded(list));
     let Some(at) = padded.and_then(|(_, place)| place.arg()) else {
         return args.len();
@@ -291,7 +306,7 @@ mod tests {
     #[test]
     fn an_indirect_library_is_reached_in_the_mildest_way() {
         let named = Some(Reach::Named(Naming::ByPath));
-        for (can_inherit, replaces_libc, new_dtags, wanted) in [
+        for (can_inherit, is_better_unnamed, new_dtags, wanted) in [
             (true, false, None, named),
             (true, true, None, Some(Reach::Inherited)),
             (true, true, Some(true), named),
@@ -301,7 +316,7 @@ mod tests {
             let indirect = Indirect {
                 needed_by: PathBuf::new(),
                 can_inherit,
-                replaces_libc,
+                is_better_unnamed,
                 naming: Some(Naming::ByPath),
             };
             assert_eq!(

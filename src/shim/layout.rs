@@ -157,6 +157,12 @@ pub fn lay_out_toolkit(toolkit: &Toolkit, root: &Path) -> Result<()> {
     {
         link(&nvvm, &root.join("nvvm/lib64/libnvvm.so"))?;
     }
+    if let Some(script) = &toolkit.script {
+        link(
+            &script.path,
+            &root.join(crate::toolkit::script::SCRIPT_IN_VIEW),
+        )?;
+    }
     link(&toolkit.nvcc, &root.join(REAL_NVCC_IN_VIEW))
 }
 

@@ -60,7 +60,8 @@ impl View {
         let cudald = std::env::current_exe().cannot("find", "cudald's own file")?;
         let nvcc = toolkit.as_ref().map_or(Path::new(""), |it| &it.nvcc);
         let wheels = toolkit.iter().flat_map(|toolkit| toolkit.wheels.folders());
-        let paths = [nvcc, &cudald].into_iter().chain(wheels);
+        let script = toolkit.iter().flat_map(|it| &it.script).map(|it| &*it.path);
+        let paths = [nvcc, &cudald].into_iter().chain(wheels).chain(script);
         let identity = Vec::from_iter(paths.map(|path| path.as_os_str().as_bytes()));
         let name = format!("views/cuda-{}", &store::digest(identity.join(&0))[..12]);
         let root = store::writable(&name)?;

@@ -8,6 +8,7 @@ use crate::args::{Audience, Language, Role};
 use crate::binary::fatbin::Fatbin;
 use crate::error::Result;
 use crate::exec::Scratch;
+use crate::host::precedence::Origin;
 use crate::host::{Compiler, compiler_command};
 use crate::paths::{entries, resolved};
 use crate::plan::host_compile::Host;
@@ -43,6 +44,10 @@ impl Toolchain<'_> {
     pub fn nvcc(&self, job: NvccJob, policy: &Policy, scratch: &Scratch) -> Result<Nvcc> {
         let toolkit = self.toolkit()?;
         let (program, view_to_make) = self.nvcc_program(job, toolkit, scratch);
+        let is_script = program != toolkit.nvcc && program == toolkit.compiler();
+        let host = self.cuda_host()?;
+        let scripts_host_compiler =
+            (is_script && host.origin == Origin::NvccScript).then(|| host.compiler.program.clone());
         let mut command = compiler_command(program);
         // Their flags have become part of the line.
         let set = NVCC_FLAG_VARIABLES
@@ -71,6 +76,7 @@ impl Toolchain<'_> {
             view_to_make,
             newest_standard: self.newest_standard(&host_compiler),
             host_compiler,
+            scripts_host_compiler,
             host_flags,
             header_folders: self.not_on_the_line(toolkit.include_dirs[1..].to_vec()),
             wheel_headers: self.wheel_headers(toolkit),
@@ -123,7 +129,7 @@ impl Toolchain<'_> {
         let needs_view =
             job == NvccJob::LinkTimeOptimization && !toolkit.has_lto_library_in_place();
         if job != NvccJob::WholeLine && !needs_view {
-            return (toolkit.nvcc.clone(), None);
+            return (toolkit.compiler().into(), None);
         }
         match self.nvcc_in_view() {
             Some(in_view) if !needs_view || is_safe_for_nvcc(&in_view) => (in_view, None),
@@ -134,7 +140,7 @@ impl Toolchain<'_> {
                     Some((toolkit.nvcc.clone(), view)),
                 )
             }
-            _ => (toolkit.nvcc.clone(), None),
+            _ => (toolkit.compiler().into(), None),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::args::nvcc::Effect;
 use crate::args::{Dialect, Invocation, Language, response};
 use crate::call::Persona;
 use crate::error::{Error, Result};
-use crate::host::order::{self, Candidate, Origin};
+use crate::host::precedence::{self, Candidate, Origin};
 use crate::host::{Compiler, identity};
 use crate::paths::{folder_of, from_variable};
 use crate::plan::route::{Reader, reader_of};
@@ -41,7 +41,12 @@ fn ccbin(line: &Invocation) -> Option<OsString> {
 impl Toolchain<'_> {
     fn candidates(&self) -> Vec<Candidate> {
         let in_variable = |name| ccbin(&options_in(name)?);
+        let in_script = self.native_toolkit().ok().and_then(|it| it.script.as_ref());
         let mut candidates = vec![
+            Candidate::new(
+                Origin::NvccScript,
+                in_script.and_then(|it| it.host_compiler.as_ref()),
+            ),
             Candidate::new(Origin::CcbinOnLine, ccbin(self.line)),
             Candidate::new(Origin::CxxSetting, &self.settings.cxx),
             Candidate::new(Origin::AppendFlags, in_variable("NVCC_APPEND_FLAGS")),
@@ -59,7 +64,7 @@ impl Toolchain<'_> {
     }
 
     fn strongest_candidate(&self) -> Option<Candidate> {
-        order::strongest(&self.candidates()).cloned()
+        precedence::strongest(&self.candidates()).cloned()
     }
 
     /// Every C++ compiler that may have made a part of the build, the likelier ones first.
@@ -244,6 +249,19 @@ impl Toolchain<'_> {
 
     fn c_compiler(&self) -> Result<Compiler> {
         Compiler::from_setting(&self.settings.cc, ["gcc", "cc"])
+    }
+
+    /// Whether the line's compiler builds for aarch64. This starts no process, since many ordinary
+    /// lines ask: a cross compiler is known by its name.
+    pub fn builds_for_arm(&self) -> bool {
+        let compiler = match self.strongest_candidate() {
+            Some(named) if reader_of(self.line) == Reader::Nvcc => self.locate(&named),
+            _ if matches!(self.persona, Persona::Nvcc(_)) => Compiler::named("gcc"),
+            _ => self.compiler_for_line(),
+        };
+        let triplet = compiler.ok().and_then(|it| it.triplet_in_name());
+        let triplet = triplet.as_deref().unwrap_or(std::env::consts::ARCH);
+        triplet.starts_with("aarch64")
     }
 
     /// What the line builds for, as a triplet or a folder of the toolkit's `targets`.

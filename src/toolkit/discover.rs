@@ -1,4 +1,4 @@
-//! Looks for toolkits, in order of preference, without starting a process.
+//! Looks for toolkits, in order of preference.
 
 use std::iter::{once, once_with};
 use std::path::{Path, PathBuf};

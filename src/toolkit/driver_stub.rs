@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Toolkit, names};
-use crate::binary::Linked;
 use crate::exec::Command;
 
 /// `CUDA_ERROR_STUB_LIBRARY`, which NVIDIA's stub returns too.
@@ -72,10 +71,4 @@ pub fn build_command(
         "this toolkit has no lib{library} to link against, so a stub is built"
     ));
     compiler
-}
-
-/// The real libraries open the GPU's device files; a stub opens nothing.
-pub fn is_stub(driver: &Linked) -> bool {
-    let is_real = |name: &[u8]| matches!(name, b"ioctl" | b"dlopen" | b"open" | b"open64");
-    !driver.imports().any(|import| is_real(import.name))
 }

@@ -1,15 +1,18 @@
-//! Recognises a toolkit by the shape of its folders, without starting a process.
+//! Recognises a toolkit by the shape of its folders.
 
 use std::cell::OnceCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Toolkit, folders, selection};
+use super::{Toolkit, folders, script, selection};
 use crate::catalogue::{Group, PARTS, Part};
-use crate::paths::folder_of;
+use crate::paths::{folder_of, resolved};
 
 /// A view's symlink to the real nvcc. It marks a folder as a view, and leads to the toolkit.
 pub const REAL_NVCC_IN_VIEW: &str = "bin/nvcc.real";
+
+/// The kernel follows no more than this many.
+const MOST_SYMLINKS: usize = 40;
 
 const DEBIAN_PRIVATE: &str = "lib/nvidia-cuda-toolkit";
 
@@ -66,15 +69,40 @@ impl Toolkit {
             .or_else(|| Toolkit::behind_debians_placeholder(root))
     }
 
+    /// Returns the toolkit that running `nvcc` would use. Only a script outside any toolkit is run.
     pub fn of_nvcc(nvcc: &Path) -> Option<Self> {
-        let in_view = folder_of(folder_of(nvcc)).join(REAL_NVCC_IN_VIEW);
-        let nvcc = fs::canonicalize(in_view)
-            .or_else(|_| fs::canonicalize(nvcc))
-            .ok()?;
-        let root = nvcc.parent()?.parent()?;
-        Toolkit::debian(root)
-            .or_else(|| Toolkit::behind_hpc_wrapper(root))
-            .or_else(|| Toolkit::self_contained(root, &nvcc))
+        let view = folder_of(folder_of(nvcc));
+        let real = view.join(REAL_NVCC_IN_VIEW);
+        if real.exists() {
+            let script = fs::read_link(view.join(script::SCRIPT_IN_VIEW)).ok();
+            let behind_script = script.and_then(|script| script::toolkit_behind(&script));
+            return behind_script.or_else(|| Toolkit::by_shape(&real));
+        }
+        Toolkit::by_shape(nvcc).or_else(|| script::toolkit_behind(nvcc))
+    }
+
+    /// Looks around the file that `nvcc` leads to, and then around each symlink on the way there.
+    /// Spack and Nix merge a toolkit's packages into one folder of symlinks, and nvcc takes the
+    /// folder that it is run from for its own.
+    pub(super) fn by_shape(nvcc: &Path) -> Option<Self> {
+        let target = |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok()?));
+        let chain = std::iter::successors(Some(nvcc.to_owned()), target).take(MOST_SYMLINKS);
+        let is_runnable = |link: &PathBuf| {
+            link.ends_with("nvcc")
+                && link.is_symlink()
+                && link.with_file_name("nvcc.profile").is_file()
+                && !link.with_file_name("nvcc.real").exists()
+        };
+        let links = std::iter::once_with(|| Vec::from_iter(chain.filter(is_runnable)))
+            .flat_map(|links| links.into_iter().rev())
+            .map(|link| resolved(folder_of(&link)).join("nvcc"));
+        let real = fs::canonicalize(nvcc).ok()?;
+        std::iter::once(real).chain(links).find_map(|nvcc| {
+            let root = nvcc.parent()?.parent()?;
+            Toolkit::debian(root)
+                .or_else(|| Toolkit::behind_hpc_wrapper(root))
+                .or_else(|| Toolkit::self_contained(root, &nvcc))
+        })
     }
 
     fn new(
@@ -88,6 +116,7 @@ impl Toolkit {
             root: root.to_owned(),
             layout,
             nvcc: nvcc.to_owned(),
+            script: None,
             include_dirs: vec![include],
             library_dirs: vec![lib],
             wheels: Default::default(),
@@ -213,13 +242,10 @@ impl Toolkit {
         if self.include_dirs.contains(&include) {
             return None;
         }
-        Toolkit::new(
-            &self.root,
-            self.layout,
-            &self.nvcc,
-            include,
-            library_dir_in(&top)?,
-        )
+        let lib = library_dir_in(&top)?;
+        let mut toolkit = Toolkit::new(&self.root, self.layout, &self.nvcc, include, lib)?;
+        toolkit.script = self.script.clone();
+        Some(toolkit)
     }
 }
 

@@ -11,8 +11,10 @@ pub mod known_gpus;
 mod layout;
 pub mod names;
 pub mod removed;
+pub mod script;
 pub mod selection;
 pub mod standalone;
+pub mod stub;
 pub mod supplier;
 pub mod thrust1;
 mod wheels;
@@ -39,8 +41,10 @@ pub use layout::{Layout, REAL_NVCC_IN_VIEW};
 pub struct Toolkit {
     pub root: PathBuf,
     pub layout: Layout,
-    /// With symlinks resolved: nvcc finds its files from the path that it is run by.
+    /// The path in the toolkit's own `bin`. nvcc finds its files from the path that it is run by.
     pub nvcc: PathBuf,
+    /// The script that the user has in place of nvcc, if the toolkit was found through one.
+    pub script: Option<script::Script>,
     /// nvcc searches only the first of each list unasked.
     pub include_dirs: Vec<PathBuf>,
     pub library_dirs: Vec<PathBuf>,
@@ -53,6 +57,13 @@ pub struct Toolkit {
 }
 
 impl Toolkit {
+    /// The program that compiles: nvcc, or the user's script for it.
+    pub fn compiler(&self) -> &Path {
+        self.script
+            .as_ref()
+            .map_or(&self.nvcc, |script| &script.path)
+    }
+
     /// Every folder of its headers, in the order in which they are searched.
     fn header_dirs(&self) -> Vec<PathBuf> {
         let cccl = self.include_dirs[0].join("cccl");
@@ -131,7 +142,7 @@ impl Toolkit {
     }
 
     fn run_nvcc(&self, words: &[&OsStr]) -> Result<Outcome> {
-        let mut command = compiler_command(&self.nvcc);
+        let mut command = compiler_command(self.compiler());
         command.args(words);
         // A wrong flag in these would fail every question.
         let unset = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].map(|name| (name, None));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::paths::{entries, user_data};
-use crate::store::{link, name, stamp, write};
+use crate::store::{link, name, stamp, writable, write};
 use crate::text::{file_name, os};
 
 /// Holds the stamps that the folders had when the selection was made.
@@ -15,7 +15,11 @@ const STAMPS: &str = ".selected-from";
 /// Where a selection from `sources` is kept. Dependency files and run paths name it, so it depends
 /// on nothing else.
 pub fn folder(label: &str, sources: &[PathBuf]) -> Result<PathBuf> {
-    Ok(user_data()?.join("selections").join(name(label, sources)))
+    let name = format!("selections/{}", name(label, sources));
+    match user_data().map(|data| data.join(&name)) {
+        Ok(usual) if usual.join(STAMPS).exists() => Ok(usual),
+        _ => writable(&name),
+    }
 }
 
 /// Makes `selection`, unless it is up to date. Of two entries with one name, the first is taken.

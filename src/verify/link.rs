@@ -234,8 +234,9 @@ impl Facts<'_> {
         linked: &[(&[u8], &Path)],
     ) -> Graph<'static> {
         let folder = |(_, path): &(_, &Path)| folder_of(&resolved(path)).to_owned();
-        let mut folders: Vec<_> = linked.iter().map(folder).collect();
-        folders.retain(|folder| !folder.ends_with("stubs") && !self.is_system_folder(folder));
+        let is_real = |(_, path): &&(_, &Path)| !crate::toolkit::stub::is_for_linking_only(path);
+        let mut folders: Vec<_> = linked.iter().filter(is_real).map(folder).collect();
+        folders.retain(|folder| !self.is_system_folder(folder));
         folders.extend(self.toolkit.iter().flat_map(|one| one.library_dirs.clone()));
         folders.extend(loader::library_path_from_environment());
         self.loader.load(graph.nodes[0].clone(), &folders)

@@ -13,7 +13,8 @@ use crate::diagnostic::{Finding, Kind, Subject};
 use crate::loader::{Attempt, Candidate, Edge, Graph, Loader, Via};
 use crate::paths::{folder_of, resolved, same_file};
 use crate::text::{file_name, joined, os, pasteable, shown};
-use crate::toolkit::{Toolkit, driver_stub, names};
+use crate::toolkit::stub::is_stub;
+use crate::toolkit::{Toolkit, names};
 
 pub struct Check<'a, 'f> {
     pub loader: &'a Loader<'f>,
@@ -270,14 +271,8 @@ impl<'f> Check<'_, 'f> {
 }
 
 fn stub(graph: &Graph) -> Option<Finding> {
-    let (index, _) = graph.files().find(|&(index, file)| {
-        let name = file.soname.unwrap_or_default();
-        let is_driver = names::is_driver_library(name) && name.ends_with(b".so.1");
-        let is_in_stubs = || folder_of(&resolved(&graph.nodes[index].path)).ends_with("stubs");
-        index != graph.root
-            && ((is_driver && driver_stub::is_stub(file))
-                || (names::is_toolkit_library(name) && is_in_stubs()))
-    })?;
+    let mut libraries = graph.files().filter(|&(index, _)| index != graph.root);
+    let (index, _) = libraries.find(|&(index, file)| is_stub(&graph.nodes[index].path, file))?;
     let node = &graph.nodes[index];
     let (path, folder) = (shown(&node.path), shown(folder_of(&node.path)));
     let message = format!("the loader picks {path}, which is a stub for linking only");

@@ -132,7 +132,8 @@ fn nvrtc_finds_its_builtins() {
         p.write("jit.c", source)
             .sh("cudald jit.c -lnvrtc -o app && ./app")
             .is_silent();
-        has_a_run_path_if_needed(p, "app");
+        // The name of the builtins holds the toolkit's minor version.
+        p.dynamic("app").never_says("builtins");
     });
 }
 

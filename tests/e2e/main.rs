@@ -13,6 +13,7 @@ mod faults;
 mod layers;
 mod link;
 mod loader;
+mod machines;
 mod manual;
 mod old_lines;
 mod old_sources;

@@ -8,7 +8,7 @@ use super::attempt::Attempt;
 use crate::args::{Audience, Invocation, Role};
 use crate::error::Result;
 use crate::host::Family;
-use crate::host::mpi::Mpi;
+use crate::host::mpi::{Mpi, is_open_mpi};
 use crate::inspect::project;
 use crate::text::{joined, list};
 
@@ -94,7 +94,7 @@ fn machines_mpi(attempt: &Attempt) -> Option<(Mpi, Vec<OsString>)> {
     };
     missing.retain(is_replaced);
     let takes_handle = |name: &&str| name.starts_with("MPI_") && !WITHOUT_HANDLES.contains(name);
-    let is_same = match mpi.is_open_mpi {
+    let is_same = match is_open_mpi() {
         true => has("ompi_") || !undefined.iter().any(takes_handle),
         false => !has("ompi_"),
     };

@@ -11,7 +11,7 @@ use crate::args::Language;
 use crate::diagnostic::Note;
 use crate::driver::context::Context;
 use crate::error::Result;
-use crate::host::order::Origin;
+use crate::host::precedence::Origin;
 use crate::plan::link::Changes;
 use crate::retry::{Stage, Verdict, settle_from};
 

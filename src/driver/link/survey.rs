@@ -12,7 +12,7 @@ use crate::binary::{self, REGISTER_PREFIX};
 use crate::driver::context::Context;
 use crate::error::{IoContext, Result};
 use crate::exec::Outcome;
-use crate::inspect::completion::{self, Allowed, Completion, CxxRuntime, Library};
+use crate::inspect::missing_libraries::{self, Allowed, CxxRuntime, Library, LibraryAdder};
 use crate::inspect::packaging::Packaging;
 use crate::inspect::rpath::{Destination, Needed, Search};
 use crate::inspect::{Content, Input, Referrer, Resolution, tentative, wrapper_of};
@@ -102,22 +102,22 @@ impl<'a> Surveyor<'a> {
         let (link, family) = (&*files.link, files.linker.compiler.family);
         let allowed =
             additions::allowed(self.line, link, policy, family, changes.resolves_undefined);
-        let mut completion = Completion {
+        let mut adder = LibraryAdder {
             finder: &files.finder,
             library_really_needs: &|library, symbol| files.library_really_needs(library, symbol),
             resolution,
             additions: Vec::new(),
         };
-        self.add_toolkit_libraries(&mut completion, &allowed, &facts);
-        let is_cuda = self.is_cuda(&completion.resolution);
-        let before_runtime = completion.resolution.inputs.len();
-        self.add_cxx_runtime(&mut completion, allowed.cxx_runtime, is_cuda);
+        self.add_toolkit_libraries(&mut adder, &allowed, &facts);
+        let is_cuda = self.is_cuda(&adder.resolution);
+        let before_runtime = adder.resolution.inputs.len();
+        self.add_cxx_runtime(&mut adder, allowed.cxx_runtime, is_cuda);
         let cxx_runtime = match is_cuda {
             true => Vec::new(),
-            false => completion.resolution.inputs[before_runtime..].to_vec(),
+            false => adder.resolution.inputs[before_runtime..].to_vec(),
         };
         if is_cuda && allowed.toolkit_libraries && !policy.is_probe {
-            facts.lacks_openmp_flag = completion.add_openmp_runtime();
+            facts.lacks_openmp_flag = adder.add_openmp_runtime();
         }
         facts.retired = files.retired_libraries(is_cuda);
         let mut not_found = files.inputs.not_found.clone();
@@ -128,12 +128,12 @@ impl<'a> Surveyor<'a> {
                 .all(|(left_out, _)| left_out != request)
         });
         if is_cuda && changes.merges_c_variables {
-            facts.tentative = tentative::find(&completion.resolution);
+            facts.tentative = tentative::find(&adder.resolution);
         }
-        self.add_drivers(&mut completion);
-        facts.additions = completion.additions;
+        self.add_drivers(&mut adder);
+        facts.additions = adder.additions;
 
-        let resolution = completion.resolution;
+        let resolution = adder.resolution;
         let needed = self.needed(&resolution);
         facts.has_shared_runtime = needed.iter().any(|one| names::stem(one.name) == b"cudart");
         if is_cuda && policy.settings.run_paths.0 && !files.link.is_partial {
@@ -152,6 +152,7 @@ impl<'a> Surveyor<'a> {
                     },
                     link,
                     output: files.output,
+                    inputs: &resolution.inputs,
                     finder: &files.finder,
                     loader: &files.loader,
                     toolkit,
@@ -202,7 +203,7 @@ impl<'a> Surveyor<'a> {
         resolution
     }
 
-    fn add_toolkit_libraries(&self, completion: &mut Completion, allowed: &Allowed, facts: &Facts) {
+    fn add_toolkit_libraries(&self, adder: &mut LibraryAdder, allowed: &Allowed, facts: &Facts) {
         if facts
             .device_link
             .as_ref()
@@ -210,12 +211,12 @@ impl<'a> Surveyor<'a> {
             && allowed.cudadevrt
             && let Some(toolkit) = self.toolkit()
         {
-            completion.add_cudadevrt(toolkit);
+            adder.add_cudadevrt(toolkit);
         }
-        if allowed.repeats_toolkit_libraries {
-            completion.repeat_late_toolkit_libraries();
+        if allowed.completes_toolkit_libraries {
+            adder.repeat_late_toolkit_libraries();
         }
-        completion.add_toolkit_libraries(allowed, || self.toolkit());
+        adder.add_toolkit_libraries(allowed, || self.toolkit());
     }
 
     fn is_cuda(&self, resolution: &Resolution) -> bool {
@@ -241,17 +242,17 @@ impl<'a> Surveyor<'a> {
             matches!(input.content, Content::Opaque) && binary::load(&input.path).is_ok_and(is_cxx)
         };
         self.line.has_language(Language::Cxx)
-            || completion::has_cxx(resolution)
+            || missing_libraries::has_cxx(resolution)
             || resolution.inputs.iter().any(is_cxx_bitcode)
     }
 
     /// What a C++ compiler would have linked by itself.
-    fn add_cxx_runtime(&self, completion: &mut Completion, allowed: CxxRuntime, is_cuda: bool) {
+    fn add_cxx_runtime(&self, adder: &mut LibraryAdder, allowed: CxxRuntime, is_cuda: bool) {
         let is_wanted = match allowed {
             CxxRuntime::Never => false,
             CxxRuntime::ForCuda => is_cuda,
             CxxRuntime::ForCudaOrCxx => {
-                is_cuda || (!self.changes.omits_cxx_runtime && self.has_cxx(&completion.resolution))
+                is_cuda || (!self.changes.omits_cxx_runtime && self.has_cxx(&adder.resolution))
             }
         };
         if !is_wanted {
@@ -260,42 +261,40 @@ impl<'a> Surveyor<'a> {
         let cxx = cxx_library(self.line);
         // libtool and CMake learn a C++ compiler's libraries from a verbose link that needs none.
         let is_asked = self.policy.is_probe && self.line.has(&["-v"]);
-        let hides_needs = completion.resolution.is_uncertain || is_asked;
+        let hides_needs = adder.resolution.is_uncertain || is_asked;
         let is_named = self
             .line
             .with_role(Role::Library)
             .any(|arg| arg.value == cxx);
         let adds_unseen = hides_needs && !is_named && self.files.link.has_default_libraries;
         for name in [cxx, "m"] {
-            let mut state: State = completion.if_needed();
+            let mut state: State = adder.if_needed();
             if name == cxx && self.line.has(&["-static-libstdc++"]) {
                 state.linkage = Linkage::Static;
             }
-            if !completion.add_if_useful(name, state)
+            if !adder.add_if_useful(name, state)
                 && adds_unseen
-                && !completion.files_of(&Library::Named(name), state).is_empty()
+                && !adder.files_of(&Library::Named(name), state).is_empty()
             {
                 let reason = format!(
                     "-l{name} is added, for what code that cudald cannot read yet may need of it"
                 );
-                completion.add(Library::Named(name), state, reason);
+                adder.add(Library::Named(name), state, reason);
             }
         }
     }
 
-    fn add_drivers(&self, completion: &mut Completion) {
+    fn add_drivers(&self, adder: &mut LibraryAdder) {
         for &name in &self.changes.drivers {
             if let Some(path) = self.files.drivers.library(name)
                 && let Some(file) = binary::open_linked(&path)
-                && let Some(symbol) = completion
-                    .resolution
-                    .find_undefined(|it, _| file.defines(it))
+                && let Some(symbol) = adder.resolution.find_undefined(|it, _| file.defines(it))
             {
                 let reason = format!(
                     "lib{name} is added: the link failed without it, and it defines {}",
                     shown(os(symbol))
                 );
-                completion.add(Library::File(path), completion.if_needed(), reason);
+                adder.add(Library::File(path), adder.if_needed(), reason);
             }
         }
     }

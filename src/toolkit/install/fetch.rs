@@ -1,4 +1,4 @@
-//! Runs pip or conda, and tells from its messages why it failed.
+//! Runs pip, uv or conda, and tells from its messages why it failed.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ enum Cause {
     NoSuchPackage,
 }
 
-/// What pip, conda and mamba say. Offline, they go on to report no such package, so that is last.
+/// What pip, uv, conda and mamba say. Offline, they go on to report no such package, so that is last.
 #[rustfmt::skip]
 const CAUSES: &[(Cause, &[&str])] = &[
     (Cause::Storage(ErrorKind::StorageFull), &["No space left on device", "NoSpaceLeftError",
@@ -33,9 +33,9 @@ const CAUSES: &[(Cause, &[&str])] = &[
     (Cause::Storage(ErrorKind::QuotaExceeded), &["Disk quota exceeded"]),
     (Cause::Storage(ErrorKind::FileTooLarge), &["File too large"]),
     (Cause::Network, &["after connection broken by", "Max retries exceeded", "Read timed out",
-        "CondaHTTPError", "Download error"]),
+        "CondaHTTPError", "Download error", "error sending request"]),
     (Cause::NoSuchPackage, &["No matching distribution", "ResolutionImpossible",
-        "Could not solve", "PackagesNotFoundError", "UnsatisfiableError"]),
+        "Could not solve", "PackagesNotFoundError", "UnsatisfiableError", "No solution found"]),
 ];
 
 /// Whether the packages were found. Any other failure is an error.
@@ -76,30 +76,21 @@ impl Pip<'_> {
     pub fn try_install(&self, words: &[impl AsRef<str>]) -> Result<Option<PathBuf>> {
         let target = self.work.join("packages");
         let _ = std::fs::remove_dir_all(&target);
-        let run_pip = "import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=True)";
-        let mut pip = script(&python_with_pip()?, run_pip);
-        pip.args(["install", "--only-binary=:all:"])
-            .arg("--disable-pip-version-check");
-        // The user's index and proxy hold. Their settings for where and what to install do not.
-        pip.args(["--prefix=", "--target"]).arg(&target);
-        pip.args(words.iter().map(AsRef::as_ref));
-        for name in [
-            "PIP_USER",
-            "PIP_REQUIRE_VIRTUALENV",
-            "PIP_REQUIRE_HASHES",
-            "PIP_NO_DEPS",
-            "PIP_QUIET",
-        ] {
-            pip.env(name, "0");
-        }
-        pip.env("PIP_ROOT", "/").env("PIP_CONSTRAINT", "/dev/null");
-        pip.env("TMPDIR", self.work)
-            .env("PIP_ROOT_USER_ACTION", "ignore");
-        let outcome = match self.is_quiet {
-            true => pip.capture()?,
-            false => pip.run_and_keep_messages()?,
+        let (tool, mut command) = match (python_with_pip(), which::which("uv")) {
+            (Some(python), _) => ("pip", pip_install(&python)),
+            (None, Ok(uv)) => ("uv", uv_install(&uv, self.work)),
+            (None, Err(_)) => return Err(no_installer()),
         };
-        Ok(judge(&outcome, "pip", "its index")?.then_some(target))
+        command
+            .args(["--only-binary=:all:", "--target"])
+            .arg(&target);
+        command.args(words.iter().map(AsRef::as_ref));
+        command.env("TMPDIR", self.work);
+        let outcome = match self.is_quiet {
+            true => command.capture()?,
+            false => command.run_and_keep_messages()?,
+        };
+        Ok(judge(&outcome, tool, "its index")?.then_some(target))
     }
 
     pub fn install(&self, requirements: &[impl AsRef<str>]) -> Result<PathBuf> {
@@ -114,6 +105,44 @@ impl Pip<'_> {
     }
 }
 
+/// The user's index and proxy hold. Their settings for where and what to install do not.
+fn pip_install(python: &Path) -> Command {
+    let run_pip = "import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=True)";
+    let mut pip = script(python, run_pip);
+    pip.args(["install", "--disable-pip-version-check", "--prefix="]);
+    for name in [
+        "PIP_USER",
+        "PIP_REQUIRE_VIRTUALENV",
+        "PIP_REQUIRE_HASHES",
+        "PIP_NO_DEPS",
+        "PIP_QUIET",
+    ] {
+        pip.env(name, "0");
+    }
+    pip.env("PIP_ROOT", "/").env("PIP_CONSTRAINT", "/dev/null");
+    pip.env("PIP_ROOT_USER_ACTION", "ignore");
+    pip
+}
+
+/// uv works in `work`, so that it takes no settings and no Python from the current project. It
+/// copies, since a toolkit must outlive `uv cache clean`.
+fn uv_install(uv: &Path, work: &Path) -> Command {
+    let mut command = Command::new(uv);
+    command
+        .args(["pip", "install", "--link-mode=copy", "--directory"])
+        .arg(work);
+    let limits = ["UV_CONSTRAINT", "UV_OVERRIDE", "UV_REQUIRE_HASHES"];
+    command.environment.extend(limits.map(|name| (name, None)));
+    command
+}
+
+fn no_installer() -> Error {
+    Error::message(
+        "there is no uv, and no python3 on PATH has pip, so nothing was installed\n  help: install \
+         either; Debian and Ubuntu get pip with `sudo apt install python3-pip`",
+    )
+}
+
 /// PYTHONPATH often names the current folder by accident, with an empty entry.
 fn script(python: &Path, code: &str) -> Command {
     let mut path = list_from_variable("PYTHONPATH");
@@ -124,16 +153,11 @@ fn script(python: &Path, code: &str) -> Command {
 }
 
 /// An environment that uv has made has no pip, but a Python further along PATH may.
-fn python_with_pip() -> Result<PathBuf> {
+fn python_with_pip() -> Option<PathBuf> {
     let has_pip = |python: &PathBuf| {
         let asked = script(python, "import pip").capture();
         asked.is_ok_and(|outcome| outcome.is_success())
     };
     let mut pythons = which::which_all("python3").into_iter().flatten();
-    pythons.find(has_pip).ok_or_else(|| {
-        Error::message(
-            "no python3 on PATH has pip, and nothing was installed\n  help: install it, on Debian \
-             and Ubuntu with `sudo apt install python3-pip`",
-        )
-    })
+    pythons.find(has_pip)
 }

@@ -218,7 +218,10 @@ fn add_parts(toolkit: Toolkit, request: &Request, pip: &Pip) -> Result<Toolkit> 
         };
         faults.push((
             fetched == Fetched::NeverReleased && !request.parts.contains(part),
-            format!("{fault} for CUDA {version}"),
+            match std::env::consts::ARCH {
+                "x86_64" => format!("{fault} for CUDA {version}"),
+                processor => format!("{fault} for CUDA {version} on {processor}"),
+            },
         ));
     }
     let mut text = list(faults.iter().map(|(_, fault)| fault));

@@ -57,9 +57,7 @@ fn is_another_library(linked: &Path, loaded: &Path) -> bool {
     let real = resolved(linked);
     // A stub and libtool's uninstalled library are linked in place of the real one, and within one
     // folder the SONAME's symlink decides.
-    let is_meant = ["stubs", ".libs"]
-        .iter()
-        .any(|name| folder_of(&real).ends_with(name))
+    let is_meant = folder_of(&real).ends_with(".libs")
         || [linked, &real]
             .iter()
             .any(|path| same_file(folder_of(path), folder_of(loaded)));
@@ -68,6 +66,7 @@ fn is_another_library(linked: &Path, loaded: &Path) -> bool {
     !is_meant
         && !is_compilers
         && !same_file(linked, loaded)
+        && !crate::toolkit::stub::is_for_linking_only(linked)
         && binary::load(linked).ok() != binary::load(loaded).ok()
 }
 

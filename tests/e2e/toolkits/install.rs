@@ -2,7 +2,7 @@
 
 use super::parts::{INDEX, OFFLINE, advised_command, with_wheels};
 use crate::diagnoses::{Builds, Findings};
-use crate::support::{Project, system_lacks};
+use crate::support::{Project, has, system_lacks};
 
 #[test]
 fn old_thrust_comes_by_default_or_alone_and_a_default_that_fails_is_a_note() {
@@ -100,4 +100,22 @@ fn the_help_for_a_library_without_headers_works() {
     failed.finds_only("error[library-not-found]", &["-lculibos"]);
     let advised = advised_command(&failed);
     p.sh(&format!("{OFFLINE}; {advised}; {build}; ./a.out"));
+}
+
+#[test]
+fn uv_installs_where_no_python_has_pip() {
+    if !has(&["uv"]) {
+        return;
+    }
+    let p = Project::new(None).with_thrust1();
+    p.sh(INDEX);
+    p.sh("python3 -m venv --without-pip bare; ln -s $(command -v uv) bare/bin");
+    let install = "PATH=$PWD/bare/bin:$PWD/../bin UV_OFFLINE=1 UV_FIND_LINKS=$PWD/index \
+        cudald toolkit install";
+    p.sh(&format!("{install} 13.0 cufft"));
+    p.sh("cd ~/.local/share/cudald/toolkits/13.0/nvidia/cu13; ls bin/nvcc include/cufft.h");
+    p.fails(&format!("{install} 13.9"))
+        .says("index does not have");
+    p.fails(&format!("rm bare/bin/uv; {install} 13.1"))
+        .says("there is no uv");
 }

@@ -15,6 +15,7 @@ pub enum Origin {
     CxxSetting,
     AppendFlags,
     PrependFlags,
+    NvccScript,
     CcbinVariable,
     CcSetting,
     NvccsDefault,
@@ -23,12 +24,13 @@ pub enum Origin {
 }
 
 impl Origin {
-    pub const ALL: [Origin; 9] = [
+    pub const ALL: [Origin; 10] = [
         Origin::CcbinOnLine,
         Origin::NamedOnLine,
         Origin::CxxSetting,
         Origin::AppendFlags,
         Origin::PrependFlags,
+        Origin::NvccScript,
         Origin::CcbinVariable,
         Origin::CcSetting,
         Origin::NvccsDefault,
@@ -53,6 +55,7 @@ impl fmt::Display for Origin {
             Origin::CxxSetting => "the setting cxx",
             Origin::AppendFlags => "-ccbin in NVCC_APPEND_FLAGS",
             Origin::PrependFlags => "-ccbin in NVCC_PREPEND_FLAGS",
+            Origin::NvccScript => "-ccbin in a script that runs nvcc",
             Origin::CcbinVariable => "NVCC_CCBIN",
             Origin::CcSetting => "the setting cc",
             Origin::NvccsDefault => "nvcc's own default",

@@ -15,8 +15,9 @@ use crate::toolkit::{Toolkit, names};
 
 /// What may be added to a line.
 pub struct Allowed {
-    /// A toolkit library that stands before the code that needs it is named again.
-    pub repeats_toolkit_libraries: bool,
+    /// A toolkit library that the line names is made to work: it is named again if it stands before
+    /// the code that needs it, and the static runtime gets the parts of glibc that it needs.
+    pub completes_toolkit_libraries: bool,
     /// Never `Auto`.
     pub cudart: Cudart,
     pub cudadevrt: bool,
@@ -33,7 +34,7 @@ pub enum CxxRuntime {
 
 impl Allowed {
     pub const NOTHING: Allowed = Allowed {
-        repeats_toolkit_libraries: false,
+        completes_toolkit_libraries: false,
         cudart: Cudart::None,
         cudadevrt: false,
         toolkit_libraries: false,
@@ -69,7 +70,7 @@ pub fn has_cxx(resolution: &Resolution) -> bool {
 }
 
 /// Adds libraries to the model of a link, and remembers them for its line.
-pub struct Completion<'a> {
+pub struct LibraryAdder<'a> {
     pub finder: &'a Finder,
     /// Whether a shared library's own dependencies leave a symbol undefined.
     pub library_really_needs: &'a dyn Fn(&Input, &[u8]) -> bool,
@@ -77,7 +78,7 @@ pub struct Completion<'a> {
     pub additions: Vec<Addition>,
 }
 
-impl Completion<'_> {
+impl LibraryAdder<'_> {
     /// The output names the library whether or not the linker sees a need.
     fn always(&self) -> State {
         State {
@@ -160,9 +161,7 @@ impl Completion<'_> {
         allowed: &Allowed,
         toolkit: impl Fn() -> Option<&'t Toolkit>,
     ) {
-        let mut has_static_runtime = false;
         while let Some((path, symbol)) = self.next_toolkit_library(allowed, &toolkit) {
-            has_static_runtime |= file_name(&path) == b"libcudart_static.a";
             let reason = format!(
                 "{} is added: it defines {}",
                 shown(os(file_name(&path))),
@@ -170,7 +169,10 @@ impl Completion<'_> {
             );
             self.add(Library::File(path), self.always(), reason);
         }
-        if has_static_runtime {
+        let is_static_runtime = |input: &Input| file_name(&input.path) == b"libcudart_static.a";
+        if allowed.completes_toolkit_libraries
+            && self.resolution.inputs.iter().any(is_static_runtime)
+        {
             let reason =
                 "-lrt -lpthread -ldl are added: the static runtime needs them before glibc 2.34";
             for name in ["rt", "pthread", "dl"] {
