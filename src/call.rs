@@ -55,6 +55,7 @@ pub const START_NAME: &str = "cudald-start";
 
 const OWN_COMMANDS: &[&str] = &[
     "check",
+    "bundle",
     "doctor",
     "run",
     "env",

@@ -3,6 +3,7 @@
 
 mod args;
 mod binary;
+mod bundle;
 mod call;
 mod catalogue;
 mod cli;

@@ -156,6 +156,13 @@ impl<'a> Linked<'a> {
         device
     }
 
+    /// Returns the section that holds string constants. It is empty without section headers.
+    pub fn constants(&self) -> &'a [u8] {
+        let mut sections = self.elf.named_sections();
+        let found = sections.find(|(name, _)| name.starts_with(b".rodata\0"));
+        found.map_or(&[], |(_, section)| self.elf.contents(&section))
+    }
+
     fn version_index(&self, symbol: usize) -> u16 {
         self.elf
             .half(self.version_of_symbol, symbol * 2)

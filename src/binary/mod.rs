@@ -5,10 +5,6 @@ mod archive;
 mod contents;
 mod device;
 mod device_symbols;
-#[cfg_attr(
-    not(test),
-    expect(dead_code, reason = "`fix` and `bundle` are its users")
-)]
 pub mod edit;
 mod elf;
 pub mod fatbin;

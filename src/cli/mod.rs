@@ -51,6 +51,15 @@ struct Cli {
 enum Own {
     /// Say whether programs and libraries will load and run, without running them
     Check(check::Arguments),
+    /// Copy programs and libraries, with all that they need, into a folder that works anywhere
+    Bundle {
+        /// Programs and shared libraries, including the plugins that they open
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<std::path::PathBuf>,
+        /// The folder to write `bin` and `lib` into
+        #[arg(long, short, value_name = "FOLDER")]
+        output: std::path::PathBuf,
+    },
     /// Show the toolkits, compiler, driver and settings, and try a small build
     Doctor,
     /// Run a whole build with cudald in place of every compiler
@@ -105,6 +114,9 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
     let view = || View::open(&Settings::load(&[])?);
     match cli.command {
         Own::Check(arguments) => check::run(&arguments),
+        Own::Bundle { files, output } => {
+            answer(crate::bundle::make(&files, &output, &Settings::load(&[])?)?)
+        }
         Own::Doctor => doctor::run(&Settings::load(&[])?),
         Own::Run { command } => {
             let mut settings = Settings::load(&[])?;

@@ -18,6 +18,12 @@ pub use leftovers::Guard;
 pub use process::Outcome;
 pub use scratch::Scratch;
 
+/// Removes `folder` and all that it holds when the guard is dropped, or a signal ends cudald.
+pub fn guard_folder(folder: &Path) -> Guard {
+    signals::watch();
+    Guard::for_folder(folder)
+}
+
 /// Removes `output` unless the guard is kept, if a step has touched it by then.
 pub fn guard_output(output: &Path) -> Guard {
     signals::watch();

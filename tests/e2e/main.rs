@@ -4,6 +4,7 @@
 mod support;
 
 mod build_systems;
+mod bundle;
 mod caching;
 mod check;
 mod compile;
