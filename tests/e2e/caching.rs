@@ -194,6 +194,25 @@ fn ccache_in_front_of_cudald_sees_its_settings() {
 }
 
 #[test]
+fn ccache_in_depend_mode_never_returns_an_object_of_other_settings() {
+    let Some(cached) = Cached::new(Tool::Ccache, Toolkit::pip()) else {
+        return;
+    };
+    cached.edit("n.c", "#include \"host.h\"\nint n;\n");
+    cached.edit("Makefile", "n.o: ; $(CC) -MD -c n.c\n-include n.d\n");
+    let build = |how: &str| format!("rm -f n.o; export CCACHE_DEPEND=1; {how} make -s; nm n.o");
+    let in_front = "CC='ccache cudald'";
+    cached.sh(&build(in_front)).says(" B n").has_notes(1);
+    cached
+        .sh(&build(&format!("CUDALD_FLAGS=-fcommon {in_front}")))
+        .says(" C n");
+    cached.sh("make -q; touch -d '+1 hour' host.h; if make -q; then exit 1; fi");
+    cached.edit("host.h", "");
+    let as_launcher = build("CC=cudald CUDALD_LAUNCHER=ccache");
+    cached.misses(&as_launcher).hits(&as_launcher);
+}
+
+#[test]
 fn sccache_in_front_of_cudald_sees_its_settings() {
     sees_cudalds_settings_and_the_host_pass(Tool::Sccache, "sccache");
 }
