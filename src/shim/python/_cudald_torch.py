@@ -23,6 +23,10 @@ REMOVED = {
     "torch.utils.cpp_extension",
 }
 
+# Set once setup.py has been told of a GPU.
+start_again: Callable[[BaseException], None] | None = None
+first_folder = os.path.realpath("/proc/self/cwd")
+
 
 def record(topic: str, text: str) -> None:
     """Adds to the build's summary, in the form of diagnostic/build_log.rs."""
@@ -35,8 +39,56 @@ def record(topic: str, text: str) -> None:
         pass
 
 
+class UnknownProperty(AttributeError):
+    """Raised for a property of the assumed GPU that does not follow from its architecture."""
+
+
+class AssumedProperties:
+    """Stands for the result of get_device_properties. No size or count is made up."""
+
+    def __init__(self, major: int, minor: int) -> None:
+        self.major, self.minor, self.warp_size = major, minor, 32
+        self.name = f"assumed GPU (sm_{major}{minor})"
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __getattr__(self, name: str) -> Any:
+        raise UnknownProperty(f"only a real GPU has `{name}`")
+
+
+def is_about_the_gpu(error: BaseException, trace: TracebackType | None) -> bool:
+    """Whether the program has died because it needs more of a GPU than its architecture."""
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    module = trace.tb_frame.f_globals.get("__name__", "") if trace else ""
+    return isinstance(error, UnknownProperty) or f"{module}.".startswith("torch.cuda.")
+
+
+def restarter() -> Callable[[BaseException], None]:
+    """Returns a function that runs this Python again, and lets it see that there is no GPU."""
+    environment = {name: value for name, value in os.environ.items() if name != ASSUMED}
+
+    def restart(error: BaseException) -> None:
+        note = (
+            f"setup.py needs a real GPU ({error}), so it runs again and is told that there is "
+            "none; it may leave its kernels out"
+        )
+        print(f"cudald: note: {note}", file=sys.stderr, flush=True)
+        record("n", note)
+        sys.stdout.flush()
+        with open("/proc/self/cmdline", "rb") as line:
+            words = line.read().split(b"\0")[:-1]
+        os.chdir(first_folder)
+        os.execve(sys.executable, words, environment)
+
+    return restart
+
+
 def explain(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-    """Names what torch has removed, for a program that has died of it."""
+    """Handles the exception that ends a program, and names what torch has removed."""
+    if start_again and is_about_the_gpu(error, trace):
+        start_again(error)
     outer_hook(kind, error, trace)
     if isinstance(error, (ImportError, AttributeError)):
         for name, fix in REMOVED.items():
@@ -81,7 +133,7 @@ def has_kernels(project: str) -> bool:
 
 def assume_gpu(cuda: Any, project: str) -> None:
     """Has the project's own files see one GPU. torch itself and other packages get the truth."""
-    is_available, is_told = cuda.is_available, False
+    is_available = cuda.is_available
 
     def capability() -> tuple[int, int]:
         import re
@@ -91,12 +143,12 @@ def assume_gpu(cuda: Any, project: str) -> None:
         return int(first[1]), int(first[2])
 
     def is_assumed() -> bool:
-        nonlocal is_told
+        global start_again
         asker = os.path.relpath(next(callers())[0], project).split(os.sep)
         if {"..", "site-packages"} & set(asker) or not running_project() or is_available():
             return False
-        if not is_told:
-            is_told = True
+        if not start_again:
+            start_again = restarter()
             os.environ[ARCHITECTURES] = os.environ.get(ARCHITECTURES) or os.environ[ASSUMED]
             note = (
                 "torch sees no GPU, but setup.py was told of one, so that it builds its kernels "
@@ -109,7 +161,9 @@ def assume_gpu(cuda: Any, project: str) -> None:
     def answer(name: str, assumed: Callable[[], object]) -> None:
         import functools
 
-        real = getattr(cuda, name)
+        real = getattr(cuda, name, None)
+        if real is None:
+            return
 
         @functools.wraps(real)
         def function(*arguments: object, **named: object) -> object:
@@ -121,6 +175,8 @@ def assume_gpu(cuda: Any, project: str) -> None:
     answer("device_count", lambda: 1)
     answer("current_device", lambda: 0)
     answer("get_device_capability", capability)
+    answer("get_device_properties", lambda: AssumedProperties(*capability()))
+    answer("get_device_name", lambda: AssumedProperties(*capability()).name)
 
 
 def after_import(torch: Any) -> None:

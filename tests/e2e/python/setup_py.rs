@@ -7,6 +7,8 @@ const CUDA: &str = "def is_available(): return False
 def device_count(): return 0
 def current_device(): raise RuntimeError
 def get_device_capability(device=None): raise RuntimeError
+def get_device_properties(device=None): raise RuntimeError
+def mem_get_info(): raise RuntimeError('no driver')
 ";
 const ASKS: &str = "import torch\nprint(torch.cuda.is_available(), torch.sees_gpu())\n";
 const RUN: &str = "cudald run env/bin/python";
@@ -56,6 +58,26 @@ setuptools.setup(name='ext', py_modules=['train'])",
     p.try_sh(install).exits(1);
     p.sh(&format!("CUDAARCHS=90 cudald run {install}"))
         .says_once("mended: torch sees no GPU");
+}
+
+#[test]
+fn a_setup_py_that_needs_more_than_the_architecture_gets_the_truth() {
+    let (p, _) = with_torch();
+    p.write("ext/kernel.cu", "");
+    for (question, answer, notes) in [
+        ("get_device_properties(0).major", "9", 1),
+        ("get_device_properties(0).multi_processor_count", "none", 2),
+        ("mem_get_info()", "none", 2),
+    ] {
+        let text = format!(
+            "import os, torch\nos.chdir('ext')\n\
+             print(torch.cuda.{question} if torch.cuda.is_available() else 'none')"
+        );
+        p.write("ext/setup.py", text)
+            .sh(&format!("CUDAARCHS=90 {RUN} ext/setup.py"))
+            .prints(answer)
+            .has_notes(notes);
+    }
 }
 
 #[test]
