@@ -126,12 +126,11 @@ pub fn remembered(
         return ask();
     };
     let file = cache.join(name(topic, [program]));
-    // The answer's length shows a file that has been cut short. Earlier versions wrote none.
+    // The answer's length shows a file that has been cut short.
     let header = |answer: &str| format!("{} {stamp}", answer.len());
     if let Ok(stored) = fs::read_to_string(&file)
         && let Some((_, answer)) = stored.split_once('\n')
-        && (stored.starts_with(&header(answer))
-            || (stored.starts_with(&stamp) && answer.ends_with('\n')))
+        && stored.starts_with(&header(answer))
     {
         return Ok(answer.to_owned());
     }
@@ -139,4 +138,15 @@ pub fn remembered(
     // Without a cache, it is only asked again.
     let _ = write(&file, (header(&answer) + &answer).as_bytes());
     Ok(answer)
+}
+
+/// Returns true the first time that it is called with `topic` in this terminal session.
+pub fn is_first_in_session(topic: &str) -> bool {
+    let Some(file) = user_cache().map(|cache| cache.join(name("said", [topic]))) else {
+        return true;
+    };
+    let session = format!("{:?}", rustix::process::getsid(None));
+    let is_first = !fs::read(&file).is_ok_and(|stored| stored == session.as_bytes());
+    let _ = write(&file, session.as_bytes());
+    is_first
 }

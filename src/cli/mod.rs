@@ -111,6 +111,9 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
             };
         }
     };
+    if let Ok(settings) = Settings::load(&[]) {
+        settings.warn_of_ignored_files();
+    }
     let view = || View::open(&Settings::load(&[])?);
     match cli.command {
         Own::Check(arguments) => check::run(&arguments),

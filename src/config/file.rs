@@ -9,41 +9,40 @@ use toml::Spanned;
 
 use super::{Origin, Settings, Value, key_named};
 use crate::error::{Error, IoContext, Result};
+use crate::paths;
 use crate::text::shown;
-use crate::{diagnostic, paths};
 
 const FILE_NAME: &str = "cudald.toml";
 
-/// The user's file, then the nearest one upward that is safe to obey.
-pub fn trusted_files() -> Vec<PathBuf> {
+/// Returns the user's file, then the nearest one upward that is safe to obey. `ignored` gets a warning
+/// for each file that is passed over.
+pub fn trusted_files(ignored: &mut Vec<String>) -> Vec<PathBuf> {
     let users = paths::user_config()
         .map(|folder| folder.join(FILE_NAME))
         .filter(|path| path.is_file());
     let current = std::env::current_dir().unwrap_or_default();
-    let nearest = current
-        .ancestors()
-        .map(|folder| folder.join(FILE_NAME))
-        .find(|path| is_trusted(path));
+    let mut candidates = current.ancestors().map(|folder| folder.join(FILE_NAME));
+    let nearest = candidates.find(|path| {
+        let Some(file) = fs::metadata(path).ok().filter(|file| file.is_file()) else {
+            return false;
+        };
+        let reason = reason_to_distrust(path, &file);
+        ignored.extend(reason.map(|reason| format!("ignoring {}: {reason}", shown(path))));
+        reason.is_none()
+    });
     users.into_iter().chain(nearest).collect()
 }
 
 /// The file can name programs to run, so nobody else may have written it.
-fn is_trusted(path: &Path) -> bool {
-    let Some(file) = fs::metadata(path).ok().filter(|file| file.is_file()) else {
-        return false;
-    };
+fn reason_to_distrust(path: &Path, file: &fs::Metadata) -> Option<&'static str> {
     let foreign = |owner: u32| owner != 0 && owner != rustix::process::geteuid().as_raw();
-    let reason = if foreign(file.uid())
-        || fs::symlink_metadata(path).is_ok_and(|link| foreign(link.uid()))
-    {
-        "it belongs to another user"
+    if foreign(file.uid()) || fs::symlink_metadata(path).is_ok_and(|link| foreign(link.uid())) {
+        Some("it belongs to another user")
     } else if file.mode() & 0o002 != 0 {
-        "anyone may write to it (`chmod o-w` mends that)"
+        Some("anyone may write to it (`chmod o-w` mends that)")
     } else {
-        return true;
-    };
-    diagnostic::warning(format!("ignoring {}: {reason}", shown(path)));
-    false
+        None
+    }
 }
 
 pub fn read(path: &Path, settings: &mut Settings) -> Result<()> {

@@ -123,6 +123,8 @@ pub struct Settings {
     pub replace_compilers: Switch,
     /// What is wrong with CUDAARCHS. Other tools read it too, so it must not stop a build.
     pub unread_variable: Option<String>,
+    /// A warning for each cudald.toml that is not safe to obey.
+    pub ignored_files: Vec<String>,
     /// The keys that were set, with the value as written and its source.
     pub origins: BTreeMap<&'static str, (String, Origin)>,
 }
@@ -154,7 +156,7 @@ impl Settings {
     /// `options` are the line's `--cudald-` words.
     pub fn load(options: &[OsString]) -> Result<Self> {
         let mut settings = Settings::default();
-        for path in file::trusted_files() {
+        for path in file::trusted_files(&mut settings.ignored_files) {
             file::read(&path, &mut settings)?;
         }
         let from_cmake = settings.read_variable(
@@ -169,6 +171,24 @@ impl Settings {
             settings.read_option(option)?;
         }
         Ok(settings)
+    }
+
+    /// Warns of the files that were ignored, and keeps later compiles from repeating the warning.
+    pub fn warn_of_ignored_files(&self) {
+        for warning in &self.ignored_files {
+            crate::store::is_first_in_session(warning);
+            crate::diagnostic::warning(warning);
+        }
+    }
+
+    /// Warns of the files that were ignored, unless cudald has already done so in this terminal
+    /// session. A build has many compiles, and may run them without `cudald run`.
+    pub fn warn_of_ignored_files_once(&self) {
+        for warning in &self.ignored_files {
+            if crate::store::is_first_in_session(warning) {
+                crate::diagnostic::warning(warning);
+            }
+        }
     }
 
     fn read_variable(&mut self, key: &'static Key, name: String) -> Result<()> {

@@ -16,7 +16,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use crate::args::architectures::is_architecture_option;
-use crate::args::{Dialect, Invocation, Role, response};
+use crate::args::{Dialect, Invocation, Mode, Role, response};
 use crate::call::Persona;
 use crate::config::Settings;
 use crate::diagnostic;
@@ -51,6 +51,9 @@ pub fn run(persona: Persona, launcher: Vec<OsString>, words: Vec<OsString>) -> R
     // Builds parse the output of queries such as `--version`, often with stderr merged in.
     if !matches!(route, Route::Unchanged(_)) {
         context.reporter.notes(notes);
+    }
+    if !matches!(route, Route::Unchanged(_)) && line.mode >= Mode::Assembly && !policy.is_probe {
+        policy.settings.warn_of_ignored_files_once();
     }
     if line.raw == ["--version"] && matches!(persona, Persona::Itself | Persona::ItselfForCxx) {
         return print_versions(&toolchain);

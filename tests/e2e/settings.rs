@@ -66,9 +66,13 @@ fn mistakes_name_their_source() {
 fn a_file_that_others_could_have_written_is_ignored() {
     let p = Project::new(None);
     p.write("cudald.toml", "cc = 'gcc -DPLANTED'");
-    p.sh(&format!("chmod o+w cudald.toml; {SHOW_COMPILER}"))
-        .says("anyone may write to it")
+    p.sh("chmod o+w cudald.toml; cudald -dumpversion; cudald -E main.c")
+        .is_silent();
+    p.sh(&format!("{SHOW_COMPILER}; {SHOW_COMPILER}"))
+        .says_once("anyone may write to it")
         .never_says("PLANTED");
+    p.sh("cudald run sh -c 'gcc -c main.c; gcc -c main.c'")
+        .says_once("anyone may write to it");
     p.sh(&format!("chmod o-w cudald.toml; {SHOW_COMPILER}"))
         .says("PLANTED");
     // Only root can give a file away.

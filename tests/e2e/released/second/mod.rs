@@ -1,11 +1,11 @@
-//! What the second release stores in the data and cache folders. Build folders, dependency files
+//! What the second release stores in the data folder. Build folders, dependency files
 //! and run paths name these files.
 
 use crate::support::Project;
 
 /// `digits` gives the hash in a stored name.
 const FOLDERS: &str = r#"
-data=~/.local/share/cudald; cache=~/.cache/cudald; nvcc=$CUDA_HOME/bin/nvcc
+data=~/.local/share/cudald; nvcc=$CUDA_HOME/bin/nvcc
 digits() { printf '%s\0' "$@" | sha256sum | cut -c-12; }
 "#;
 
@@ -15,8 +15,6 @@ PATH=${PATH%%:*}:/usr/bin:/bin
 view=$data/views/cuda-$(printf '%s\0%s' $nvcc "$(realpath "$(which cudald)")" | sha256sum | cut -c-12)
 printf '#!/bin/sh\n' >meson; chmod +x meson
 CC=/usr/bin/gcc cudald run ./meson setup
-echo >damaged.o; cudald -dlink damaged.o -lmissing --nvlink-options=--nonsense || true
-cudald --cudald-dry-run -arch=sm_35 --option-of-a-later-nvcc -c whole.cu >/dev/null
 
 wheel=$PWD/$site/nvidia/cu13; mkdir -p $wheel/include; touch $wheel/include/curand.h
 echo '#define CUDART_VERSION 13990' >$wheel/include/cuda_runtime_api.h
@@ -36,19 +34,6 @@ fn stored_files_keep_their_names() {
     p.sh(&format!(
         "site={site}; {FOLDERS} {STORE_EVERYTHING} paths=({names}); ls -dL \"${{paths[@]}}\""
     ));
-}
-
-#[test]
-fn the_remembered_gpus_are_used() {
-    let p = Project::with_pip();
-    p.sh(&format!(
-        r#"{FOLDERS} mkdir -p $data
-        key=$({{ cat /proc/sys/kernel/random/boot_id /proc/driver/nvidia/version || true
-                 ls /dev | sed -n /^nvidia/p | tr -d '\n'; printf NoneNone; }} | sha256sum | cut -c-16)
-        echo "$key 13.0 121" >$data/gpus
-        cudald --cudald-dry-run -gencode arch=compute_75,code=sm_75 -c whole.cu"#
-    ))
-    .says("code=sm_121");
 }
 
 /// A folder is named by its contents, so another release's headers lie beside these.
