@@ -73,7 +73,7 @@ impl Call {
         if file_name(&program) == b"cicc" {
             return Call::Cicc(words);
         }
-        if let Some(compiler) = std::env::var_os(crate::editing::COMPILER_VARIABLE) {
+        if let Some(compiler) = std::env::var_os(crate::variables::EDITED_COMPILER) {
             let args = words;
             return Call::Editing { compiler, args };
         }

@@ -11,16 +11,11 @@ use crate::exec::{Command, Scratch};
 use crate::mend::rules::warps::lockstep;
 use crate::mend::{Edits, Text};
 use crate::text::file_name;
-
-/// Names the real host compiler, and so has cudald stand in for it. nvcc is given it with `-ccbin`.
-pub const COMPILER_VARIABLE: &str = "CUDALD_EDIT_FOR";
-/// The real cicc, and the number of the architecture that its PTX is to be for.
-pub const CICC_VARIABLE: &str = "CUDALD_EDIT_FOR_CICC";
-pub const TARGET_VARIABLE: &str = "CUDALD_EDIT_TARGET";
+use crate::variables;
 
 pub fn run(compiler: &OsStr, args: Vec<OsString>) -> Result<()> {
     let mut real = Command::new(compiler);
-    real.environment.push((COMPILER_VARIABLE, None));
+    real.environment.push((variables::EDITED_COMPILER, None));
     if let Ok(line) = Invocation::parse(args.clone(), Dialect::Gcc)
         && let [source] = &line.sources()[..]
         && let Some(edits) = Edits::of(&line)
@@ -46,12 +41,14 @@ pub fn run(compiler: &OsStr, args: Vec<OsString>) -> Result<()> {
 }
 
 pub fn cicc(args: Vec<OsString>) -> Result<()> {
-    let number = env::var(TARGET_VARIABLE)
+    let number = env::var(variables::PTX_TARGET)
         .ok()
         .and_then(|it| it.parse().ok());
-    let (real, number) = env::var_os(CICC_VARIABLE).zip(number).ok_or_else(|| {
-        Error::Message("this cicc is a link to cudald, for compiles that cudald starts".into())
-    })?;
+    let (real, number) = env::var_os(variables::EDITED_CICC)
+        .zip(number)
+        .ok_or_else(|| {
+            Error::Message("this cicc is a link to cudald, for compiles that cudald starts".into())
+        })?;
     Command::new(real).args(&args).run()?.check()?;
     match args
         .iter()

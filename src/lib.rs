@@ -32,6 +32,7 @@ mod testing;
 mod text;
 mod toolchain;
 mod toolkit;
+mod variables;
 mod verify;
 
 use std::ffi::OsString;

@@ -41,7 +41,7 @@ pub fn run(settings: &Settings, mut words: Vec<OsString>) -> Result<()> {
         if make.as_encoded_bytes().contains(&b'/') {
             make = std::path::absolute(&make).map_or(make, Into::into);
         }
-        command.env(shim::make::PROGRAM_VARIABLE, make);
+        command.env(crate::variables::MAKE_PROGRAM, make);
     }
     shim::meson::add_machine_file(view, &mut words)?;
     let rest = from_variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());

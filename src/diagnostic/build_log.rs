@@ -10,9 +10,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use crate::paths::from_variable;
-
-/// The file's path.
-pub const VARIABLE: &str = "_CUDALD_LOG";
+use crate::variables;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -68,7 +66,7 @@ pub fn record(topic: Topic, text: &str) -> bool {
 
 pub fn record_about(topic: Topic, text: &str, sources: &str) -> bool {
     let append = || {
-        let path = from_variable(VARIABLE)?;
+        let path = from_variable(variables::LOG)?;
         let mut file = File::options().read(true).append(true).open(path).ok()?;
         // Without locks, the worst is a note that appears twice.
         let _ = file.lock();
@@ -83,12 +81,16 @@ pub fn record_about(topic: Topic, text: &str, sources: &str) -> bool {
 
 /// Whether an outer `cudald run` is keeping one.
 pub fn is_kept() -> bool {
-    from_variable(VARIABLE).is_some_and(|path| path.exists())
+    from_variable(variables::LOG).is_some_and(|path| path.exists())
 }
 
 /// When the build began.
 pub fn start() -> Option<SystemTime> {
-    from_variable(VARIABLE)?.metadata().ok()?.created().ok()
+    from_variable(variables::LOG)?
+        .metadata()
+        .ok()?
+        .created()
+        .ok()
 }
 
 pub fn read(path: &Path) -> Vec<Record> {

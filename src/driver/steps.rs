@@ -11,7 +11,7 @@ use clap::ValueEnum;
 use crate::binary::{self, write};
 use crate::config::STEP_OPTION;
 use crate::error::{Error, IoContext, Result};
-use crate::plan::dependencies::{with_names_escaped, with_phony_headers};
+use crate::plan::dependencies::{with_names_escaped, with_phony_headers, with_relative_names};
 use crate::plan::job::{Special, Step};
 use crate::text::shown;
 use crate::toolkit::Toolkit;
@@ -52,7 +52,7 @@ pub(super) fn take(step: &Step, printed: &mut Vec<u8>) -> Result<()> {
             .and_then(|_| fs::remove_file(from))
             .cannot("move", from),
         Step::Special(Special::PhonyHeaders, args) if args == &["-"] => {
-            *printed = with_phony_headers(printed);
+            *printed = for_stored_headers(printed);
             Ok(())
         }
         Step::Link { target, path } => crate::store::link(target, path),
@@ -88,7 +88,7 @@ fn special(kind: Special, args: &[OsString]) -> Result<()> {
             write_copy(file, copy, write::with_common_symbols(&bytes, &names))
         }
         (Special::EscapeDependencies, [file]) => edit(Path::new(file), with_names_escaped),
-        (Special::PhonyHeaders, [file]) => edit(Path::new(file), with_phony_headers),
+        (Special::PhonyHeaders, [file]) => edit(Path::new(file), for_stored_headers),
         (Special::Replace, [file, old, new]) if !old.is_empty() => edit(Path::new(file), |text| {
             text.replace(old.as_bytes(), new.as_bytes())
         }),
@@ -103,6 +103,12 @@ fn special(kind: Special, args: &[OsString]) -> Result<()> {
             "{STEP_OPTION} got the wrong arguments"
         ))),
     }
+}
+
+/// Adapts the dependency listing of a compile that has read cudald's stored headers.
+fn for_stored_headers(listing: &[u8]) -> Vec<u8> {
+    let here = std::env::current_dir().unwrap_or_default();
+    with_phony_headers(&with_relative_names(listing, &here))
 }
 
 /// Leaves alone a stream such as /dev/stdout, which cannot be read back.

@@ -5,9 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 
 use crate::text::pasteable;
-
-/// Set for the compilers that cudald starts, so that a cudald which they reach in turn steps aside.
-pub const DEPTH_VARIABLE: &str = "CUDALD_DEPTH";
+use crate::variables;
 
 /// How a program takes more arguments than the system allows on a command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +72,7 @@ impl Command {
 
     /// Without the reasons.
     pub fn line(&self) -> String {
-        let is_shown = |name: &str| ![DEPTH_VARIABLE, "TMPDIR"].contains(&name);
+        let is_shown = |name: &str| ![variables::DEPTH, "TMPDIR"].contains(&name);
         let settings = self.environment.iter().filter(|(name, _)| is_shown(name));
         let settings = settings.map(|(name, value)| {
             format!("{name}={}", pasteable(value.as_deref().unwrap_or_default()))

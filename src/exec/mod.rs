@@ -12,7 +12,7 @@ mod supervise;
 
 use std::path::Path;
 
-pub use command::{Command, DEPTH_VARIABLE, Overflow};
+pub use command::{Command, Overflow};
 pub use family::{Process, ancestors, outer_folder};
 pub use leftovers::Guard;
 pub use process::Outcome;

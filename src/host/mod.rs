@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use crate::error::{Error, Result};
-use crate::exec::{Command, DEPTH_VARIABLE, Overflow};
+use crate::exec::{Command, Overflow};
 use crate::paths::{resolved, same_file};
 use crate::text::{file_name, os, shell_split, shown};
 pub use name::Family;
@@ -49,7 +49,7 @@ fn is_wrapper(word: &OsStr) -> bool {
 
 /// How many cudald processes lie between the build and this one.
 pub fn depth() -> u32 {
-    std::env::var(DEPTH_VARIABLE)
+    std::env::var(crate::variables::DEPTH)
         .ok()
         .and_then(|depth| depth.parse().ok())
         .unwrap_or(0)
@@ -58,7 +58,10 @@ pub fn depth() -> u32 {
 /// A command for a compiler, which may reach cudald again through PATH.
 pub fn compiler_command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    command.env(DEPTH_VARIABLE, depth().saturating_add(1).to_string());
+    command.env(
+        crate::variables::DEPTH,
+        depth().saturating_add(1).to_string(),
+    );
     command
 }
 

@@ -13,9 +13,6 @@ use crate::exec::{self, Process};
 use crate::paths::{FileId, from_variable, resolved, same_file};
 use crate::text::file_name;
 
-/// Set for all that CMake starts while it configures. The interposer knows it too.
-pub const CONFIGURE_VARIABLE: &str = "_CUDALD_CMAKE";
-
 #[rustfmt::skip]
 const BUILD_FILES: &[&str] = &["Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "configure",
     "meson.build", "setup.py", "SConstruct"];
@@ -65,7 +62,7 @@ pub fn is_question(line: &Invocation) -> bool {
     line.mode == Mode::SyntaxOnly
         || line.value(Role::Output) == Some(null.as_os_str())
         || same_file("/proc/self/fd/2".as_ref(), null)
-        || from_variable(CONFIGURE_VARIABLE).is_some()
+        || from_variable(crate::variables::CMAKE_CONFIGURES).is_some()
         || line.sources().iter().any(|it| is_temporary(&it.path))
         || is_asked_by_a_script()
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
@@ -48,6 +49,24 @@ pub fn with_names_escaped(listing: &[u8]) -> Vec<u8> {
         }
     }
     text
+}
+
+/// In a path from [`from_anywhere`], this stands between the current folder and the rest.
+const RELATIVE_FROM_HERE: &str = "/././";
+
+/// Spells a file of the project for an `#include` in one of cudald's stored headers. The path has to
+/// be absolute there, and [`with_relative_names`] makes it relative again in the dependency file.
+pub fn from_anywhere(path: &Path) -> PathBuf {
+    match std::env::current_dir() {
+        Ok(here) if path.is_relative() => joined(joined(here, RELATIVE_FROM_HERE), path).into(),
+        _ => path.into(),
+    }
+}
+
+/// Undoes [`from_anywhere`] in a listing, so that a copy of the tree depends on its own files.
+pub fn with_relative_names(listing: &[u8], here: &Path) -> Vec<u8> {
+    let prefix = joined(for_make(here.as_os_str()), RELATIVE_FROM_HERE);
+    listing.replace(prefix.as_bytes(), "")
 }
 
 /// The listing with an empty rule for each of cudald's stored headers, as `-MP` gives for all.

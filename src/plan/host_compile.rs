@@ -24,6 +24,8 @@ pub struct Headers {
     pub last: Vec<PathBuf>,
     /// They put CUDA's own before the system's folders, where another toolkit may have some.
     pub variables: Vec<(&'static str, OsString)>,
+    /// Options that keep the paths of cudald's own folders out of the object.
+    pub prefix_maps: Vec<OsString>,
 }
 
 pub fn add_headers(command: &mut Command, headers: &Headers) {
@@ -31,6 +33,7 @@ pub fn add_headers(command: &mut Command, headers: &Headers) {
         command.arg("-idirafter").arg(folder);
         command.because("the toolkit's folders are added, so that sources find CUDA's headers");
     }
+    command.args(&headers.prefix_maps);
     for (name, value) in &headers.variables {
         command.env(name, value);
         command.because("the variables put CUDA's headers before any other toolkit's");

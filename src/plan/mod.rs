@@ -16,6 +16,7 @@ pub mod nvcc_options;
 pub mod order;
 pub mod overlap;
 mod policy;
+pub mod prefix_maps;
 pub mod retired_libraries;
 pub mod route;
 pub mod rpath;

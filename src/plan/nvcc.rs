@@ -35,8 +35,8 @@ pub struct Nvcc {
     pub newest_standard: u32,
     /// Those of the toolkit's header folders that nvcc does not know by itself.
     pub header_folders: Vec<PathBuf>,
-    /// Those of the Python environment's wheels, each with the option that names it.
-    pub wheel_headers: Vec<(&'static str, PathBuf)>,
+    /// The header folders that come before the line's own, each with the option that names it.
+    pub leading_headers: Vec<(&'static str, PathBuf)>,
     pub library_folders: Vec<PathBuf>,
     /// `None` if the line has no use for it.
     pub oldest_architecture: Option<Arch>,
@@ -110,7 +110,7 @@ impl Planner<'_> {
                 .arg("-forward-unknown-to-host-compiler")
                 .because("options that nvcc does not know go to the host compiler");
         }
-        for (option, folder) in &self.nvcc.wheel_headers {
+        for (option, folder) in &self.nvcc.leading_headers {
             if is_safe_for_nvcc(folder) {
                 job.command.arg(option).arg(folder);
             } else {

@@ -34,8 +34,6 @@ pub use summary::run_and_summarize;
 const ROOT_VARIABLES: &[&str] = &["CUDA_HOME", "CUDA_PATH", "CUDAPATH", "CUDA_DIR", "CUDADIR",
     "CUDAHOME", "CUDA_ROOT", "CUDAROOT", "CUDA_INSTALL_PATH", "CUDA_INSTALL_DIR",
     "CUDA_TOOLKIT_PATH", "CUDA_TOOLKIT_ROOT_DIR", "CUDAToolkit_ROOT"];
-/// Names the view to the shims, since a Makefile may change the variables above.
-const VIEW_VARIABLE: &str = "_CUDALD_VIEW";
 const SHIMS: &str = "shims";
 const CMAKE_FILE: &str = "share/cudald.cmake";
 
@@ -105,7 +103,7 @@ impl View {
         if settings.retired.0 && std::env::var_os(name).is_none() {
             variables.push((name, oldest.into()));
         }
-        variables.push((VIEW_VARIABLE, root.clone().into()));
+        variables.push((crate::variables::VIEW, root.clone().into()));
         let view = View {
             root,
             has_toolkit: toolkit.is_some(),
@@ -173,12 +171,12 @@ pub fn intercept(
     } else {
         std::env::join_paths(outputs.iter().flat_map(|path| [path, path])).unwrap_or_default()
     };
-    command.env(folders::MAPPINGS_VARIABLE, mappings);
+    command.env(crate::variables::MAPPINGS, mappings);
 }
 
 /// The view's folder, if this process runs under `cudald run` or `cudald env`.
 pub fn current_view() -> Option<PathBuf> {
-    crate::paths::from_variable(VIEW_VARIABLE)
+    crate::paths::from_variable(crate::variables::VIEW)
 }
 
 /// The same, or if it was started by a shim that a build folder has recorded.

@@ -57,7 +57,9 @@ pub fn run_and_summarize(mut build: Command, name: &OsStr) -> Result<()> {
         return Err(build.exec_as(name));
     };
     let start = log.as_file().metadata().and_then(|it| it.modified());
-    let status = build.env(build_log::VARIABLE, log.path()).supervise(name)?;
+    let status = build
+        .env(crate::variables::LOG, log.path())
+        .supervise(name)?;
     let mut records = build_log::read(log.path());
     super::recorded::warn(&mut records);
     match (status.code(), start) {

@@ -4,18 +4,18 @@ use std::path::{Path, PathBuf};
 
 use super::Toolchain;
 use super::host::ALLOW_ANY_COMPILER;
-use crate::args::{Audience, Language, Role};
+use crate::args::{Arg, Audience, Language, Role};
 use crate::binary::fatbin::Fatbin;
 use crate::error::Result;
 use crate::exec::Scratch;
 use crate::host::precedence::Origin;
 use crate::host::{Compiler, compiler_command};
-use crate::paths::{entries, resolved};
+use crate::paths::{entries, resolved, same_file};
 use crate::plan::host_compile::Host;
 use crate::plan::nvcc::Nvcc;
 use crate::plan::nvcc_options::{is_safe_between_quotes, is_safe_for_nvcc};
 use crate::plan::route::{Reader, reader_of};
-use crate::plan::{Policy, targets};
+use crate::plan::{Policy, prefix_maps, targets};
 use crate::shim;
 use crate::text::{file_name, os};
 use crate::toolkit::{REAL_NVCC_IN_VIEW, Toolkit};
@@ -61,9 +61,15 @@ impl Toolchain<'_> {
 
         let Compiler {
             program: mut host_compiler,
-            flags: host_flags,
+            flags: mut host_flags,
             ..
         } = self.compiler_for(Language::Cuda)?;
+        let folders = toolkit
+            .wheels
+            .include_dirs
+            .iter()
+            .chain(&toolkit.include_dirs);
+        host_flags.extend(prefix_maps::for_stored_folders(self.line, folders));
         // CMake links CUDA targets with whichever host compiler nvcc names to its probe.
         if policy.is_probe
             && let Some(nvcc) = self.nvcc_in_view()
@@ -79,7 +85,7 @@ impl Toolchain<'_> {
             scripts_host_compiler,
             host_flags,
             header_folders: self.not_on_the_line(toolkit.include_dirs[1..].to_vec()),
-            wheel_headers: self.wheel_headers(toolkit),
+            leading_headers: self.leading_headers(toolkit),
             library_folders: toolkit.library_dirs.clone(),
             oldest_architecture: if may_be_retired {
                 self.oldest_architecture()
@@ -96,8 +102,9 @@ impl Toolchain<'_> {
         })
     }
 
-    /// nvcc gives its own folder with `-I`, so only another `-I` can come before it.
-    fn wheel_headers(&self, toolkit: &Toolkit) -> Vec<(&'static str, PathBuf)> {
+    /// nvcc names its own folder with `-I`. A wheel's header can come before a namesake there only by
+    /// another `-I`, and the folder becomes a system folder only if `-isystem` names it too.
+    fn leading_headers(&self, toolkit: &Toolkit) -> Vec<(&'static str, PathBuf)> {
         let has_namesake =
             |header: &PathBuf| toolkit.include_dirs[0].join(os(file_name(header))).exists();
         let with_option = |folder: PathBuf| match entries(&folder).iter().any(has_namesake) {
@@ -105,7 +112,22 @@ impl Toolchain<'_> {
             false => ("-isystem", folder),
         };
         let folders = self.not_on_the_line(toolkit.wheels.include_dirs.clone());
-        folders.into_iter().map(with_option).collect()
+        let own = &toolkit.include_dirs[0];
+        // The view's header folder may be a selection of symlinks, which gcc takes for another folder.
+        let stands_for_own = |arg: &Arg| {
+            let named = Path::new(&arg.value);
+            same_file(&named.join("cuda.h"), &own.join("cuda.h")) && !same_file(named, own)
+        };
+        let is_system = self
+            .line
+            .with_role(Role::SystemIncludeDir)
+            .any(stands_for_own);
+        let as_system = is_system.then(|| ("-isystem", own.clone()));
+        folders
+            .into_iter()
+            .map(with_option)
+            .chain(as_system)
+            .collect()
     }
 
     /// For a device link of this code. Asking nvcc what it has retired costs a process, and it has

@@ -8,6 +8,7 @@ use crate::args::Role;
 use crate::host::Compiler;
 use crate::paths::{FileId, folder_of, list_from_variable, resolved};
 use crate::plan::host_compile::Headers;
+use crate::plan::prefix_maps;
 use crate::text::os;
 use crate::toolkit::front::{self, holds_cuda_headers};
 
@@ -27,17 +28,21 @@ impl Toolchain<'_> {
             return Headers::default();
         };
         let last = self.not_on_the_line(toolkit.host_include_dirs());
-        let mut variables = Vec::new();
+        let (mut variables, mut front) = (Vec::new(), Vec::new());
         // A wheel's library beats a copy in the system's folders, so its header must too.
         let has_wheels = !toolkit.wheels.include_dirs.is_empty();
         if !last.is_empty() && (has_wheels || self.may_meet_another_toolkit(compiler)) {
-            let front = front::folders(&last);
+            front = front::folders(&last);
             for name in SEARCH_VARIABLES {
                 let folders = list_from_variable(name).into_iter().chain(front.clone());
                 variables.extend(std::env::join_paths(folders).map(|value| (name, value)));
             }
         }
-        Headers { last, variables }
+        Headers {
+            prefix_maps: prefix_maps::for_stored_folders(self.line, last.iter().chain(&front)),
+            last,
+            variables,
+        }
     }
 
     /// Only the system's own compiler is known to search just the system's folders.

@@ -10,7 +10,6 @@ use super::schedule::Planned;
 use crate::args::nvcc::Effect;
 use crate::args::{Invocation, Language, Mode, Role};
 use crate::driver::context::Context;
-use crate::editing::{CICC_VARIABLE, COMPILER_VARIABLE, TARGET_VARIABLE};
 use crate::error::{IoContext, Result};
 use crate::exec::Scratch;
 use crate::mend::{Fix, Pass};
@@ -21,10 +20,11 @@ use crate::plan::job::{Job, Step};
 use crate::plan::nvcc::{Nvcc, Planner};
 use crate::plan::route::{Reader, reader_of_source};
 use crate::plan::targets::NO_DEPRECATION_WARNING;
-use crate::plan::{host_compile, overlap};
+use crate::plan::{host_compile, overlap, prefix_maps};
 use crate::store;
 use crate::text::{joined, words};
 use crate::toolchain::NvccJob;
+use crate::variables;
 
 pub const ARCHITECTURE_ROLES: [Role; 3] = [
     Role::Nvcc(Effect::Architecture),
@@ -50,6 +50,8 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
     let (mut unit, mut launcher) = (unit.clone(), context.toolchain.launcher());
     unit.source.language = fix.language.unwrap_or(unit.source.language);
     let mut added = [&recipe.added[..], &fix.options].concat();
+    let stored = fix.options.iter().cloned().chain(first_options(&fix));
+    added.extend(prefix_maps::for_stored_folders(context.line, stored));
     added.extend(fix.standard.iter().map(|it| joined("-std=", it)));
     let mut dropped = Vec::from_iter(fix.standard.as_ref().map(|_| Role::Standard));
     if let Goal::Preprocess(_) = goal {
@@ -121,7 +123,7 @@ fn for_host(
     });
     if !fix.edits.is_empty() {
         let real = std::mem::replace(&mut host.command.words[0], own_file()?.into());
-        host.command.env(COMPILER_VARIABLE, real);
+        host.command.env(variables::EDITED_COMPILER, real);
     }
     host.command.args(first_options(fix));
     Ok(match goal {
@@ -145,7 +147,7 @@ fn for_nvcc(
     }
     if !fix.edits.is_empty() {
         let real = std::mem::replace(&mut nvcc.host_compiler, own_file()?);
-        nvcc.command.env(COMPILER_VARIABLE, real);
+        nvcc.command.env(variables::EDITED_COMPILER, real);
     }
     nvcc.host_flags.splice(..0, first_options(fix));
 
@@ -224,14 +226,14 @@ fn stand_in_for_cicc(nvcc: &mut Nvcc, line: &Invocation, folder: &Path, number: 
         match name {
             "CICC_PATH" => nvcc
                 .command
-                .env(CICC_VARIABLE, Path::new(value).join("cicc")),
+                .env(variables::EDITED_CICC, Path::new(value).join("cicc")),
             _ if name.starts_with('_') => continue,
             _ => nvcc.command.env(name, value),
         };
     }
     nvcc.command
         .env("CICC_PATH", folder)
-        .env(TARGET_VARIABLE, number.to_string());
+        .env(variables::PTX_TARGET, number.to_string());
     nvcc.command.arg("--dont-use-profile").because(format!(
         "cudald stands in for cicc, and gives the PTX the target sm_{number}, whose warps move in step"
     ));

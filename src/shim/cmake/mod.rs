@@ -11,13 +11,12 @@ use bstr::ByteSlice;
 use walkdir::WalkDir;
 
 use super::last_word;
-use super::missing::folders::MAPPINGS_VARIABLE;
 use crate::config::Settings;
 use crate::diagnostic::Note;
 use crate::error::{Error, Result};
 use crate::exec::{Command, Outcome};
 use crate::inspect::messages::without_colours;
-use crate::inspect::project::{CONFIGURE_VARIABLE, MOST_FILES};
+use crate::inspect::project::MOST_FILES;
 use crate::paths::{list_from_variable, resolved};
 use crate::plan::retired_libraries;
 use crate::store;
@@ -36,7 +35,9 @@ const EMPTY_ARCHIVE: &[u8] = b"!<arch>\n";
 pub fn configure(words: &[OsString]) -> Result<()> {
     let (program, args) = words.split_first().ok_or(Error::Exit(2))?;
     let mut cmake = Command::new(program);
-    cmake.args(args).env(CONFIGURE_VARIABLE, "1");
+    cmake
+        .args(args)
+        .env(crate::variables::CMAKE_CONFIGURES, "1");
     let Some(view) = super::current_view() else {
         return Err(cmake.exec());
     };
@@ -160,7 +161,7 @@ impl Step {
         let mappings = std::env::join_paths(mappings).unwrap_or_default();
         if !mappings.is_empty() {
             self.cmake.env(name, library);
-            self.cmake.env(MAPPINGS_VARIABLE, mappings);
+            self.cmake.env(crate::variables::MAPPINGS, mappings);
         }
         Ok(editor.notes)
     }

@@ -154,21 +154,21 @@ __attribute__((constructor)) static void begin(int length, char **args, char **e
         return;
     spell(self, "%s", library.dli_fname);
     /* Under a compiler that cudald has started, it stays for all, and only maps what is read. */
-    int is_for_compiler = *value_in(env, "CUDALD_DEPTH=");
+    int is_for_compiler = *value_in(env, DEPTH);
     if (!is_for_compiler && !leave_environment(env))
         return;
-    if (strlen(value_in(env, "_CUDALD_PATHS=")) < sizeof mappings - 2)
-        strcpy(mappings, value_in(env, "_CUDALD_PATHS="));
+    if (strlen(value_in(env, MAPPINGS)) < sizeof mappings - 2)
+        strcpy(mappings, value_in(env, MAPPINGS));
     for (char *colon = mappings; (colon = strchr(colon, ':'));)
         *colon++ = 0;
     if (is_for_compiler)
         return;
     spell(view, "%.*s", (int)(name_of(self) - self) - (int)strlen("/share/"), self);
     spell(cudald, "%s/shims/cudald", view);
-    spell(log_file, "%s", value_in(env, "_CUDALD_LOG="));
+    spell(log_file, "%s", value_in(env, LOG));
     is_make = is_named(args[0], "make gmake");
-    is_for_sdk = is_make && *value_in(env, "_CUDALD_SDK=");
-    is_configuring = *value_in(env, "_CUDALD_CMAKE=") && is_named(args[0], "cmake cmake3");
+    is_for_sdk = is_make && *value_in(env, OLD_SDK);
+    is_configuring = *value_in(env, CMAKE_CONFIGURES) && is_named(args[0], "cmake cmake3");
     is_find = is_named(args[0], "find");
     recipe = runs_a_recipe(args, env) ? args : NULL;
 }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::layout::{build_library, is_whole};
 use crate::error::{Error, Result};
 use crate::host::{Compiler, name};
-use crate::store;
 use crate::text::{joined, shown};
+use crate::{store, variables};
 
 #[cfg(test)]
 mod tests;
@@ -21,7 +21,16 @@ fn source() -> String {
         ("MACHINES", name::MACHINES),
     ];
     let macros = lists.map(|(name, words)| format!("#define {name} \"{}\"\n", words.join(" ")));
+    let variables = [
+        ("DEPTH", variables::DEPTH),
+        ("LOG", variables::LOG),
+        ("MAPPINGS", variables::MAPPINGS),
+        ("OLD_SDK", variables::OLD_SDK),
+        ("CMAKE_CONFIGURES", variables::CMAKE_CONFIGURES),
+    ];
+    let prefixes = variables.map(|(name, variable)| format!("#define {name} \"{variable}=\"\n"));
     macros.concat()
+        + &prefixes.concat()
         + include_str!("common.c")
         + include_str!("programs.c")
         + include_str!("lookups.c")

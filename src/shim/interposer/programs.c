@@ -81,7 +81,7 @@ static int is_cache_before_cudald(const char *path, const char *compiler) {
 /* cudald sets the variable for the CMake that it starts, which may be a script around the real one. */
 static int is_cmakes_configure_step(const char *path, char *const args[], char *const env[]) {
     if (!is_named(path, "cmake cmake3") || !strchr(path, '/') || !args[1] ||
-        index_in(env, "_CUDALD_CMAKE=") >= 0 || !is_program(path))
+        index_in(env, CMAKE_CONFIGURES) >= 0 || !is_program(path))
         return 0;
     for (char *const *arg = args + 1; *arg; arg++)
         if (starts(*arg, "--help") ||
@@ -128,7 +128,7 @@ static int is_build_tool(const char *path, char *const env[], int scripts) {
     /* CMake on its own writes down the paths that it finds, for builds that run without cudald. */
     if (is_in_view(path) || starts(name_of(path), "cudald") || scripts > 4 ||
         (is_named(path, "cmake") && index_in(env, "MAKELEVEL=") < 0 &&
-         index_in(env, "_CUDALD_CMAKE=") < 0))
+         index_in(env, CMAKE_CONFIGURES) < 0))
         return 0;
     char line[256] = "";
     int file = open_file(path, O_RDONLY);

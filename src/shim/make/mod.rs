@@ -13,16 +13,12 @@ use crate::error::Result;
 use crate::exec::Command;
 use crate::paths::folder_of;
 use crate::text::joined;
-use crate::{binary, store};
+use crate::{binary, store, variables};
 pub use line::MakeLine;
 pub use skim::Skim;
 
-/// Tells the shim which make to run, when `cudald run` was given one by another name.
-pub const PROGRAM_VARIABLE: &str = "CUDALD_MAKE";
-
-/// The interposer knows both names.
+/// The interposer knows this name too.
 const SDK_FILE: &str = "share/sdk.mk";
-const SDK_VARIABLE: &str = "_CUDALD_SDK";
 
 /// make tries a rule that needs an intermediate file only after all that need none, and in the
 /// order in which it has read them. So an intermediate that is never made, and a place after the
@@ -59,7 +55,7 @@ pub fn write_rules(root: &Path) -> Result<Vec<PathBuf>> {
 pub fn run(shim: &Path, mut args: Vec<OsString>) -> Result<()> {
     // $(MAKE) is this name, so the makes that it starts come through the shim too.
     let make = OsStr::new("make");
-    let program = std::env::var_os(PROGRAM_VARIABLE);
+    let program = std::env::var_os(variables::MAKE_PROGRAM);
     let root = folder_of(&crate::paths::resolved(folder_of(shim))).to_owned();
     let program = crate::host::find_real(program.as_deref().unwrap_or(make))?;
     let mut command = Command::new(&program);
@@ -93,7 +89,7 @@ pub fn run(shim: &Path, mut args: Vec<OsString>) -> Result<()> {
         return Err(command.exec_as(make));
     };
     let is_for_sdk = settings.make_rules.0 && skim.is_for_the_sdk();
-    let for_sdk = (SDK_VARIABLE, is_for_sdk.then(|| "1".into()));
+    let for_sdk = (variables::OLD_SDK, is_for_sdk.then(|| "1".into()));
     command.environment.push(for_sdk);
     // A static make would pass the interposer on to everything that it starts.
     settings.intercept.0 &= binary::open_linked(&program).is_none_or(|it| it.interpreter.is_some());

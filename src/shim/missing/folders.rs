@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 use crate::paths::list_from_variable;
 use crate::text::{file_name, shown};
 
-/// `FROM:TO:FROM:TO...`, for the interposer and for the compiles of the build.
-pub const MAPPINGS_VARIABLE: &str = "_CUDALD_PATHS";
 /// Where builds look when they are told nothing.
 pub const USUAL_FOLDER: &str = "/usr/local/cuda";
 
@@ -16,7 +14,7 @@ const PARTS: [&str; 6] = ["bin", "include", "lib", "lib64", "nvvm", "targets"];
 
 /// The mappings of the makes that led to this process, each as from and to.
 pub fn inherited() -> Vec<(PathBuf, PathBuf)> {
-    let paths = list_from_variable(MAPPINGS_VARIABLE);
+    let paths = list_from_variable(crate::variables::MAPPINGS);
     let (pairs, _) = paths.as_chunks();
     pairs.iter().cloned().map(|[from, to]| (from, to)).collect()
 }

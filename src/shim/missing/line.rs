@@ -80,7 +80,7 @@ pub fn for_include(header: &Path) -> Option<(String, [(&'static str, OsString); 
     }
     let note = folders::note_for(&missing);
     let mappings = (
-        folders::MAPPINGS_VARIABLE,
+        crate::variables::MAPPINGS,
         folders::variable_with(&[missing], &[], &view),
     );
     Some((note, [interposer::preload(&view)?, mappings]))

@@ -17,8 +17,6 @@ use crate::toolkit::Toolkit;
 use crate::{diagnostic, store};
 
 const ARCHITECTURES: &str = "TORCH_CUDA_ARCH_LIST";
-/// For `_cudald_torch.py`.
-const ASSUMED_GPU: &str = "_CUDALD_ASSUMED_GPU";
 
 pub fn variables(settings: &Settings, toolkit: Option<&Toolkit>) -> Vec<(&'static str, OsString)> {
     let mut variables = Vec::new();
@@ -62,7 +60,10 @@ pub fn startup(settings: &Settings, view: &View) -> Result<Vec<(&'static str, Os
     };
     let oldest = view.oldest_architecture.filter(|_| settings.assume_gpu.0);
     let assumed = as_torch_list(&Vec::from_iter(oldest.map(Code::Ptx)));
-    Ok(vec![("PYTHONPATH", path), (ASSUMED_GPU, assumed.into())])
+    Ok(vec![
+        ("PYTHONPATH", path),
+        (crate::variables::ASSUMED_GPU, assumed.into()),
+    ])
 }
 
 /// torch dies of an architecture that is not in its list. The code for an earlier one of the same

@@ -242,3 +242,44 @@ fn installed_files_do_not_name_the_view_unnoticed() {
         .sh("CUDALD_PYTHON=env cudald run sh -c 'ln -s $CUDA_HOME/include four'")
         .says("warning[view-path]");
 }
+
+#[test]
+fn a_copied_tree_depends_on_its_own_headers() {
+    Project::with_pip()
+        .write("one/Inc/Sizes.h", "#define WIDTH 2\n")
+        .write("one/a.c", "#include \"inc\\sizes.h\"\nint a[WIDTH];\n")
+        .write("one/Makefile", "a.o: ; gcc -MD -c a.c\n-include a.d\n")
+        .sh("cp whole.cu one; cudald run make -C one; cp -a one two
+             echo '#define WIDTH 3' >two/Inc/Sizes.h; touch -d '1 min ago' two/a.{c,o}
+             cudald run make -C two; nm -S two/a.o")
+        .says("0000c B a");
+}
+
+#[test]
+fn a_reproducible_object_does_not_name_cudalds_folders() {
+    let old = "#include <cuda_runtime.h>\n#include <helper_cuda.h>\n\
+               void f() { checkCudaErrors(cudaThreadSynchronize()); }\n";
+    Project::with_pip()
+        .write("a.cpp", old)
+        .write("b.cu", old)
+        .write(
+            "Makefile",
+            "MAP = -ffile-prefix-map=$(CURDIR)=.\nall:\n\tg++ -g $(MAP) -I$(CUDA_HOME)/include -c a.cpp\n\
+             \tnvcc -g -Xcompiler $(MAP) -c b.cu\n",
+        )
+        .sh("cudald run make -s; strings a.o b.o")
+        .says("helper_cuda.h")
+        .never_says(".local/share");
+}
+
+#[test]
+fn the_views_headers_can_be_system_headers() {
+    let project = Project::new(Some(crate::support::Toolkit::with_libraries()));
+    let strict = "-Xcompiler=-Wall,-Wextra,-Werror -c strict.cu";
+    project
+        .write("strict.cu", "#include <cuda_fp4.h>\n")
+        .sh(&format!(
+            "cudald run sh -c 'nvcc -isystem $CUDA_HOME/include {strict} -MMD'; cat strict.d"
+        ))
+        .never_says("cuda_fp4.h");
+}

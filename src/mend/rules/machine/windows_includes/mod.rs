@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::args::Role;
 use crate::inspect::messages::{Fault, Message};
 use crate::mend::*;
-use crate::paths::{entries, folder_of, resolved};
+use crate::paths::{entries, folder_of};
+use crate::plan::dependencies::from_anywhere;
 use crate::text::file_name;
 
 pub struct WindowsIncludes;
@@ -45,7 +46,7 @@ fn meant(case: &Case, error: &Message, name: &str) -> Option<String> {
         .with_role(Role::IncludeDir)
         .chain(line.with_role(Role::SystemIncludeDir));
     let mut own = beside.chain(named.map(|arg| PathBuf::from(&arg.value)));
-    if let Some(file) = own.find_map(|it| Some(resolved(&it).join(spelling(&it, &slashed)?))) {
+    if let Some(file) = own.find_map(|it| Some(from_anywhere(&it.join(spelling(&it, &slashed)?)))) {
         return Some(format!("\"{}\"", file.to_str()?));
     }
     let found = in_the_toolkit(case, name).or_else(|| spelling("/usr/include".as_ref(), &slashed));
