@@ -43,6 +43,12 @@ impl Toolchain<'_> {
 
     pub fn nvcc(&self, job: NvccJob, policy: &Policy, scratch: &Scratch) -> Result<Nvcc> {
         let toolkit = self.toolkit()?;
+        // CMake compares the header folders that one probe lists with those that nvcc names in
+        // another. If they are spelled differently, it never marks them as system folders.
+        let job = match policy.is_probe && self.line.has(&["-v"]) {
+            true => NvccJob::WholeLine,
+            false => job,
+        };
         let (program, view_to_make) = self.nvcc_program(job, toolkit, scratch);
         let is_script = program != toolkit.nvcc && program == toolkit.compiler();
         let host = self.cuda_host()?;

@@ -189,6 +189,22 @@ fn the_cmake_file_with_the_newest_cmake_and_make() {
 }
 
 #[test]
+fn the_toolkits_headers_are_system_headers_where_cmake_makes_them_so() {
+    let Some(toolkit) = Toolkit::conda() else {
+        return;
+    };
+    let cmake = newest();
+    Project::new(Some(toolkit))
+        .write(
+            "CMakeLists.txt",
+            "cmake_minimum_required(VERSION 3.20)\nproject(new CUDA)\nadd_library(a whole.cu)\n\
+             target_include_directories(a SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})\n",
+        )
+        .sh(&format!("cudald run {cmake} -B b; cat b/CMakeFiles/a.dir/*CUDA.rsp"))
+        .says("-isystem");
+}
+
+#[test]
 fn a_compiler_launcher_for_cuda_repairs_its_architecture() {
     let Some(toolkit) = Toolkit::conda().filter(|_| has(&["cmake", "ccache"])) else {
         return;
