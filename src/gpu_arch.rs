@@ -39,8 +39,24 @@ impl Arch {
         [32, 53, 62, 72, 87, 88, 101].contains(&self.number)
     }
 
-    /// Whether machine code for `self` runs on `gpu`.
+    /// Whether machine code for `self` runs on `gpu`, whichever toolkit has built it.
     pub fn cubin_runs_on(self, gpu: Arch) -> bool {
+        self.cubin_of_release_runs_on(gpu, None)
+    }
+
+    /// Like `cubin_runs_on`, for code from a known toolkit. A Jetson runs only its own machine code,
+    /// except that Xavier and Orin also run desktop code from CUDA 13.2 on.
+    pub fn cubin_of_release_runs_on(self, gpu: Arch, toolkit: Option<Version>) -> bool {
+        let runs_desktop_code = match gpu.number {
+            32 | 53 | 62 | 101 => false,
+            72 | 87 => toolkit.is_some_and(|it| (it.major, it.minor) >= (13, 2)),
+            _ => true,
+        };
+        self.cubin_suits(gpu) && (runs_desktop_code || self.number == gpu.number)
+    }
+
+    /// Whether `gpu` has the instructions of machine code for `self`. nvlink asks no more than that.
+    pub fn cubin_suits(self, gpu: Arch) -> bool {
         // Code for a Tegra chip runs on no other chip, and such a chip is in no other's family.
         let exact = match self.variant {
             Variant::Portable => self.is_tegra(),
@@ -55,7 +71,7 @@ impl Arch {
     pub fn ptx_runs_on(self, gpu: Arch) -> bool {
         match self.variant {
             Variant::Portable => self.number <= gpu.number,
-            Variant::Family | Variant::Specific => self.cubin_runs_on(gpu),
+            Variant::Family | Variant::Specific => self.cubin_suits(gpu),
         }
     }
 }
@@ -179,6 +195,10 @@ mod tests {
             ("80", "90", false, true),
             ("86", "80", false, false),
             ("87", "89", false, true),
+            ("80", "87", false, true),
+            ("87", "87", true, true),
+            ("50", "53", false, true),
+            ("61", "62", false, true),
             ("90a", "90", true, true),
             ("90a", "100", false, false),
             ("100a", "103", false, false),

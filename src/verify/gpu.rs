@@ -149,8 +149,13 @@ fn verdict(fatbin: &Fatbin, machine: Machine) -> Verdict {
             && image.serves(machine.gpu)
             && versions.is_none_or(|(driver, needed)| needed <= driver)
     };
-    let mut cubins = fatbin.of_kind(ImageKind::Cubin);
-    if cubins.any(|cubin| cubin.serves(machine.gpu)) {
+    // Finding the toolkit may take decompressing an image, so it is asked only where it matters.
+    let runs = |Image { arch, .. }: &Image| {
+        arch.cubin_runs_on(machine.gpu)
+            || arch.cubin_suits(machine.gpu)
+                && arch.cubin_of_release_runs_on(machine.gpu, fatbin.toolkit())
+    };
+    if fatbin.of_kind(ImageKind::Cubin).any(runs) {
         Verdict::Native
     } else if fatbin.images.iter().any(can_be_compiled) {
         Verdict::Jit

@@ -113,7 +113,7 @@ impl<'a> Image<'a> {
     /// Whether machine code for `target` can be had from it.
     pub fn serves(&self, target: Arch) -> bool {
         if self.kind == Kind::Cubin {
-            self.arch.cubin_runs_on(target)
+            self.arch.cubin_suits(target)
         } else {
             self.arch.ptx_runs_on(target)
         }
