@@ -36,6 +36,18 @@ fn every_call_of_cusparse_compiles_and_links_in_old_dialects() {
         );
 }
 
+/// Only the driver would otherwise notice a mistake in this PTX.
+#[test]
+fn the_kernel_of_csrmv_assembles_for_each_type() {
+    let source = "#include <cusparse.h>\nvoid *old = cusparseScsrmv;\n\
+        const char *kernels[] = {CUDALD_SPARSE_KERNELS};\n\
+        int main(int n, char **words) { return fputs(kernels[atoi(words[1])], stdout) < 0; }\n";
+    with_libraries()
+        .write("a.c", source)
+        .sh("cudald a.c -lcusparse
+             for type in 0 1 2 3; do ./a.out $type >a.ptx; $CUDA_HOME/bin/ptxas -arch=sm_90 a.ptx; done");
+}
+
 #[test]
 fn objects_of_another_compiler_get_their_calls_at_the_link() {
     let p = with_libraries();

@@ -98,6 +98,12 @@ void all_products() {
     Csr stored(triangle(whole, k % 2));
     products(whole, stored, form(k / 2 ? CUSPARSE_MATRIX_TYPE_HERMITIAN : CUSPARSE_MATRIX_TYPE_SYMMETRIC, k % 2),
             stored.nnz, "symmetric csrmv");
+    // One full row and column among short ones.
+    Dense arrow(150, 150);
+    EACH(arrow) if (i % 7 != 3 && (i == 70 || i == j || i == j + 2)) arrow.at(i, j) = some_number();
+    whole = arrow + op(k / 2 ? ADJOINT : TURNED, arrow), stored = Csr(k % 2 ? triangle(whole, true) : whole);
+    products(whole, stored, form(k / 2 ? CUSPARSE_MATRIX_TYPE_HERMITIAN : CUSPARSE_MATRIX_TYPE_SYMMETRIC, k % 2),
+            stored.nnz, "symmetric csrmv with a long row");
   }
 }
 
@@ -229,6 +235,10 @@ void factorisations() {
   CALL(csrsv_analysis, AS_IS, 21, A.nnz, form(), CSR(A), info);
   CALL(csrilu0, AS_IS, 21, form(), CSR(A), info);
   same("csrilu0", where(M, triangle(A, false, true) * triangle(A, true)), M);
+  Csr turned(op(ADJOINT, M)), factors(M);
+  CALL(csrsv_analysis, ADJOINT, 21, A.nnz, form(), CSR(turned), info);
+  CALL(csrilu0, ADJOINT, 21, form(), CSR(turned), info);
+  factors.values = turned.values, same("csrilu0 of a transpose", factors, A);
   for (int upper = 0; upper < 2; upper++) {
     Csr stored(triangle(H, upper));
     cusparseMatDescr_t half = form(is_complex ? CUSPARSE_MATRIX_TYPE_HERMITIAN : CUSPARSE_MATRIX_TYPE_SYMMETRIC, upper);

@@ -6,8 +6,38 @@ use crate::mend::*;
 
 pub struct Cusparse;
 
-fn files() -> [File; 3] {
-    headers!["sparse.h", "sparse_matrix.h", "sparse_typed.h"]
+/// The kernel in multiply.ptx for one type of value, as a C string.
+fn kernel_for(real: &str, is_complex: bool) -> String {
+    let part = if real == "f32" { 4 } else { 8 };
+    let mut text = String::new();
+    for line in include_str!("multiply.ptx").lines() {
+        let mut line = line.split("//").next().unwrap_or_default().trim();
+        let mut applies = true;
+        while let Some((tag, rest)) = line.strip_prefix('[').and_then(|it| it.split_once("] ")) {
+            applies &= tag == real || tag == "complex" && is_complex;
+            line = rest;
+        }
+        if applies && !line.is_empty() {
+            text += &format!("\"{line}\\n\" \\\n");
+        }
+    }
+    text.replace("$REAL", real)
+        .replace("$PART", &part.to_string())
+        .replace("$SIZE", &(part << u32::from(is_complex)).to_string())
+}
+
+fn files() -> impl Iterator<Item = File> {
+    let types = [("f32", false), ("f64", false), ("f32", true), ("f64", true)];
+    let kernels = types.map(|(real, is_complex)| kernel_for(real, is_complex));
+    let kernels = format!("#define CUDALD_SPARSE_KERNELS {}\n", kernels.join(", "));
+    let written = headers![
+        "sparse.h",
+        "sparse_matrix.h",
+        "sparse_products.h",
+        "sparse_typed.h"
+    ];
+    let made = ("cudald/sparse_kernels.h".into(), kernels.into());
+    written.into_iter().chain([made])
 }
 
 impl SourceMend for Cusparse {

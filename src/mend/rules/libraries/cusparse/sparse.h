@@ -6,52 +6,7 @@
 
 #define CUDALD_AS_IT_IS CUSPARSE_OPERATION_NON_TRANSPOSE
 
-/* Products with dense vectors and matrices */
-
-CUDALD_SHARED cusparseStatus_t cudald_sparse_mv(cudald_sparse_call *call, cusparseOperation_t operation,
-        const void *alpha, cudald_sparse_matrix matrix,
-                                                const void *x, const void *beta, void *y) {
-    cusparseSpMatDescr_t A;
-    cusparseDnVecDescr_t from = 0, to = 0;
-    size_t bytes = 0;
-    void *buffer;
-    if (!matrix.m || !matrix.n) return cudald_sparse_end(call);
-    operation = cudald_sparse_operation(call, operation);
-    A = cudald_sparse_describe(call, matrix);
-    CUDALD_STEP(cusparseCreateDnVec(&from, operation == CUDALD_AS_IT_IS ? matrix.n : matrix.m, (void *)x, call->type));
-    CUDALD_STEP(cusparseCreateDnVec(&to, operation == CUDALD_AS_IT_IS ? matrix.m : matrix.n, y, call->type));
-    CUDALD_STEP(cusparseSpMV_bufferSize(call->handle, operation, alpha, A, from, beta, to, call->type,
-            CUSPARSE_SPMV_ALG_DEFAULT, &bytes));
-    buffer = cudald_sparse_scratch(call, bytes);
-    CUDALD_STEP(cusparseSpMV(call->handle, operation, alpha, A, from, beta, to, call->type,
-            CUSPARSE_SPMV_ALG_DEFAULT, buffer));
-    if (from) cusparseDestroyDnVec(from);
-    if (to) cusparseDestroyDnVec(to);
-    return cudald_sparse_end(call);
-}
-
-CUDALD_SHARED cusparseStatus_t cudald_sparse_mm(cudald_sparse_call *call, cusparseOperation_t of_a,
-        cusparseOperation_t of_b, int n, const void *alpha,
-                                                cudald_sparse_matrix matrix, const void *from, int ldb,
-                                                const void *beta, void *to, int ldc) {
-    int inner = of_a == CUDALD_AS_IT_IS ? matrix.n : matrix.m, outer = of_a == CUDALD_AS_IT_IS ? matrix.m : matrix.n;
-    cusparseSpMatDescr_t A;
-    cusparseDnMatDescr_t B, C;
-    size_t bytes = 0;
-    void *buffer;
-    if (!matrix.m || !matrix.n || !n) return cudald_sparse_end(call);
-    of_a = cudald_sparse_operation(call, of_a), of_b = cudald_sparse_operation(call, of_b);
-    A = cudald_sparse_describe(call, cudald_sparse_factor(call, matrix));
-    B = cudald_sparse_dense(call, of_b == CUDALD_AS_IT_IS ? inner : n, of_b == CUDALD_AS_IT_IS ? n : inner, from,
-            ldb, CUSPARSE_ORDER_COL);
-    C = cudald_sparse_dense(call, outer, n, to, ldc, CUSPARSE_ORDER_COL);
-    CUDALD_STEP(cusparseSpMM_bufferSize(call->handle, of_a, of_b, alpha, A, B, beta, C, call->type,
-            CUSPARSE_SPMM_ALG_DEFAULT, &bytes));
-    buffer = cudald_sparse_scratch(call, bytes);
-    CUDALD_STEP(cusparseSpMM(call->handle, of_a, of_b, alpha, A, B, beta, C, call->type, CUSPARSE_SPMM_ALG_DEFAULT,
-            buffer));
-    return cudald_sparse_end(call);
-}
+#include "sparse_products.h"
 
 /* Conversions. A CSC matrix is the CSR form of its transpose, and a dense one in row order is that transpose. */
 
@@ -241,47 +196,74 @@ CUDALD_SHARED cudald_sparse_matrix cudald_sparse_empty(cudald_sparse_call *call,
     return cudald_sparse_general(call, matrix, CUDALD_AS_IT_IS, base);
 }
 
-/* op(left) op(right), counted from the base of `form`. */
-CUDALD_SHARED cudald_sparse_matrix cudald_sparse_product(cudald_sparse_call *call, cusparseOperation_t of_left,
-        cudald_sparse_matrix left,
-                                                         cusparseOperation_t of_right, cudald_sparse_matrix right,
-                                                         cusparseMatDescr_t form) {
+/* One try at the product of two general matrices. `product` has its sizes and the memory for its row offsets, and
+   gets the rest. With `chunk` 0, cuSPARSE holds all partial products at once, which is fastest. Otherwise it works
+   on that fraction of them at a time. The try's own memory is freed, and its failure is not yet that of `whole`. */
+CUDALD_SHARED cusparseStatus_t cudald_sparse_try_product(cudald_sparse_call *whole, cudald_sparse_matrix left,
+        cudald_sparse_matrix right, cudald_sparse_matrix *product, float chunk) {
     const double zero[2] = {0, 0}, double_one[2] = {1, 0};
     const float float_one[2] = {1, 0};
-    const void *one = call->type == CUDA_R_32F || call->type == CUDA_C_32F ?
+    const void *one = whole->type == CUDA_R_32F || whole->type == CUDA_C_32F ?
             (const void *)float_one : (const void *)double_one;
-    cusparseIndexBase_t base = CUDALD_REQUIRE(form) ? CUSPARSE_INDEX_BASE_ZERO : cusparseGetMatIndexBase(form);
-    cudald_sparse_matrix product, counted;
-    cusparseSpMatDescr_t A, B, C;
+    const int *rows = product->rows;
+    cudald_sparse_call this_call, *call = cudald_sparse_begin(&this_call, whole->handle, whole->type);
+    cusparseSpMatDescr_t A = cudald_sparse_describe(call, left), B = cudald_sparse_describe(call, right);
+    cusparseSpMatDescr_t C = cudald_sparse_describe(call, *product);
+    cusparseSpGEMMAlg_t algorithm = CUSPARSE_SPGEMM_DEFAULT;
     cusparseSpGEMMDescr_t work = 0;
     int64_t m = 0, n = 0, nnz = 0;
-    size_t first_bytes = 0, second_bytes = 0;
+    size_t first_bytes = 0, second_bytes = 0, third_bytes = 0;
     void *buffer;
+#if CUSPARSE_VERSION >= 12000
+    if (chunk) algorithm = CUSPARSE_SPGEMM_ALG3;
+#endif
+#define CUDALD_PRODUCT call->handle, CUDALD_AS_IT_IS, CUDALD_AS_IT_IS, one, A, B, zero, C, call->type, algorithm, work
+    CUDALD_STEP(cusparseSpGEMM_createDescr(&work));
+    CUDALD_STEP(cusparseSpGEMM_workEstimation(CUDALD_PRODUCT, &first_bytes, 0));
+    buffer = cudald_sparse_scratch(call, first_bytes);
+    CUDALD_STEP(cusparseSpGEMM_workEstimation(CUDALD_PRODUCT, &first_bytes, buffer));
+    if (algorithm == CUSPARSE_SPGEMM_DEFAULT) CUDALD_STEP(cusparseSpGEMM_compute(CUDALD_PRODUCT, &second_bytes, 0));
+#if CUSPARSE_VERSION >= 12000
+    else {
+        CUDALD_STEP(cusparseSpGEMM_estimateMemory(CUDALD_PRODUCT, chunk, &third_bytes, 0, 0));
+        buffer = cudald_sparse_scratch(call, third_bytes);
+        CUDALD_STEP(cusparseSpGEMM_estimateMemory(CUDALD_PRODUCT, chunk, &third_bytes, buffer, &second_bytes));
+    }
+#endif
+    buffer = cudald_sparse_scratch(call, second_bytes);
+    CUDALD_STEP(cusparseSpGEMM_compute(CUDALD_PRODUCT, &second_bytes, buffer));
+    if (!CUDALD_STEP(cusparseSpMatGetSize(C, &m, &n, &nnz)) && nnz) {
+        product->nnz = (int)nnz;
+        cudald_sparse_allocate(whole, product);
+        product->rows = rows;
+        CUDALD_STEP(whole->status);
+        CUDALD_STEP(cusparseCsrSetPointers(C, (void *)rows, (void *)product->columns, (void *)product->values));
+        CUDALD_STEP(cusparseSpGEMM_copy(CUDALD_PRODUCT));
+    }
+    if (work) cusparseSpGEMM_destroyDescr(work);
+    return cudald_sparse_end(call);
+}
+
+/* op(left) op(right), counted from the base of `form`. The old call needed no memory beside its result, so a try
+   that runs out of memory is repeated with smaller chunks. */
+CUDALD_SHARED cudald_sparse_matrix cudald_sparse_product(cudald_sparse_call *call, cusparseOperation_t of_left,
+        cudald_sparse_matrix left, cusparseOperation_t of_right, cudald_sparse_matrix right, cusparseMatDescr_t form) {
+    cusparseIndexBase_t base = CUDALD_REQUIRE(form) ? CUSPARSE_INDEX_BASE_ZERO : cusparseGetMatIndexBase(form);
+    cusparseStatus_t status = CUSPARSE_STATUS_SUCCESS;
+    cudald_sparse_matrix product;
+    float chunk;
     left = cudald_sparse_general(call, left, of_left, base), right = cudald_sparse_general(call, right, of_right, base);
     if (!left.nnz || !right.nnz) return cudald_sparse_empty(call, left.m, right.n, base);
-    counted = left, counted.n = right.n, counted.nnz = 0;
-    cudald_sparse_allocate(call, &counted);
-    product = counted;
-    A = cudald_sparse_describe(call, left), B = cudald_sparse_describe(call, right),
-            C = cudald_sparse_describe(call, counted);
-#define CUDALD_PRODUCT call->handle, CUDALD_AS_IT_IS, CUDALD_AS_IT_IS, one, A, B, zero, C, call->type, \
-        CUSPARSE_SPGEMM_DEFAULT, work
-    CUDALD_WITH_HOST_SCALARS(
-        CUDALD_STEP(cusparseSpGEMM_createDescr(&work));
-        CUDALD_STEP(cusparseSpGEMM_workEstimation(CUDALD_PRODUCT, &first_bytes, 0));
-        buffer = cudald_sparse_scratch(call, first_bytes);
-        CUDALD_STEP(cusparseSpGEMM_workEstimation(CUDALD_PRODUCT, &first_bytes, buffer));
-        CUDALD_STEP(cusparseSpGEMM_compute(CUDALD_PRODUCT, &second_bytes, 0));
-        buffer = cudald_sparse_scratch(call, second_bytes);
-        CUDALD_STEP(cusparseSpGEMM_compute(CUDALD_PRODUCT, &second_bytes, buffer));
-        CUDALD_STEP(cusparseSpMatGetSize(C, &m, &n, &nnz));
-        product.nnz = (int)nnz;
-        cudald_sparse_allocate(call, &product);
-        product.rows = counted.rows;
-        CUDALD_STEP(cusparseCsrSetPointers(C, (void *)product.rows, (void *)product.columns, (void *)product.values));
-        if (nnz) CUDALD_STEP(cusparseSpGEMM_copy(CUDALD_PRODUCT)));
-    if (work) cusparseSpGEMM_destroyDescr(work);
-    return nnz ? product : cudald_sparse_empty(call, left.m, right.n, base);
+    product = left, product.n = right.n, product.nnz = 0;
+    cudald_sparse_allocate(call, &product);
+    for (chunk = 0; !call->status; chunk = chunk ? chunk / 4 : 0.05f) {
+        CUDALD_WITH_HOST_SCALARS(status = cudald_sparse_try_product(call, left, right, &product, chunk));
+        if (status != CUSPARSE_STATUS_ALLOC_FAILED && status != CUSPARSE_STATUS_INSUFFICIENT_RESOURCES) break;
+        if (product.nnz || (chunk && chunk < 1e-5f)) break;
+        if (cudaPeekAtLastError() == cudaErrorMemoryAllocation) cudaGetLastError();
+    }
+    CUDALD_STEP(status);
+    return product.nnz ? product : cudald_sparse_empty(call, left.m, right.n, base);
 }
 
 /* The factors of csrgemm, whose sizes are those after the operations. */

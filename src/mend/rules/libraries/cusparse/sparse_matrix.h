@@ -1,4 +1,5 @@
 /* What the old cuSPARSE calls share: scratch memory, and matrices in the form that today's calls take. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -139,7 +140,7 @@ CUDALD_SHARED cudald_sparse_matrix cudald_sparse_plain(cudald_sparse_call *call,
     return matrix;
 }
 
-/* The same, unless its form says that one triangle stands for both. */
+/* Like cudald_sparse_plain, but a symmetric or Hermitian form makes one triangle stand for both. */
 CUDALD_SHARED cudald_sparse_matrix cudald_sparse_given(cudald_sparse_call *call, int m, int n, int nnz,
         cusparseMatDescr_t form,
                                                        const void *values, const int *rows, const int *columns) {
@@ -252,22 +253,6 @@ CUDALD_SHARED cudald_sparse_matrix cudald_sparse_general(cudald_sparse_call *cal
     cudald_sparse_wait(call);
     free((void *)from.values), free((void *)to.values), free(next);
     return made;
-}
-
-/* The matrix of a product. The old products went by the row offsets and forgave a wrong nnz, which even NVIDIA's
-   samples pass. Reading the offsets waits for the GPU, so a count that has proved right is believed from then on. */
-CUDALD_SHARED cudald_sparse_matrix cudald_sparse_factor(cudald_sparse_call *call, cudald_sparse_matrix matrix) {
-    static __thread struct { const int *rows; int m, nnz; } proved[32];
-    static __thread unsigned proved_count;
-    cudald_sparse_matrix general;
-    unsigned i;
-    for (i = 0; i < 32 && !matrix.form; i++)
-        if (proved[i].rows == matrix.rows && proved[i].m == matrix.m && proved[i].nnz == matrix.nnz) return matrix;
-    if (!matrix.form && cudald_sparse_is_captured(call)) return matrix;
-    general = cudald_sparse_general(call, matrix, CUSPARSE_OPERATION_NON_TRANSPOSE, matrix.base);
-    if (!call->status && general.rows == matrix.rows && general.nnz == matrix.nnz)
-        i = proved_count++ % 32, proved[i].rows = matrix.rows, proved[i].m = matrix.m, proved[i].nnz = matrix.nnz;
-    return general;
 }
 
 CUDALD_SHARED cusparseSpMatDescr_t cudald_sparse_describe(cudald_sparse_call *call, cudald_sparse_matrix matrix) {

@@ -15,8 +15,7 @@
             CUDALD_CSR, \
      const CUDALD_VALUE *x, const CUDALD_VALUE *beta, CUDALD_VALUE *y) { \
         CUDALD_CALL(CUDALD_TYPE); \
-        cudald_sparse_matrix A = cudald_sparse_factor(call, cudald_sparse_given(call, m, n, nnz, form, values, rows, \
-                columns)); \
+        cudald_sparse_matrix A = cudald_sparse_given(call, m, n, nnz, form, values, rows, columns); \
         return cudald_sparse_mv(call, operation, alpha, A, x, beta, y); \
     }
 #if CUDALD_WANTS(csrmv)
@@ -308,14 +307,18 @@ CUDALD_DEFINE(csrilu0)(cusparseHandle_t handle, cusparseOperation_t operation, i
                        struct cudald_sparse_analysis *analysis) {
     CUDALD_CALL(CUDALD_TYPE);
     cudald_sparse_matrix A = cudald_sparse_plain(call, m, m, 0, form, values, rows, columns);
-    if (operation != CUDALD_AS_IT_IS) cudald_sparse_refuse(call, "csrilu0 of a transpose");
-    if (m) CUDALD_FACTORISE(csrilu02, Csrilu02Info);
+    if (!m) return cudald_sparse_end(call);
+    /* The old call left the factors of a transpose in the order of that transpose's rows. */
+    if (operation != CUDALD_AS_IT_IS) A = cudald_sparse_general(call, A, operation, A.base);
+    CUDALD_FACTORISE(csrilu02, Csrilu02Info);
+    if (operation != CUDALD_AS_IT_IS) cudald_sparse_store(call, &A, values, 0, 0);
     return cudald_sparse_end(call);
 }
 #endif
 
 #if CUDALD_WANTS(csric0)
-/* Today's call reads only a lower triangle, so an upper one is turned over and back. */
+/* Today's call reads only a lower triangle, so an upper one is transposed before and after it. The old call
+   ignored `operation`. */
 CUDALD_DEFINE(csric0)(cusparseHandle_t handle, cusparseOperation_t operation, int m, cusparseMatDescr_t form,
         CUDALD_VALUE *values, const int *rows, const int *columns,
                       struct cudald_sparse_analysis *analysis) {
@@ -323,9 +326,8 @@ CUDALD_DEFINE(csric0)(cusparseHandle_t handle, cusparseOperation_t operation, in
     cudald_sparse_matrix A = cudald_sparse_plain(call, m, m, 0, form, values, rows, columns);
     int upper = !call->status && cusparseGetMatFillMode(form) == CUSPARSE_FILL_MODE_UPPER;
     if (call->status || !m) return cudald_sparse_end(call);
-    if (cudald_sparse_is_complex(call) && (operation == CUSPARSE_OPERATION_TRANSPOSE ||
-            cusparseGetMatType(form) == CUSPARSE_MATRIX_TYPE_SYMMETRIC))
-        cudald_sparse_refuse(call, "csric0 of a complex matrix that is symmetric or transposed");
+    if (cudald_sparse_is_complex(call) && cusparseGetMatType(form) == CUSPARSE_MATRIX_TYPE_SYMMETRIC)
+        cudald_sparse_refuse(call, "csric0 of a complex matrix that is symmetric and not Hermitian");
     if (upper) A = cudald_sparse_general(call, A, CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE, A.base);
     CUDALD_FACTORISE(csric02, Csric02Info);
     if (upper) A = cudald_sparse_general(call, A, CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE, A.base),
@@ -474,7 +476,7 @@ CUDALD_DEFINE(hybmv)(cusparseHandle_t handle, cusparseOperation_t operation, con
                      const CUDALD_VALUE *x, const CUDALD_VALUE *beta, CUDALD_VALUE *y) {
     CUDALD_CALL(CUDALD_TYPE);
     if (form && cusparseGetMatType(form) != CUSPARSE_MATRIX_TYPE_GENERAL) CUDALD_STEP(CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED);
-    return cudald_sparse_mv(call, operation, alpha, cudald_sparse_of_hyb(call, hyb), x, beta, y);
+    return cudald_sparse_spmv(call, operation, alpha, cudald_sparse_of_hyb(call, hyb), x, beta, y);
 }
 #endif
 
