@@ -57,6 +57,7 @@ const OWN_COMMANDS: &[&str] = &[
     "check",
     "bundle",
     "doctor",
+    "explain",
     "run",
     "env",
     "toolkit",

@@ -11,7 +11,7 @@ use crate::args::linker::LinkLine;
 use crate::args::{Dialect, Invocation, architectures, response};
 use crate::binary::{self, Binary, DeviceCode, DeviceSymbols, Object};
 use crate::gpu_arch::Arch;
-use crate::inspect::messages::{Messages, without_warnings};
+use crate::inspect::messages::{Messages, copy_without_warnings};
 use crate::loader::cache::Cache;
 use crate::mend::{Edits, Text};
 use crate::plan::dependencies::Dependencies;
@@ -95,7 +95,10 @@ pub fn c_source(bytes: &[u8]) {
 
 pub fn messages(bytes: &[u8]) {
     let messages = Messages::parse(bytes);
-    black_box((messages.unknown_names().count(), without_warnings(bytes)));
+    black_box((
+        messages.unknown_names().count(),
+        copy_without_warnings(bytes, &mut std::io::sink()).is_ok(),
+    ));
     black_box(messages.all().flat_map(|it| it.places()).count());
 }
 

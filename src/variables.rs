@@ -23,6 +23,9 @@ pub const VIEW: &str = "_CUDALD_VIEW";
 /// Names the file in which a build collects notes and failures for its summary.
 pub const LOG: &str = "_CUDALD_LOG";
 
+/// Names the file in which a build collects its mended places, for `cudald run --report`.
+pub const PLACES: &str = "_CUDALD_PLACES";
+
 /// Lists pairs of paths as `FROM:TO:FROM:TO`. The interposer and the build's compiles use each TO in
 /// place of a FROM that is missing. While CMake configures, a pair can also name a script and its
 /// edited copy.

@@ -9,6 +9,7 @@ use super::nvcc::Effect;
 use super::parse::Parser;
 use super::{Arg, Audience, Dialect, Language, Mode, Role, Vocabulary};
 use crate::error::Result;
+use crate::text::{escaped, joined, shell_quoted};
 
 #[derive(Clone, Debug)]
 pub struct Invocation {
@@ -101,6 +102,31 @@ impl Invocation {
             .flat_map(|arg| arg.words.clone())
             .collect();
         Ok(line)
+    }
+
+    /// The line's words, with each word inside `-Xcompiler` replaced where `replace` gives others.
+    pub fn words_with_compiler_options(
+        &self,
+        mut replace: impl FnMut(&OsString) -> Option<Vec<OsString>>,
+    ) -> Vec<OsString> {
+        let mut words = self.own.clone();
+        for arg in self.args.iter().filter(|it| it.audience != Audience::Host) {
+            let inside = match arg.role {
+                Role::Nvcc(Effect::CompilerOptions) => super::shell_words_of(&arg.value),
+                _ => Vec::new(),
+            };
+            let replaced = Vec::from_iter(inside.iter().map(&mut replace));
+            if replaced.iter().all(Option::is_none) {
+                words.extend(arg.words.iter().cloned());
+                continue;
+            }
+            let kept = inside.into_iter().zip(replaced);
+            let kept = kept.flat_map(|(word, new)| new.unwrap_or(vec![word]));
+            words.extend(
+                kept.map(|it| joined("-Xcompiler=", escaped(&shell_quoted(&it), b"\\,\""))),
+            );
+        }
+        words
     }
 
     pub fn with_role(&self, role: Role) -> impl DoubleEndedIterator<Item = &Arg> {

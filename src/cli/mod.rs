@@ -2,6 +2,8 @@
 
 mod check;
 mod doctor;
+mod explain;
+mod report;
 pub mod run;
 
 use std::ffi::OsString;
@@ -62,8 +64,16 @@ enum Own {
     },
     /// Show the toolkits, compiler, driver and settings, and try a small build
     Doctor,
+    /// Print the manual's entry for a finding or a mend
+    Explain {
+        /// A name from one of cudald's messages, such as missing-extern-c [default: list all names]
+        name: Option<String>,
+    },
     /// Run a whole build with cudald in place of every compiler
     Run {
+        /// Write every place that needed a mend to this file, as JSON, with what to write there
+        #[arg(long, value_name = "FILE")]
+        report: Option<std::path::PathBuf>,
         /// The build command, such as `make -j8`
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
@@ -88,7 +98,7 @@ enum ToolkitCommand {
     #[command(override_usage = "cudald toolkit install [VERSION] [PART]... [--libraries]")]
     Install {
         /// A CUDA version such as 13.2 or 12.9 [default: one that suits the driver and GPU], then
-        /// parts such as cublas, cufft or nvtx; thrust1 or cudnn8 alone installs no toolkit
+        /// parts such as cublas, cufft or nvtx; thrust1, thrust2.7, thrust2.8 or cudnn8 alone installs no toolkit
         #[arg(value_name = "VERSION|PART")]
         wanted: Vec<String>,
         /// Also get all the common libraries and headers
@@ -121,7 +131,11 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
             answer(crate::bundle::make(&files, &output, &Settings::load(&[])?)?)
         }
         Own::Doctor => doctor::run(&Settings::load(&[])?),
-        Own::Run { command } => {
+        Own::Explain { name } => explain::run(name.as_deref()),
+        Own::Run {
+            report: Some(file), ..
+        } if !report::is_collected() => report::run(&file),
+        Own::Run { command, .. } => {
             let mut settings = Settings::load(&[])?;
             settings.python = settings
                 .python

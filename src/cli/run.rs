@@ -4,13 +4,14 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use crate::args::{Dialect, Invocation, Role};
+use crate::args::{Dialect, Invocation};
 use crate::call::START_NAME;
 use crate::config::Settings;
 use crate::diagnostic;
 use crate::error::{Error, Result};
 use crate::exec::Command;
 use crate::host::is_cache;
+use crate::inspect::purpose::Purpose;
 use crate::paths::{from_variable, same_file};
 use crate::shim::missing::{compilers, folders};
 use crate::shim::{self, View};
@@ -87,9 +88,9 @@ pub fn with_present_compiler(mut words: Vec<OsString>) -> Result<Vec<OsString>> 
     let is_nvcc = named.ends_with("nvcc");
     let dialect = if is_nvcc { Dialect::Nvcc } else { Dialect::Gcc };
     let line = Invocation::parse(words[at + 1..].to_vec(), dialect)?;
-    let is_question = line.value(Role::Query).is_some() || line.inputs().next().is_none();
+    let is_query = Purpose::of(&line) == Purpose::Query;
     // A build that hides the answer only wants to know whether the compiler is installed.
-    let is_looking = is_question && same_file("/proc/self/fd/2".as_ref(), "/dev/null".as_ref());
+    let is_looking = is_query && same_file("/proc/self/fd/2".as_ref(), "/dev/null".as_ref());
     let stays_missing = if is_nvcc {
         !settings.make_variables.0
     } else {
@@ -117,7 +118,7 @@ pub fn with_present_compiler(mut words: Vec<OsString>) -> Result<Vec<OsString>> 
         (replacement.compiler.into(), replacement.note)
     };
     // The answer to a question is often read together with the messages.
-    if !(is_question || is_probe || is_nvcc && shim::lacks_a_toolkit()) {
+    if !(is_query || is_probe || is_nvcc && shim::lacks_a_toolkit()) {
         diagnostic::Note::from(&note).print_once();
     }
     words[at] = compiler.into();

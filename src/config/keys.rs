@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Cudart, Order, Settings, Switch, Thrust, Value, Verify, Warps};
 use crate::diagnostic::Kind;
-use crate::gpu_arch::Arch;
+use crate::gpu_arch::{Arch, Version};
 use crate::text::{list, nearest, shell_split, shown};
 
 type Parsed<T> = Result<T, String>;
@@ -64,6 +64,8 @@ pub static KEYS: &[Key] = &[
     key!("retired", retired, switch Switch),
     key!("add-gpu-code", add_gpu_code, switch Switch),
     key!("mend", mend, switch Switch),
+    key!("skip-mends", skip_mends, |value, _| names(value)),
+    key!("written-for", written_for, |value, _| release(value)),
     key!("warps", warps, |value, _| choice(value, SCHEDULES)),
     key!("thrust", thrust, |value, _| choice(value, THRUSTS)),
     key!("device-link", device_link, switch Switch),
@@ -106,6 +108,8 @@ const SCHEDULES: &[(&str, Warps)] = &[
 const THRUSTS: &[(&str, Thrust)] = &[
     ("auto", Thrust::Auto),
     ("1", Thrust::One),
+    ("2.7", Thrust::TwoSeven),
+    ("2.8", Thrust::TwoEight),
     ("toolkit", Thrust::Toolkit),
 ];
 
@@ -173,6 +177,26 @@ fn depth(value: &Value) -> Parsed<Option<usize>> {
         depth @ ..=MOST => Ok(Some(depth)),
         depth => Err(format!("{depth} is more than {MOST}")),
     }
+}
+
+/// Takes `7.5`, and also the ways in which people write a release: `CUDA 7.5`, `cuda-7.5`, `v7.5`.
+fn release(value: &Value) -> Parsed<Option<Version>> {
+    let text = lowercase(value)?;
+    if text == "auto" {
+        return Ok(None);
+    }
+    let release: Version = text
+        .trim_start_matches("cuda")
+        .trim_start_matches([' ', '-', 'v'])
+        .parse()?;
+    match release.major {
+        1..=30 => Ok(Some(release)),
+        _ => Err(format!("`{text}` is not a release of CUDA such as 7.5")),
+    }
+}
+
+fn names(value: &Value) -> Parsed<Vec<String>> {
+    Ok(items(value).iter().map(|it| it.replace('_', "-")).collect())
 }
 
 fn path_from(word: &OsStr, base: &Path) -> PathBuf {

@@ -14,6 +14,7 @@ use bstr::ByteSlice;
 
 use crate::diagnostic::Kind;
 use crate::error::{Error, Result};
+use crate::gpu_arch::Version;
 use crate::text::{nearest, os, shown};
 pub use keys::{KEYS, Key};
 
@@ -60,10 +61,12 @@ pub enum Warps {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Thrust {
-    /// The toolkit's, or 1.x for a source that fails without it.
+    /// The newest release that fits the project's age.
     #[default]
     Auto,
     One,
+    TwoSeven,
+    TwoEight,
     Toolkit,
 }
 
@@ -105,6 +108,10 @@ pub struct Settings {
     pub retired: Switch,
     pub add_gpu_code: Switch,
     pub mend: Switch,
+    /// The names of mends that never apply.
+    pub skip_mends: Vec<String>,
+    /// The release of CUDA that the project was written for, if the user has stated it.
+    pub written_for: Option<Version>,
     pub warps: Warps,
     pub thrust: Thrust,
     pub device_link: Switch,

@@ -7,7 +7,6 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
-use std::time::SystemTime;
 
 use crate::paths::from_variable;
 use crate::variables;
@@ -82,15 +81,6 @@ pub fn record_about(topic: Topic, text: &str, sources: &str) -> bool {
 /// Whether an outer `cudald run` is keeping one.
 pub fn is_kept() -> bool {
     from_variable(variables::LOG).is_some_and(|path| path.exists())
-}
-
-/// When the build began.
-pub fn start() -> Option<SystemTime> {
-    from_variable(variables::LOG)?
-        .metadata()
-        .ok()?
-        .created()
-        .ok()
 }
 
 pub fn read(path: &Path) -> Vec<Record> {

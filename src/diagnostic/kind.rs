@@ -22,6 +22,8 @@ kinds! {
     FortranName = "fortran-name",
     CxxAbiMismatch = "cxx-abi-mismatch",
     MixedThrust = "mixed-thrust",
+    MixedDialects = "mixed-dialects",
+    WithheldMend = "withheld-mend",
     StaticDefinition = "static-definition",
     HiddenDefinition = "hidden-definition",
     TemplateKernel = "template-kernel",

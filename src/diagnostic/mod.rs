@@ -2,13 +2,14 @@
 
 pub mod build_log;
 mod kind;
+pub mod report;
 
 use std::fmt::Display;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::gpu_arch::Arch;
@@ -91,24 +92,51 @@ impl Finding {
         self.severity == Severity::Error
     }
 
-    fn print(&self) {
-        let (word, colour, topic) = match self.severity {
-            Severity::Error => ("error", AnsiColor::Red, Topic::Error),
-            Severity::Warning => ("warning", AnsiColor::Yellow, Topic::Warning),
+    fn label(&self) -> String {
+        let word = if self.is_error() { "error" } else { "warning" };
+        format!("{word}[{}]", self.kind.name())
+    }
+
+    /// Prints the finding, and keeps it out of the build's summary.
+    pub fn print_unrecorded(&self) {
+        let colour = if self.is_error() {
+            AnsiColor::Red
+        } else {
+            AnsiColor::Yellow
         };
-        let evidence: String = self
-            .evidence
-            .iter()
-            .map(|line| format!("\n  {line}"))
-            .collect();
+        let evidence = String::from_iter(self.evidence.iter().map(|line| format!("\n  {line}")));
         let text = format!("{}{evidence}\n  help: {}", self.message, self.help);
-        let label = format!("{word}[{}]", self.kind.name());
-        say(&label, colour, text);
-        build_log::record(topic, &format!("{label}: {}", self.in_short()));
+        say(&self.label(), colour, text);
+    }
+
+    fn print(&self) {
+        self.print_unrecorded();
+        let topic = if self.is_error() {
+            Topic::Error
+        } else {
+            Topic::Warning
+        };
+        build_log::record(topic, &format!("{}: {}", self.label(), self.in_short()));
     }
 
     pub fn in_short(&self) -> String {
         format!("{}\n  help: {}", self.message, self.help)
+    }
+}
+
+/// A place in the project that needs a mend, and what a maintainer would write there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MendedPlace {
+    pub file: PathBuf,
+    pub line: Option<usize>,
+    pub mend: &'static str,
+    pub advice: String,
+}
+
+impl Display for MendedPlace {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let line = self.line.map(|it| format!(":{it}")).unwrap_or_default();
+        write!(f, "{}{line}: {}", shown(&self.file), self.advice)
     }
 }
 
@@ -129,13 +157,20 @@ impl Note {
         }
     }
 
-    /// `what` lists the mends and names no source.
-    pub fn mended(what: Vec<String>) -> Self {
+    /// `what` lists the mends and names no source. The note shows the first place for each piece of
+    /// advice.
+    pub fn mended(what: Vec<String>, places: &[MendedPlace]) -> Self {
         let listed = crate::text::list(&what);
-        Note {
-            text: format!("old CUDA code is mended, with no change to its source: {listed}"),
-            gists: what,
+        let mut text = format!("old CUDA code is mended, with no change to its source: {listed}");
+        let mut advised = FxHashSet::default();
+        let shown = places.iter().filter(|it| advised.insert(&it.advice));
+        let shown = Vec::from_iter(shown.take(MOST_OF_A_KIND));
+        text.extend(shown.iter().map(|place| format!("\n  {place}")));
+        if places.len() > shown.len() {
+            let more = places.len() - shown.len();
+            text += &format!("\n  and {more} more; `cudald run --report FILE` lists every place");
         }
+        Note { text, gists: what }
     }
 
     /// Under `cudald run`, only if the build has not said it yet.

@@ -12,6 +12,7 @@ use super::context::Context;
 use crate::args::{Language, Mode, Role};
 use crate::error::{IoContext, Result};
 use crate::exec::{self, Command};
+use crate::mend::gate::Request;
 use crate::plan::dependencies::{Dependencies, for_make};
 use crate::plan::job::Step;
 use crate::store;
@@ -112,6 +113,10 @@ fn add_settings_to_output(context: Context) -> Result<()> {
     let mut facts = Vec::from_iter(files.map(|it| format!("{} {:?}", it.len(), it.modified())));
     let settings = policy.settings.origins.iter();
     facts.extend(settings.map(|(key, (value, _))| format!("{key}={value}")));
+    // The project's age decides some mends, and no file of this compile need show it.
+    if Request::of_line(context.setup()).is_in_a_cuda_project() {
+        facts.push(policy.project.fingerprint());
+    }
     // A header that cannot exist turns off the direct mode, which would not ask cudald again.
     let key = store::name("settings", facts);
     let key = format!("\n# 1 \"/dev/null/cudald\"\n/* {key} */\n");

@@ -5,12 +5,10 @@ mod compile;
 mod context;
 mod link;
 mod objects;
-mod project;
 mod reporter;
 mod runner;
 pub mod steps;
 mod whole_line;
-mod x86_options;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -22,6 +20,10 @@ use crate::config::Settings;
 use crate::diagnostic;
 use crate::error::{Error, Result};
 use crate::host::{self, compiler_command};
+use crate::inspect::project::Project;
+use crate::mend::gate::Request;
+use crate::mend::rules::machine::output_folder;
+use crate::mend::{self, Setup, WrittenLine};
 use crate::paths::same_file;
 use crate::plan::route::{self, Reader, Route};
 use crate::plan::{Policy, host_compile};
@@ -41,11 +43,15 @@ pub fn run(persona: Persona, launcher: Vec<OsString>, words: Vec<OsString>) -> R
         notes,
     } = read(&persona, words)?;
     let toolchain = Toolchain::new(&persona, launcher, &line, &policy.settings);
+    let mut runner = Runner::new(&policy.settings);
+    if !matches!(route, Route::Unchanged(_)) {
+        runner.missing_folder = output_folder::missing(without_toolkit(&line, &policy));
+    }
     let context = Context {
         line: &line,
         policy: &policy,
         toolchain: &toolchain,
-        runner: &Runner::new(&policy.settings),
+        runner: &runner,
         reporter: &Reporter::new(&policy, &line),
     };
     // Builds parse the output of queries such as `--version`, often with stderr merged in.
@@ -60,9 +66,6 @@ pub fn run(persona: Persona, launcher: Vec<OsString>, words: Vec<OsString>) -> R
     }
     if !matches!(route, Route::Unchanged(_) | Route::HostCompile) {
         refuse_to_overwrite_an_input(&line)?;
-    }
-    if !matches!(route, Route::Unchanged(_)) {
-        project::make_output_folder(context);
     }
     let result = match route {
         Route::Unchanged(Reader::Host) => become_host_compiler(context),
@@ -108,27 +111,34 @@ fn read(persona: &Persona, words: Vec<OsString>) -> Result<Reading> {
     if !is_nested && let Some(adapted) = adapt(&line, persona, &settings)? {
         (line, notes) = (Invocation::parse(adapted.words, dialect)?, adapted.notes);
     }
-    for mend in [
-        project::without_msvc_options,
-        project::without_empty_architectures,
-    ] {
-        if !is_nested
-            && settings.retired.0
-            && let Some((words, note)) = mend(&line)
+    mend::manual::check_names(&settings)?;
+    let policy = Policy {
+        is_probe: line.is_probe(&std::env::current_dir().unwrap_or_default()),
+        is_in_a_build: shim::is_in_a_build(),
+        serves_as_cxx: *persona == Persona::Itself,
+        project: Project::around(&line, settings.written_for),
+        known_purpose: Default::default(),
+        settings,
+    };
+    let settings = &policy.settings;
+    for mend in mend::rules::line_mends().filter(|_| !is_nested) {
+        let written = WrittenLine {
+            line: &line,
+            builds_for_arm: &|| {
+                Toolchain::new(persona, Vec::new(), &line, settings).builds_for_arm()
+            },
+        };
+        if let Some((words, note)) = mend.rewritten(&written)
+            && Request::of_line(without_toolkit(&line, &policy))
+                .decide(mend)
+                .is_ok()
         {
             line = Invocation::parse(words, dialect)?;
             notes.push(note);
         }
     }
-    if !is_nested && settings.retired.0 {
-        let toolchain = Toolchain::new(persona, Vec::new(), &line, &settings);
-        if let Some((words, note)) = x86_options::without(&line, &toolchain) {
-            line = Invocation::parse(words, dialect)?;
-            notes.push(note);
-        }
-    }
     if !is_nested {
-        let toolchain = Toolchain::new(persona, Vec::new(), &line, &settings);
+        let toolchain = Toolchain::new(persona, Vec::new(), &line, settings);
         line = toolchain.line_with_learned_options()?.unwrap_or(line);
     }
     if dialect == Dialect::Gcc
@@ -136,12 +146,6 @@ fn read(persona: &Persona, words: Vec<OsString>) -> Result<Reading> {
     {
         line.leave_cuda_to_the_host();
     }
-    let policy = Policy {
-        settings,
-        is_probe: line.is_probe(&std::env::current_dir().unwrap_or_default()),
-        is_in_a_build: shim::is_in_a_build(),
-        serves_as_cxx: *persona == Persona::Itself,
-    };
     let route = match (route::question_for(&line), dialect) {
         (Some(reader), _) => Route::Unchanged(reader),
         (None, Dialect::Gcc) if is_nested => Route::Unchanged(Reader::Host),
@@ -162,6 +166,15 @@ fn read(persona: &Persona, words: Vec<OsString>) -> Result<Reading> {
         route,
         notes,
     })
+}
+
+fn without_toolkit<'a>(line: &'a Invocation, policy: &'a Policy) -> Setup<'a> {
+    let toolkit = None;
+    Setup {
+        line,
+        policy,
+        toolkit,
+    }
 }
 
 fn adapt(line: &Invocation, persona: &Persona, settings: &Settings) -> Result<Option<Adapted>> {

@@ -6,11 +6,11 @@ use rustc_hash::FxHashSet;
 
 use crate::args::Invocation;
 use crate::config::Verify;
-use crate::diagnostic::{self, Finding, Note, Severity, build_log};
+use crate::diagnostic::{self, Finding, Kind, MendedPlace, Note, Severity, build_log, report};
 use crate::error::{Error, Result};
 use crate::exec::Outcome;
 use crate::inspect::messages::first_error;
-use crate::inspect::project;
+use crate::inspect::purpose::Purpose;
 use crate::paths::resolved;
 use crate::plan::Policy;
 use crate::shim::last_word;
@@ -45,13 +45,16 @@ impl<'a> Reporter<'a> {
     }
 
     /// Tells that an old source was mended. `what` lists the mends and names no source.
-    pub fn mended(&self, what: Vec<String>) {
-        self.notes((!what.is_empty()).then(|| Note::mended(what)));
+    pub fn mended(&self, what: Vec<String>, places: &[MendedPlace]) {
+        if !what.is_empty() && !self.policy.is_probe {
+            report::record(places);
+            self.notes([Note::mended(what, places)]);
+        }
     }
 
     /// Keeps a failure for the end of the build, after its findings have been printed.
     pub fn failed(&self, what: &str, outcome: &Outcome) {
-        if build_log::is_kept() && !self.policy.is_probe && !project::is_question(self.line) {
+        if build_log::is_kept() && self.policy.purpose(self.line) == Purpose::BuildStep {
             let error = first_error(&outcome.stderr);
             last_word::record_step(what, error.as_deref(), self.has_cause.take());
         }
@@ -89,7 +92,13 @@ impl<'a> Reporter<'a> {
         }
         let mut findings = findings();
         findings.retain(|finding| !self.policy.settings.allow.contains(&finding.kind));
+        // A build that works may have expected this failure, so its summary leaves the finding out.
+        let is_expected = |it: &mut Finding| {
+            it.kind == Kind::WithheldMend && self.policy.purpose(self.line) != Purpose::BuildStep
+        };
+        let unrecorded = Vec::from_iter(findings.extract_if(.., is_expected));
         diagnostic::print_findings(&findings);
+        unrecorded.iter().for_each(Finding::print_unrecorded);
         self.has_cause.set(findings.iter().any(Finding::is_error));
         findings
     }

@@ -2,16 +2,17 @@
 //! step or writes a file.
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::steps;
 use crate::args::response;
 use crate::config::Settings;
-use crate::diagnostic;
+use crate::diagnostic::{self, Note};
 use crate::error::{IoContext, Result};
 use crate::exec::{Command, Outcome, Overflow, Scratch};
 use crate::plan::job::{Job, Step};
-use crate::text::{joined, pasteable};
+use crate::text::{joined, pasteable, shown};
 
 /// Well below what Linux allows, and below its limit for one word, since wrappers pass lines on
 /// through `sh -c`.
@@ -26,8 +27,22 @@ enum Manner {
 
 pub struct Runner {
     pub scratch: Scratch,
+    /// The folder of the line's output, if it does not exist and a step that misses it may have it made.
+    pub missing_folder: Option<PathBuf>,
     manner: Manner,
     has_printed_preamble: AtomicBool,
+}
+
+/// Returns whether the folder exists now.
+fn make_folder(folder: &Path) -> bool {
+    if !folder.exists() && std::fs::create_dir_all(folder).is_ok() {
+        Note::from(format!(
+            "the missing output folder {} is made",
+            shown(folder)
+        ))
+        .print_once();
+    }
+    folder.exists()
 }
 
 impl Runner {
@@ -39,6 +54,7 @@ impl Runner {
         };
         Runner {
             scratch: Scratch::default(),
+            missing_folder: None,
             manner,
             has_printed_preamble: AtomicBool::new(false),
         }
@@ -55,6 +71,10 @@ impl Runner {
 
     /// Runs the line's last job and takes its status. With no temporary files to remove, it execs.
     pub fn end_with(&self, job: &Job) -> Result<()> {
+        // This job has no second try.
+        if let Some(folder) = self.missing_folder.as_ref().filter(|_| !self.is_dry_run()) {
+            make_folder(folder);
+        }
         let outcome = self.run_by(job, |command| {
             let names_scratch = command.words.iter().any(|it| self.scratch.is_named_in(it));
             match self.uses_scratch(job) || names_scratch {
@@ -69,7 +89,7 @@ impl Runner {
     pub fn run_by(
         &self,
         job: &Job,
-        start: impl FnOnce(&Command) -> Result<Outcome>,
+        start: impl Fn(&Command) -> Result<Outcome>,
     ) -> Result<Outcome> {
         if self.uses_scratch(job) {
             self.provide_scratch()?;
@@ -81,7 +101,18 @@ impl Runner {
         for step in &job.before {
             steps::take(step, &mut Vec::new())?;
         }
-        let mut outcome = start(&self.fitted(&job.command)?)?;
+        let command = self.fitted(&job.command)?;
+        let mut outcome = start(&command)?;
+        // Another recipe of a parallel build may make the folder, so cudald waits for the failure.
+        if let Some(folder) = self
+            .missing_folder
+            .as_ref()
+            .filter(|_| !outcome.is_success())
+            && outcome.says(joined(folder, "/").as_encoded_bytes())
+            && make_folder(folder)
+        {
+            outcome = start(&command)?;
+        }
         if outcome.is_success() {
             for step in &job.after {
                 steps::take(step, &mut outcome.stdout)?;

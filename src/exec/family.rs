@@ -28,6 +28,8 @@ pub struct Process {
     has_ended: bool,
     parent: i32,
     group: i32,
+    /// In clock ticks since the machine started.
+    start_time: u64,
 }
 
 impl Process {
@@ -41,6 +43,7 @@ impl Process {
             has_ended: fields.next()? == "Z",
             parent: fields.next()?.parse().ok()?,
             group: fields.next()?.parse().ok()?,
+            start_time: fields.nth(16)?.parse().ok()?,
         })
     }
 
@@ -54,6 +57,13 @@ impl Process {
 pub fn ancestors() -> impl Iterator<Item = Process> {
     let parent = Process::read(std::os::unix::process::parent_id().cast_signed());
     std::iter::successors(parent, |process| Process::read(process.parent))
+}
+
+/// A text that identifies the outermost run of make or ninja that led to this process.
+pub fn build_tool() -> Option<String> {
+    let is_build_tool = |it: &Process| matches!(it.name.as_str(), "make" | "gmake" | "ninja");
+    let outermost = ancestors().filter(is_build_tool).last()?;
+    Some(format!("{} {}", outermost.id, outermost.start_time))
 }
 
 /// The folder of the nearest of them that works in another than this one.

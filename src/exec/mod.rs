@@ -9,14 +9,16 @@ mod progress;
 mod scratch;
 pub mod signals;
 mod supervise;
+mod transcript;
 
 use std::path::Path;
 
 pub use command::{Command, Overflow};
-pub use family::{Process, ancestors, outer_folder};
+pub use family::{Process, ancestors, build_tool, outer_folder};
 pub use leftovers::Guard;
 pub use process::Outcome;
 pub use scratch::Scratch;
+pub use transcript::Transcript;
 
 /// Removes `folder` and all that it holds when the guard is dropped, or a signal ends cudald.
 pub fn guard_folder(folder: &Path) -> Guard {

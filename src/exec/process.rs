@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios;
 
-use super::{Command, family, signals};
+use super::{Command, Transcript, family, signals};
 use crate::error::{Error, IoContext, Result};
 use crate::text::shown;
 
@@ -21,7 +21,7 @@ use crate::text::shown;
 pub struct Outcome {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
+    pub stderr: Transcript,
     program: String,
 }
 
@@ -41,13 +41,13 @@ impl Outcome {
     }
 
     pub fn replay_messages(&self) {
-        let _ = io::stderr().write_all(&self.stderr);
+        let _ = io::copy(&mut self.stderr.reader(), &mut io::stderr());
     }
 
     /// Goes on with a later command's outcome, whose status then counts.
     pub fn append(&mut self, later: Outcome) {
         self.stdout.extend(later.stdout);
-        self.stderr.extend(later.stderr);
+        self.stderr.append(later.stderr);
         (self.status, self.program) = (later.status, later.program);
     }
 
@@ -103,7 +103,7 @@ impl Command {
 
     /// Runs it on cudald's own standard streams.
     pub fn run(&self) -> Result<Outcome> {
-        self.wait(self.process(), |_| Vec::new())
+        self.wait(self.process(), |_| Transcript::default())
     }
 
     /// The same, but its messages are shown when it ends, and kept.
@@ -161,7 +161,7 @@ impl Command {
     fn wait(
         &self,
         mut process: std::process::Command,
-        read_errors: impl FnOnce(&mut Child) -> Vec<u8>,
+        read_errors: impl FnOnce(&mut Child) -> Transcript,
     ) -> Result<Outcome> {
         signals::watch();
         signals::check()?;
@@ -207,9 +207,9 @@ fn read_until_exit(
     child: &mut Child,
     is_given_up: &AtomicBool,
     mut echo: impl Write,
-) -> Vec<u8> {
+) -> Transcript {
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
-    let (mut text, mut buffer) = (Vec::new(), [0; 8192]);
+    let (mut text, mut buffer) = (Transcript::default(), [0; 65536]);
     loop {
         if is_given_up.load(Ordering::Relaxed) {
             let _ = child.kill();
@@ -227,7 +227,7 @@ fn read_until_exit(
             Ok(1..) => match errors.read(&mut buffer) {
                 Ok(count @ 1..) => {
                     let _ = echo.write_all(&buffer[..count]);
-                    text.extend(&buffer[..count]);
+                    text.push(&buffer[..count]);
                 }
                 _ => return text,
             },

@@ -1,6 +1,22 @@
-//! What nvcc, gcc or clang printed, parsed once into kinds. nvcc speaks only English.
+//! What nvcc, gcc or clang printed, parsed once into kinds. The wording that tells the kinds apart
+//! is in `phrases`, and no other module matches a compiler's sentences.
 
+mod phrases;
+pub mod plain;
+
+use std::io::{self, BufRead, Write};
+use std::mem::{Discriminant, discriminant};
 use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+
+pub use phrases::Symptom;
+use phrases::Symptoms;
+
+/// A generated table can have thousands of errors of one kind, and the first ones tell enough.
+const MOST_OF_A_KIND: usize = 200;
+/// The bytes that are kept of the lines after a message's first.
+const LONGEST_DETAILS: usize = 16 * 1024;
 
 /// A file, and a line in it.
 pub type Place = (PathBuf, usize);
@@ -14,8 +30,6 @@ pub enum Fault {
     Arguments,
     /// A name has two meanings.
     Clash,
-    /// gcc speaks the user's language, so this may be an unknown name or a call's arguments.
-    Untranslated,
     /// `what` needs the architecture of this number.
     NeedsArchitecture {
         number: u32,
@@ -33,7 +47,7 @@ pub enum Fault {
 /// Why a source needs relocatable device code.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Need {
-    /// By its symbol.
+    /// The source calls the device function that has this symbol.
     Function(Vec<u8>),
     Variable(String),
     Launch,
@@ -45,10 +59,11 @@ pub struct Message {
     pub place: Option<Place>,
     pub fault: Fault,
     pub text: String,
-    /// The lines after it: the source's line, the arguments' types, and notes.
+    /// The lines after the first: the source's line, the arguments' types, and notes.
     pub details: String,
-    /// It comes from ptxas or nvcc itself, so the source has passed the front end.
+    /// The message comes from ptxas or from nvcc itself, so the source has passed the front end.
     pub is_from_a_tool: bool,
+    symptoms: Symptoms,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -57,51 +72,41 @@ pub struct Messages {
     pub warnings: Vec<Message>,
 }
 
-/// How the three compilers say that a name is unknown.
-#[rustfmt::skip]
-const UNKNOWN: &[&str] = &["is undefined", "has no member", "scope has no", "is not a template",
-    "not declared", "has not been declared", "implicit declaration", "undeclared", "no member",
-    "is not a member", "does not name a", "unknown type name", "there are no arguments to",
-    "no template named", "no type named", "incomplete type", "undefined type", "storage size of"];
-#[rustfmt::skip]
-const CLASHES: &[&str] = &["already been", "redeclaration", "redefinition", "is ambiguous",
-    "is incompatible with \"", "incompatible with previous", "incompatible with that of",
-    "cannot overload", "more than one instance"];
-const ARGUMENTS: &[&str] = &[
-    "argument",
-    "convert",
-    "conversion",
-    "no matching",
-    "passing",
-];
-
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_')
         .filter(|word| !word.is_empty())
 }
 
-fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
-    Some(text.split_once(start)?.1.split_once(end)?.0)
-}
-
-/// Splits `a.cu(3): rest` or `a.c:3:7: rest`.
+/// Splits `a.cu(3): rest`, `a.c:3:7: rest` or `a.c:3: rest`.
 fn after_place(line: &str) -> Option<(Place, &str)> {
     let (place, rest) = line.split_once(": ")?;
     let (file, number) = match place.strip_suffix(')') {
         Some(place) => place.rsplit_once('(')?,
-        None => place.rsplit_once(':')?.0.rsplit_once(':')?,
+        None => {
+            let (start, last) = place.rsplit_once(':')?;
+            let before_column = start.rsplit_once(':');
+            let before_column = before_column.filter(|it| it.1.parse::<usize>().is_ok());
+            before_column.unwrap_or((start, last))
+        }
     };
     Some(((file.into(), number.parse().ok()?), rest))
 }
 
+fn is_from_a_tool(line: &str) -> bool {
+    line.starts_with("ptxas") || line.starts_with("nvcc ")
+}
+
 /// The place, severity and text of a line that starts a message.
 fn heading(line: &str) -> Option<(Option<Place>, &str, &str)> {
+    if line.starts_with(' ') {
+        return None;
+    }
     if let Some((place, rest)) = after_place(line) {
         let (severity, text) = rest.split_once(": ")?;
-        let is_heading = !line.starts_with(' ') && !rest.starts_with(' ');
+        let is_heading = !rest.starts_with(' ') && !severity.starts_with("note");
         return is_heading.then_some((Some(place), severity, text));
     }
-    if line.starts_with("ptxas") || line.starts_with("nvcc ") {
+    if is_from_a_tool(line) {
         let (start, text) = line.split_once(" : ")?;
         return Some((None, start.trim_end().rsplit(' ').next()?, text));
     }
@@ -109,69 +114,11 @@ fn heading(line: &str) -> Option<(Option<Place>, &str, &str)> {
     if let Some(text) = line.trim_start_matches("Fatal ").strip_prefix("Error: ") {
         return Some((None, "error", text));
     }
-    // A header that `-include` names has no place.
-    Some((None, "error", line.split_once(": fatal error: ")?.1))
-}
-
-/// gcc's form, `NAME: No such file`, holds in every language.
-fn missing_header(text: &str) -> Option<&str> {
-    let of_clang = || text.strip_prefix('\'')?.strip_suffix("' file not found");
-    let name = of_clang().or_else(|| Some(text.split_once(": ")?.0))?;
-    (!name.contains(' ')).then_some(name)
-}
-
-/// ptxas and libcu++ say it themselves.
-fn needed_architecture(text: &str) -> Option<Fault> {
-    let phrases = [" requires .target sm_", " are only supported for sm_"];
-    let (what, rest) = phrases.iter().find_map(|it| text.split_once(it))?;
-    Some(Fault::NeedsArchitecture {
-        number: words(rest).next()?.parse().ok()?,
-        what: what.trim_start_matches("#error ").trim_matches('"').into(),
-    })
-}
-
-fn need_for_rdc(severity: &str, text: &str) -> Option<Need> {
-    let is_static = " is treated as a static definition";
-    if let Some(symbol) = between(text, "Unresolved extern function '", "'") {
-        Some(Need::Function(symbol.into()))
-    } else if let Some(name) = between(text, "extern declaration of the entity ", is_static) {
-        Some(Need::Variable(crate::text::shown(name)))
-    } else if text.contains("requires separate compilation mode") {
-        Some(Need::Launch)
-    } else {
-        severity
-            .contains("#20280-D")
-            .then_some(Need::KernelTemplate)
-    }
-}
-
-fn fault(severity: &str, text: &str, is_in_english: bool) -> Fault {
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-    let host_function = between(text, "calling a __host__ function(\"", "\"")
-        .or_else(|| between(text, "identifier \"", "\" is undefined in device code"));
-    if let Some(need) = need_for_rdc(severity, text) {
-        Fault::NeedsRdc(need)
-    } else if let Some(instruction) = between(text, "Instruction '", "' without '.sync'") {
-        Fault::UnsyncedInstruction(instruction.into())
-    } else if text.contains("is not valid on compute_70") {
-        Fault::UnsyncedInstruction("vote".into())
-    } else if let Some(fault) = needed_architecture(text) {
-        fault
-    } else if let Some(name) = host_function {
-        Fault::HostFunctionInKernel(name.into())
-    } else if let Some(name) = missing_header(text) {
-        Fault::MissingHeader(name.into())
-    } else if !is_in_english {
-        Fault::Untranslated
-    } else if says(UNKNOWN) {
-        Fault::UnknownName
-    } else if says(CLASHES) {
-        Fault::Clash
-    } else if says(ARGUMENTS) {
-        Fault::Arguments
-    } else {
-        Fault::Other
-    }
+    // The assembler names no line, and neither does gcc for a header that `-include` names.
+    let (_, text) = (line.split_once(": fatal error: "))
+        .or_else(|| line.split_once("Fatal error: "))
+        .or_else(|| line.strip_prefix("error: ").map(|text| ("", text)))?;
+    Some((None, "error", text))
 }
 
 pub fn without_colours(printed: &[u8]) -> String {
@@ -180,60 +127,81 @@ pub fn without_colours(printed: &[u8]) -> String {
 
 /// The line of a failed compile or link that says most.
 pub fn first_error(printed: &[u8]) -> Option<String> {
-    #[rustfmt::skip]
-    const SIGNS: &[&str] = &["error:", "error #", "error  ", "Error:", "fatal ", "undefined reference",
-        "cannot find", "multiple definition", "relocation "];
     let text = without_colours(printed);
-    let is_error = |line: &&str| {
-        !line.starts_with(' ')
-            && !line.starts_with("collect2")
-            && SIGNS.iter().any(|it| line.contains(it))
-    };
-    let line = text.lines().find(is_error).or(text.lines().next())?;
-    Some(line.trim().into())
+    let error = text.lines().find(|line| phrases::is_an_error_line(line));
+    Some(error.or(text.lines().next())?.trim().into())
+}
+
+/// Collects messages one line at a time, so that a flood of them needs little memory.
+#[derive(Default)]
+struct Parser {
+    messages: Messages,
+    /// The message that is still getting its details, and whether it is an error.
+    open: Option<(Message, bool)>,
+    counts: FxHashMap<(bool, Discriminant<Fault>, Symptoms), usize>,
+}
+
+impl Parser {
+    fn read_line(&mut self, line: &str) {
+        let Some((place, severity, text)) = heading(line) else {
+            if let Some((message, _)) = &mut self.open
+                && message.details.len() < LONGEST_DETAILS
+            {
+                let end = line.floor_char_boundary(LONGEST_DETAILS);
+                message.details.extend([&line[..end], "\n"]);
+            }
+            return;
+        };
+        self.close();
+        let is_error = !words(severity).any(|it| matches!(it, "warning" | "remark" | "info"));
+        let message = Message {
+            fault: phrases::fault(severity, text),
+            is_from_a_tool: is_from_a_tool(line),
+            place,
+            text: text.into(),
+            details: String::new(),
+            symptoms: Symptoms::default(),
+        };
+        self.open = Some((message, is_error));
+    }
+
+    fn close(&mut self) {
+        let Some((mut message, mut is_error)) = self.open.take() else {
+            return;
+        };
+        message.symptoms = Symptoms::of(&message.text, &message.details);
+        // C only warns of an unknown function, but the link will fail.
+        is_error |=
+            message.fault == Fault::UnknownName && message.shows(Symptom::ImplicitDeclaration);
+        let kind = (is_error, discriminant(&message.fault), message.symptoms);
+        let count = self.counts.entry(kind).or_default();
+        *count += 1;
+        match (*count, is_error) {
+            (..=MOST_OF_A_KIND, true) => self.messages.errors.push(message),
+            (..=MOST_OF_A_KIND, false) => self.messages.warnings.push(message),
+            _ => {}
+        }
+    }
 }
 
 impl Messages {
-    pub fn parse(printed: &[u8]) -> Self {
-        let mut all: Vec<(bool, Message)> = Vec::new();
-        for line in without_colours(printed).lines() {
-            let heading = heading(line).filter(|(_, severity, _)| !severity.starts_with("note"));
-            let Some((place, severity, text)) = heading else {
-                if let Some((_, message)) = all.last_mut() {
-                    message.details.extend([line, "\n"]);
-                }
-                continue;
-            };
-            let has = |these: &[&str]| words(severity).any(|word| these.contains(&word));
-            let is_mild = has(&["warning", "remark", "info"]);
-            let message = Message {
-                fault: fault(severity, text, is_mild || has(&["error", "fatal"])),
-                is_from_a_tool: line.starts_with("ptxas") || line.starts_with("nvcc "),
-                place,
-                text: text.into(),
-                details: String::new(),
-            };
-            // C only warns of an unknown function, but the link will fail.
-            let is_error = !is_mild || text.starts_with("implicit declaration");
-            all.push((is_error, message));
+    pub fn parse(printed: impl BufRead) -> Self {
+        let mut parser = Parser::default();
+        for line in printed.split(b'\n').map_while(Result::ok) {
+            // gcc's English has typographic quotes in a UTF-8 locale.
+            parser.read_line(&without_colours(&line).replace(['‘', '’'], "'"));
         }
-        let mut messages = Messages::default();
-        for (is_error, message) in all {
-            match is_error {
-                true => messages.errors.push(message),
-                false => messages.warnings.push(message),
-            }
-        }
-        messages
+        parser.close();
+        parser.messages
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Message> {
         self.errors.iter().chain(&self.warnings)
     }
 
-    /// Whether an error has one of these phrases.
-    pub fn say(&self, phrases: &[&str]) -> bool {
-        self.errors.iter().any(|error| error.says(phrases))
+    /// Whether an error shows the symptom.
+    pub fn show(&self, symptom: Symptom) -> bool {
+        self.errors.iter().any(|error| error.shows(symptom))
     }
 
     pub fn miss(&self, name: &str) -> bool {
@@ -246,7 +214,7 @@ impl Messages {
         errors.flat_map(|error| error.names().map(move |name| (error, name)))
     }
 
-    /// The preprocessor stops at the first that it does not find.
+    /// The preprocessor stops at the first header that it does not find.
     pub fn missing_header(&self) -> Option<&str> {
         self.errors.iter().find_map(|error| match &error.fault {
             Fault::MissingHeader(name) => Some(name.as_str()),
@@ -256,18 +224,18 @@ impl Messages {
 }
 
 impl Message {
-    pub fn says(&self, phrases: &[&str]) -> bool {
-        phrases.iter().any(|phrase| self.text.contains(phrase))
+    pub fn shows(&self, symptom: Symptom) -> bool {
+        self.symptoms.contains(symptom)
     }
 
-    /// The words of an error about an unknown name. One that it only suggests does not count.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        words(match self.fault {
-            Fault::UnknownName | Fault::Untranslated => {
-                self.text.split("did you mean").next().unwrap_or_default()
-            }
-            _ => "",
-        })
+    /// Whether the message's first line has this identifier of the source.
+    pub fn mentions(&self, identifier: &str) -> bool {
+        words(&self.text).any(|word| word == identifier)
+    }
+
+    /// Like `mentions`, but also looks at the quoted source and the notes.
+    pub fn mentions_anywhere(&self, identifier: &str) -> bool {
+        self.mentions(identifier) || words(&self.details).any(|word| word == identifier)
     }
 
     pub fn misses(&self, name: &str) -> bool {
@@ -275,43 +243,36 @@ impl Message {
     }
 
     pub fn may_be_about_arguments(&self) -> bool {
-        matches!(self.fault, Fault::Arguments | Fault::Untranslated)
+        self.fault == Fault::Arguments
     }
 
-    /// Its own place, and where the macros were used that gcc has placed it in.
+    /// The message's own place, and the places where the macros around it were used.
     pub fn places(&self) -> impl Iterator<Item = Place> {
         let notes = self.details.lines().filter_map(after_place);
-        let uses = notes.filter(|(_, note)| note.contains("in expansion of macro"));
+        let uses = notes.filter(|(_, note)| phrases::is_a_macro_expansion(note));
         let uses = uses.map(|(place, _)| place);
         self.place.clone().into_iter().chain(uses)
     }
-
-    /// Whether nvcc says that a template was sound until it got its arguments.
-    pub fn is_in_an_instantiation(&self) -> bool {
-        self.details.contains("detected during")
-    }
 }
 
-/// nvcc's messages as its `-w` would have left them. A warning of its front end runs on, with the
-/// lines that it quotes, up to an empty line; those of its other programs are one line each.
-pub fn without_warnings(printed: &[u8]) -> Vec<u8> {
-    let (mut kept, mut is_in_warning) = (Vec::new(), false);
-    for line in printed.split_inclusive(|&byte| byte == b'\n') {
-        let text = without_colours(line);
-        if is_in_warning && text.trim().is_empty() {
-            is_in_warning = false;
-            continue;
-        }
+/// Copies nvcc's messages as its `-w` would have left them. A warning of its front end runs on, with
+/// the lines that it quotes, up to an empty line. Its other programs print one line for each.
+pub fn copy_without_warnings(mut printed: impl BufRead, to: &mut impl Write) -> io::Result<()> {
+    let (mut line, mut is_in_warning) = (Vec::new(), false);
+    while printed.read_until(b'\n', &mut line)? > 0 {
+        let text = without_colours(&line);
+        let ends_warning = is_in_warning && text.trim().is_empty();
         is_in_warning = text.contains("): warning")
             || text.starts_with("Remark: The warnings")
-            || (is_in_warning && text.starts_with(' '));
+            || (is_in_warning && !ends_warning && text.starts_with(' '));
         let tools = ["nvcc ", "ptxas ", "nvlink "];
         let is_tools = tools.iter().any(|it| text.starts_with(it)) && text.contains("warning");
-        if !is_in_warning && !is_tools {
-            kept.extend(line);
+        if !is_in_warning && !ends_warning && !is_tools {
+            to.write_all(&line)?;
         }
+        line.clear();
     }
-    kept
+    Ok(())
 }
 
 #[cfg(test)]
@@ -326,7 +287,7 @@ mod tests {
              a.cu(7): error: identifier \"saturate\" is undefined\n  two\n\
              b.c:3:5: error: ‘mulhi’ undeclared; did you mean ‘mul24’?\n\
              b.c:1:1: note: three\n\
-             b.c:4:5: Fehler: »mul24« wurde in diesem Gültigkeitsbereich nicht definiert\n\
+             b.c:4: error: 'mul24' was not declared in this scope\n\
              ptxas /tmp/a.ptx, line 9; error   : Instruction 'vote' without '.sync'\n\
              ptxas a.ptx, line 3; error   : Feature 'movmatrix' requires .target sm_75 or higher\n\
              <command-line>: fatal error: a/b.h: No such file or directory\n\
@@ -354,5 +315,14 @@ mod tests {
             Fault::Clash,
         ];
         assert_eq!(rest, expected);
+    }
+
+    #[test]
+    fn a_flood_of_one_kind_hides_no_error_of_another() {
+        let narrowing = "a.cpp:1:2: error: narrowing conversion of '200' [-Wnarrowing]\n";
+        let cut = "a.cpp:9:2: error: cast from 'char*' to 'int' loses precision [-fpermissive]\n";
+        let messages = Messages::parse((narrowing.repeat(5000) + cut).as_bytes());
+        assert_eq!(messages.errors.len(), MOST_OF_A_KIND + 1);
+        assert!(messages.show(Symptom::NeedsPermissive));
     }
 }

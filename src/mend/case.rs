@@ -1,20 +1,40 @@
 //! The evidence about one source that a mend may look at.
 
+use std::cell::RefCell;
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
+use super::gate::Request;
 use super::text::Text;
-use super::{Found, Mends};
+use super::{Choices, Found, Mends, SourceMend};
 use crate::args::architectures::{self, Target, is_architecture_option};
-use crate::args::{Invocation, Language};
+use crate::args::{Invocation, Language, Role};
 use crate::inspect::compiled::Compiled;
 use crate::inspect::messages::{Message, Messages, words};
-use crate::inspect::project;
-use crate::paths::folder_of;
+use crate::inspect::project::Age;
+use crate::inspect::purpose::Purpose;
 use crate::plan::Policy;
+use crate::plan::nvcc_options::year_of_standard;
 use crate::plan::targets::Targets;
 use crate::toolkit::Toolkit;
 use crate::toolkit::removed::{self, Removed};
+
+/// How many lines before an error can belong to its statement. A table has thousands.
+const LONGEST_STATEMENT: usize = 20;
+
+/// The lines of a file, which is read once however many errors it has.
+fn written_lines(file: &Path) -> Rc<[String]> {
+    thread_local!(static READ: RefCell<FxHashMap<PathBuf, Rc<[String]>>> = RefCell::default());
+    let read = || {
+        let bytes = file.is_file().then(|| fs::read(file).ok()).flatten();
+        let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
+        text.lines().map(String::from).collect()
+    };
+    READ.with_borrow_mut(|all| all.entry(file.into()).or_insert_with(read).clone())
+}
 
 /// Which of nvcc's passes the preprocessor is asked for. The host compiler has only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +44,10 @@ pub enum Pass {
     /// The same, with `__CUDA_ARCH__` of this architecture.
     DeviceAs(u32),
     Host,
+    /// The host's pass, in the compiler's default dialect whatever a mend has chosen.
+    DefaultDialect,
+    /// The host's pass, in the dialect of this year.
+    Dialect(u32),
 }
 
 pub trait Preprocessor {
@@ -57,7 +81,15 @@ pub struct Case<'a> {
     pub preprocessor: &'a dyn Preprocessor,
 }
 
-impl Setup<'_> {
+impl<'a> Setup<'a> {
+    pub fn age(self) -> &'a Age {
+        self.policy.project.age()
+    }
+
+    pub fn purpose(self) -> Purpose {
+        self.policy.purpose(self.line)
+    }
+
     /// The toolkit's major version. Without a toolkit, nothing counts as removed.
     pub fn version(self) -> u32 {
         self.toolkit
@@ -116,20 +148,79 @@ impl<'a> Case<'a> {
         self.language() == Language::Cuda
     }
 
-    /// Whether it may get the mends for what has aged beside CUDA.
-    pub fn is_a_step_of_a_cuda_project(&self) -> bool {
-        let (Setup { line, policy, .. }, source) = (self.setup, &self.compiled.source.path);
-        !policy.is_probe
-            && (self.compiled.is_by_nvcc
-                || line.has_language(Language::Cuda)
-                || policy.is_in_a_build && project::has_cuda(folder_of(source))
-                || self.language() != Language::Fortran && self.uses_cuda())
-            && !project::is_question(line)
+    pub fn is_fortran(&self) -> bool {
+        self.compiled.source.language == Language::Fortran
     }
 
-    /// A probe of CUDA's API is mended too.
-    pub fn may_be_mended(&self) -> bool {
-        self.uses_cuda() || self.is_a_step_of_a_cuda_project()
+    /// The mends for this source's language.
+    pub(super) fn source_mends(&self) -> impl Iterator<Item = &'static dyn SourceMend> + use<> {
+        let is_fortran = self.is_fortran();
+        super::rules::source_mends().filter(move |mend| !is_fortran || mend.is_for_fortran())
+    }
+
+    pub fn age(&self) -> &'a Age {
+        self.setup.age()
+    }
+
+    /// What the mends have chosen for the next compile.
+    pub fn choices(&self) -> Choices {
+        self.mends.choices()
+    }
+
+    /// The last two digits of the year of the next compile's C++. `None` for the compiler's default.
+    pub fn cxx_year(&self) -> Option<u32> {
+        let on_line = || Some(self.setup.line.value(Role::Standard)?.to_str()?.to_owned());
+        year_of_standard(&self.choices().standard.or_else(on_line)?)
+    }
+
+    /// Whether the source itself defines one of these macros. A header that cudald puts before the
+    /// source would not see the definition. `-D` macros are defined before every header.
+    pub fn defines_late(&self, text: &Text, macros: &[&str]) -> bool {
+        let is_on_line = |name: &str| {
+            let mut defined = self.setup.line.with_role(Role::Define);
+            defined.any(|it| it.value.to_string_lossy().split('=').next() == Some(name))
+        };
+        macros
+            .iter()
+            .any(|name| text.macros.contains(*name) && !is_on_line(name))
+    }
+
+    /// Whether Thrust's headers may be included before the source.
+    pub fn may_put_thrust_first(&self, text: &Text) -> bool {
+        let settings = [
+            "THRUST_DEVICE_SYSTEM",
+            "THRUST_HOST_SYSTEM",
+            "CUB_NS_PREFIX",
+        ];
+        text.uses_thrust() && !self.defines_late(text, &settings)
+    }
+
+    /// Whether a compile has failed with no error in any file, as it does for an unknown option.
+    pub fn may_refuse_an_option(&self) -> bool {
+        self.errors()
+            .all(|error| error.place.is_none() && !error.is_from_a_tool)
+    }
+
+    /// Puts a question about a mend to the gate. A source that compiles untouched is never
+    /// preprocessed for that.
+    pub(super) fn request<T>(&self, mend: &dyn SourceMend, ask: impl FnOnce(&Request) -> T) -> T {
+        let has_failed = !self.compiled.is_success && !self.is_fortran();
+        ask(&Request {
+            setup: self.setup,
+            uses_cuda: &|| !self.mends.is_empty() || has_failed && self.uses_cuda(),
+            shows_age: &|| mend.shows_age(self),
+        })
+    }
+
+    /// Whether the source belongs to a CUDA project, so that the project's files are worth reading.
+    pub fn is_in_a_cuda_project(&self, mend: &dyn SourceMend) -> bool {
+        self.request(mend, |it| it.is_in_a_cuda_project())
+    }
+
+    /// Whether the gate would let the mend apply. A mend asks this itself only before it looks for
+    /// evidence that is costly.
+    pub fn allows(&self, mend: &dyn SourceMend) -> bool {
+        self.request(mend, |it| it.decide(mend).is_ok())
     }
 
     pub fn uses_cuda(&self) -> bool {
@@ -137,7 +228,10 @@ impl<'a> Case<'a> {
         const STARTS: &[&str] = &["cuda", "cub/", "thrust/", "cublas", "cufft", "curand", "cusparse",
             "cusolver", "cuComplex", "cudnn", "npp", "nvrtc", "vector_types.h", "driver_types.h",
             "ATen/", "c10/", "torch/", "THC/"];
-        self.is_cuda() || {
+        // A header that is spelled as on Windows stops the preprocessor before it gets there.
+        let missing = self.messages().missing_header().unwrap_or_default();
+        let missing = missing.to_lowercase().replace('\\', "/");
+        self.is_cuda() || STARTS.iter().any(|start| missing.starts_with(start)) || {
             let text = self.text();
             STARTS.iter().any(|start| text.includes_under(start))
         }
@@ -167,15 +261,14 @@ impl<'a> Case<'a> {
     /// parsing.
     pub fn words_about(error: &Message) -> Vec<String> {
         let (file, line) = error.place.clone().unwrap_or_default();
-        let written = Some(file)
-            .filter(|it| it.is_file())
-            .and_then(|it| fs::read(it).ok());
-        let written = String::from_utf8_lossy(written.as_deref().unwrap_or_default());
-        let mut lines: Vec<_> = written.lines().take(line).collect();
-        let last = lines.pop();
-        let earlier = lines
-            .into_iter()
-            .rev()
+        let written = written_lines(&file);
+        let mut before = written[..line.min(written.len())]
+            .iter()
+            .map(String::as_str)
+            .rev();
+        let last = before.next();
+        let earlier = before
+            .take(LONGEST_STATEMENT)
             .take_while(|it| !it.contains([';', '{', '}']));
         let texts = earlier.chain(last).chain([&error.text[..], &error.details]);
         texts.flat_map(words).map(String::from).collect()

@@ -91,6 +91,24 @@ fn end_of_declaration(code: &Code, start: usize) -> usize {
 }
 
 impl Declaration {
+    /// The token of the name of the type, function or variable that is declared.
+    pub fn name(&self, code: &Code) -> Option<usize> {
+        let (mut at, mut last) = (self.tokens.start, None);
+        while at < self.tokens.end {
+            at = after_attributes(code, at);
+            match code.token(at) {
+                b"<" => at = code.closing_angle(at)?,
+                b"{" if code.is(self.tokens.start, "typedef") => at = code.closing(at),
+                b"(" | b"{" | b":" | b"=" | b"[" | b"," | b";" => break,
+                b"final" => {}
+                _ if code.is_name(at) => last = Some(at),
+                _ => {}
+            }
+            at += 1;
+        }
+        last
+    }
+
     /// With its namespaces, as C++ spells it.
     pub fn qualified(&self, name: &[u8]) -> Vec<u8> {
         [&self.namespaces[..], &[name.to_vec()]]

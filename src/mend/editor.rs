@@ -21,6 +21,12 @@ impl<'a> Editor<'a> {
         !self.changes.is_empty()
     }
 
+    /// The token at which each change starts.
+    pub fn changed_tokens(&self) -> Vec<usize> {
+        let starts = self.changes.iter().map(|(bytes, _)| bytes.start);
+        starts.map(|byte| self.text.token_at_byte(byte)).collect()
+    }
+
     /// Goes before what was inserted there earlier, so that the outer of two wrappers comes last.
     pub fn insert_before(&mut self, token: usize, text: impl Into<Vec<u8>>) {
         let at = self.text.bytes(token).start;
@@ -33,11 +39,6 @@ impl<'a> Editor<'a> {
 
     pub fn remove(&mut self, tokens: Range<usize>) {
         tokens.for_each(|token| self.replace(token, " "));
-    }
-
-    /// For whole lines between two line markers, with their pragmas.
-    pub fn remove_lines(&mut self, bytes: Range<usize>) {
-        self.changes.push((bytes, Vec::new()));
     }
 
     /// Makes an expression the argument of a function.

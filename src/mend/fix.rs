@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::supplied::{File, Supplied};
-use super::{SourceMend, Subjects};
-use crate::args::Language;
+use super::{Choices, SourceMend, Subjects};
 use crate::plan::architectures::Schedule;
 use crate::plan::job::Step;
 
@@ -25,9 +24,10 @@ pub struct Fix {
     files: Vec<Supplied>,
     /// To be searched before every other folder.
     pub first_folders: Vec<PathBuf>,
-    /// A value for `-std`, in place of the line's.
-    pub standard: Option<String>,
-    pub language: Option<Language>,
+    pub choices: Choices,
+    /// Options that only gcc takes, and those that clang takes in their place.
+    pub for_gcc: Vec<&'static str>,
+    pub for_clang: Vec<&'static str>,
     pub schedule: Option<Schedule>,
     /// For every run of the host compiler. With any, cudald stands in for that, and edits what it reads.
     pub edits: Vec<OsString>,
@@ -65,7 +65,7 @@ impl Fix {
     pub fn edit(&mut self, mend: &dyn SourceMend, subjects: &Subjects) {
         let subjects = Vec::from_iter(subjects.iter().map(String::as_str)).join(".");
         self.edits
-            .push(format!("-D{EDITS}{}={subjects}", mend.name()).into());
+            .push(format!("-D{EDITS}{}={subjects}", identifier(mend.name())).into());
     }
 
     /// What has to be written before the compile.
@@ -109,10 +109,11 @@ impl Fix {
             .map(|(name, _)| name.clone())
             .unwrap_or_default();
         files.push(file(LANGUAGE));
+        let name = identifier(label);
         files.extend(wrapped.iter().map(|&header| {
             let text = format!(
                 "#pragma GCC system_header\n#include_next <{header}>\n\
-                 #if defined {guard} && !defined CUDALD_HAS_{label}\n#define CUDALD_HAS_{label}\n\
+                 #if defined {guard} && !defined CUDALD_HAS_{name}\n#define CUDALD_HAS_{name}\n\
                  #include \"{}\"\nCUDALD_BEGIN\n#include \"{first}\"\nCUDALD_END\n#endif\n",
                 LANGUAGE.0
             );
@@ -120,6 +121,11 @@ impl Fix {
         }));
         self.put_first(label, files);
     }
+}
+
+/// A mend's name as part of a macro's name.
+pub fn identifier(name: &str) -> String {
+    name.replace('-', "_")
 }
 
 pub fn file((name, text): (&str, &'static str)) -> File {

@@ -205,6 +205,10 @@ impl Text {
             .map_or(Owner::Toolkit, |run| self.files[run.file].1)
     }
 
+    pub fn file_of(&self, token: usize) -> &Path {
+        &self.files[self.run_of(token).map_or(0, |run| run.file)].0
+    }
+
     pub fn place(&self, token: usize) -> Place {
         let Some(run) = self.run_of(token) else {
             return Place::default();
@@ -235,19 +239,6 @@ impl Text {
         self.files.iter().map(|(path, _)| path.as_path())
     }
 
-    /// The bytes between line markers that come from a file which passes the test.
-    pub fn stretches_of(&self, test: fn(&Path) -> bool) -> Vec<Range<usize>> {
-        let chosen = BTreeSet::from_iter(self.files().filter(|it| test(it)));
-        let markers = Vec::from_iter(self.directives.iter().filter_map(|it| {
-            let (_, name, _) = marker(self.text[it.bytes.clone()].trim_ascii())?;
-            Some((&it.bytes, chosen.contains(Path::new(os(name)))))
-        }));
-        let pairs = markers.windows(2).filter(|pair| pair[0].1);
-        pairs
-            .map(|pair| pair[0].0.end + 1..pair[1].0.start - 1)
-            .collect()
-    }
-
     pub fn own_files(&self) -> impl Iterator<Item = &Path> {
         let own = self
             .files
@@ -270,6 +261,11 @@ impl Text {
 
     pub fn includes_under(&self, start: &str) -> bool {
         self.includes.keys().any(|name| name.starts_with(start))
+    }
+
+    /// Whether the project includes a header of Thrust or CUB.
+    pub fn uses_thrust(&self) -> bool {
+        self.includes_under("thrust/") || self.includes_under("cub/")
     }
 
     /// The words outside the toolkit's headers, each once.

@@ -1,19 +1,32 @@
 //! What cudald may do to one line.
 
+use std::sync::OnceLock;
+
+use crate::args::Invocation;
 use crate::config::{Settings, Verify};
+use crate::inspect::project::Project;
+use crate::inspect::purpose::Purpose;
 
 #[derive(Default)]
 pub struct Policy {
     pub settings: Settings,
-    /// A build system is asking what the compiler can do. It gets CUDA's own repairs and no others.
+    /// The line is a feature test of autoconf, CMake or Meson, which cudald knows by its file names.
+    /// Such a line gets CUDA's own repairs and no others, and no message.
     pub is_probe: bool,
     /// The line comes from `cudald run`, or from a build folder that it has set up.
     pub is_in_a_build: bool,
     /// Called as itself, cudald serves as `CXX` too, and so owes C++ code its runtime.
     pub serves_as_cxx: bool,
+    pub project: Project,
+    /// Filled by `purpose`, since finding it out can mean reading /proc.
+    pub known_purpose: OnceLock<Purpose>,
 }
 
 impl Policy {
+    pub fn purpose(&self, line: &Invocation) -> Purpose {
+        *self.known_purpose.get_or_init(|| Purpose::of(line))
+    }
+
     pub fn verifies(&self) -> bool {
         !self.is_probe && !self.settings.dry_run && self.settings.verify != Verify::Off
     }

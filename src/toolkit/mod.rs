@@ -10,13 +10,13 @@ pub mod install;
 pub mod known_gpus;
 mod layout;
 pub mod names;
+pub mod old_thrust;
 pub mod removed;
 pub mod script;
 pub mod selection;
 pub mod standalone;
 pub mod stub;
 pub mod supplier;
-pub mod thrust1;
 mod wheels;
 
 use std::cell::OnceCell;

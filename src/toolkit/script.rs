@@ -31,7 +31,7 @@ fn dry_run(script: &Path) -> Result<String> {
     let users = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"];
     command.environment.extend(users.map(|name| (name, None)));
     let outcome = command.capture()?;
-    let said = [outcome.stdout, outcome.stderr].concat();
+    let said = [&outcome.stdout[..], &outcome.stderr].concat();
     let lines = said.lines().filter_map(|line| line.strip_prefix(b"#$ "));
     let lines = Vec::from_iter(lines.map(String::from_utf8_lossy));
     match lines.is_empty() {

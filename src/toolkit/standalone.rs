@@ -40,6 +40,22 @@ pub static THRUST1: Standalone = Standalone {
     ],
 };
 
+/// These releases are built on their own libcu++, so they keep it.
+#[rustfmt::skip]
+const CCCL: &[Folder] = &[Folder { in_wheel: "cuda_cccl/include", installed: "include", file: "cub/cub.cuh" }];
+
+#[rustfmt::skip]
+pub static THRUST2_7: Standalone = Standalone {
+    name: "thrust2.7", title: "Thrust and CUB 2.7", usage: "for the sources that need it",
+    wheels: &["nvidia-cuda-cccl-cu12==12.8.90"], folders: CCCL,
+};
+
+#[rustfmt::skip]
+pub static THRUST2_8: Standalone = Standalone {
+    name: "thrust2.8", title: "Thrust and CUB 2.8", usage: "for the sources that need it",
+    wheels: &["nvidia-cuda-cccl-cu12==12.9.27"], folders: CCCL,
+};
+
 /// It has its runtime inside, and opens CUDA 12's cuBLAS and NVRTC through a run path to
 /// `../../cublas/lib` and `../../nvrtc/lib`. Builds are not shown those two.
 #[rustfmt::skip]
@@ -53,7 +69,7 @@ pub static CUDNN8: Standalone = Standalone {
     ],
 };
 
-pub static ALL: [&Standalone; 2] = [&THRUST1, &CUDNN8];
+pub static ALL: [&Standalone; 4] = [&THRUST1, &THRUST2_7, &THRUST2_8, &CUDNN8];
 
 impl Standalone {
     /// Where it is installed, or would be.

@@ -5,7 +5,7 @@ use super::{parts, removed, toolkit, unmended, versions_of_headers};
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::host::Compiler;
 use crate::inspect::compiled::Compiled;
-use crate::inspect::messages::Need;
+use crate::inspect::messages::{Need, Symptom};
 use crate::text::shown;
 
 /// Finding the host compiler costs a search of PATH, so a check asks for it only when it must.
@@ -89,7 +89,7 @@ fn missing_part(compiled: &Compiled) -> Option<Finding> {
 }
 
 fn mismatched_parts(compiled: &Compiled) -> Option<Finding> {
-    if !compiled.messages.say(&["Unsupported .version"]) {
+    if !compiled.messages.show(Symptom::UnsupportedPtxVersion) {
         return None;
     }
     compiled.toolkit.map(toolkit::mismatched_parts)

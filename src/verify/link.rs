@@ -57,7 +57,8 @@ fn as_warning(finding: Finding) -> Finding {
 impl Facts<'_> {
     /// `graph` is the output loaded without LD_LIBRARY_PATH.
     pub fn after_success(&self, graph: &Graph<'static>) -> Vec<Finding> {
-        let findings = self.about_output(graph);
+        let mut findings = self.about_output(graph);
+        findings.extend(super::choices::mixed(self.resolution));
         let Some(file) = binary::take_file_too_large() else {
             return findings;
         };

@@ -2,6 +2,7 @@
 //! any locale. `link`, `compile` and `file` put them together for a link, a compile and `cudald
 //! check`.
 
+mod choices;
 pub mod compile;
 mod cuda_symbols;
 pub mod device_link;

@@ -23,9 +23,10 @@ pub fn help(wanted: &[u8], defined: &[u8]) -> Option<&'static str> {
         [Some(one), Some(other)] if is_lockstep(one) != is_lockstep(other) => Some(
             "give all sources the old warp scheduling: make clean, and build with CUDALD_WARPS=lockstep",
         ),
-        [Some(_), Some(_)] => {
-            Some("compile both as CUDA, with one toolkit and for the same architectures")
-        }
+        [Some(_), Some(_)] => Some(
+            "compile both as CUDA, with one toolkit and for the same architectures; or make clean, and build \
+             with CUDALD_FLAGS='-DTHRUST_DISABLE_ABI_NAMESPACE -DTHRUST_IGNORE_ABI_NAMESPACE_ERROR'",
+        ),
         _ => Some("give all sources Thrust 1.x: make clean, and build with CUDALD_THRUST=1"),
     }
 }

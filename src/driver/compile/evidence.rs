@@ -15,7 +15,7 @@ use crate::driver::context::Context;
 use crate::error::Result;
 use crate::exec::{Outcome, Scratch};
 use crate::inspect::compiled::Compiled;
-use crate::inspect::messages::Messages;
+use crate::inspect::messages::{Messages, plain};
 use crate::mend::{self, Case, Mends, Pass, Preprocessor, Text};
 use crate::plan::compile::Unit;
 use crate::plan::route::{Reader, reader_of_source};
@@ -41,7 +41,7 @@ impl Seen {
             has_failed: !outcome.is_success(),
             has_output: true,
             is_by_nvcc: reader == Reader::Nvcc,
-            messages: Messages::parse(&outcome.stderr),
+            messages: Messages::parse(outcome.stderr.reader()),
             ..Seen::default()
         }
     }
@@ -57,6 +57,36 @@ pub struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
+    /// Whether the messages of the run matter, and are translated, reformatted or hidden. C compiles
+    /// a call of a removed function with only a warning.
+    fn needs_plain_messages(&self, outcome: &Outcome) -> bool {
+        let (line, source) = (self.context.line, &self.unit.source);
+        let is_unreadable = !outcome.stderr.is_empty()
+            && (plain::has_format_options(line) || plain::is_translated());
+        let calls_cuda = || {
+            let is_nvidias = |name: &[u8]| name.starts_with(b"cu") || name.starts_with(b"npp");
+            source.language == Language::C && self.case().compiled.has_symbol(is_nvidias)
+        };
+        let can_run_again = source.path.is_file() || source.is_standard_input();
+        can_run_again
+            && outcome.status.code().is_some()
+            && (is_unreadable && (!outcome.is_success() || calls_cuda())
+                || self.recipe.mends.need_warnings() && (is_unreadable || plain::has_options(line)))
+    }
+
+    /// What the run has shown, with the messages of a second run if cudald cannot read its own.
+    pub fn with_plain_messages(&self, outcome: &Outcome) -> Option<Seen> {
+        let runner = self.context.runner;
+        if runner.is_dry_run() || !self.needs_plain_messages(outcome) {
+            return None;
+        }
+        let planned = job::plan(self.context, self.unit, self.recipe, Goal::PlainMessages).ok()?;
+        Some(Seen {
+            messages: Messages::parse(runner.run(&planned.job).ok()?.stderr.reader()),
+            ..self.seen.clone()
+        })
+    }
+
     pub fn case(&self) -> Case<'_> {
         let setup = self.context.setup();
         Case {
@@ -157,7 +187,7 @@ pub fn add_first_mends(context: Context, unit: &Unit, recipe: &mut Recipe) {
             preprocessor: &written,
             ..case
         };
-        if mend::would_fail(&case, &written) {
+        if case.mends.would_fail(&case, &written) {
             look_ahead(context, unit, recipe, false);
         }
     }
@@ -166,6 +196,17 @@ pub fn add_first_mends(context: Context, unit: &Unit, recipe: &mut Recipe) {
     {
         recipe.mends = Mends::default();
     }
+}
+
+/// Whether the line and the project's age may give the source a mend before anything has failed.
+pub fn may_have_first_mends(context: Context, unit: &Unit) -> bool {
+    let evidence = Evidence {
+        context,
+        unit,
+        recipe: &Recipe::default(),
+        seen: &Seen::default(),
+    };
+    !Mends::for_line(&evidence.case()).is_empty() || mend::is_hinted(&evidence.case())
 }
 
 /// Adds the mends that the preprocessor shows, until it gets through the whole source.

@@ -17,7 +17,7 @@ use crate::plan::route::Reader;
 use crate::plan::targets::NO_DEPRECATION_WARNING;
 use crate::text::words;
 use crate::toolchain::NvccJob;
-use crate::toolkit::thrust1;
+use crate::toolkit::old_thrust::OldThrust;
 
 /// Gives the text of every pass.
 pub fn preprocess(context: Context, mut unit: Unit) -> Result<()> {
@@ -83,11 +83,13 @@ pub fn preprocess(context: Context, mut unit: Unit) -> Result<()> {
     let compile = unit.for_nvcc(&context.planner(&nvcc), &[])?.command.line();
     let Settings {
         mend,
+        skip_mends,
         warps,
         thrust,
         ..
     } = &policy.settings;
-    let mends = format!("{mend:?} {warps:?} {thrust:?} {:?}", thrust1::folder());
+    let installed = OldThrust::ALL.map(OldThrust::folder);
+    let mends = format!("{mend:?} {skip_mends:?} {warps:?} {thrust:?} {installed:?}");
     text.extend(format!("# 1 \"/dev/null/cudald\"\n{compile}\n{mends}\n").bytes());
     match output {
         Some(output) => runner.take(&Step::write(output, text)),

@@ -12,6 +12,7 @@ use crate::args::{Invocation, Language, Mode, Role};
 use crate::driver::context::Context;
 use crate::error::{IoContext, Result};
 use crate::exec::Scratch;
+use crate::inspect::messages::plain;
 use crate::mend::{Fix, Pass};
 use crate::plan::architectures::scheduled;
 use crate::plan::compile::Unit;
@@ -39,6 +40,8 @@ pub enum Goal {
     Compile,
     /// The source's text, with its macros' definitions, on standard output.
     Preprocess(Pass),
+    /// The compile again, with messages in English and in the plain format, and with no result.
+    PlainMessages,
 }
 
 pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Result<Planned> {
@@ -48,12 +51,43 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
         false => recipe.mends.fix(context.setup(), &store::writable("")?),
     };
     let (mut unit, mut launcher) = (unit.clone(), context.toolchain.launcher());
-    unit.source.language = fix.language.unwrap_or(unit.source.language);
+    unit.source.language = fix.choices.language.unwrap_or(unit.source.language);
     let mut added = [&recipe.added[..], &fix.options].concat();
     let stored = fix.options.iter().cloned().chain(first_options(&fix));
     added.extend(prefix_maps::for_stored_folders(context.line, stored));
-    added.extend(fix.standard.iter().map(|it| joined("-std=", it)));
-    let mut dropped = Vec::from_iter(fix.standard.as_ref().map(|_| Role::Standard));
+    if !fix.for_gcc.is_empty() {
+        let is_clang = context
+            .toolchain
+            .compiler_for(unit.source.language)?
+            .is_clang();
+        let options = if is_clang {
+            &fix.for_clang
+        } else {
+            &fix.for_gcc
+        };
+        added.extend(options.iter().map(OsString::from));
+    }
+    let standard = match goal {
+        Goal::Preprocess(Pass::DefaultDialect) => None,
+        Goal::Preprocess(Pass::Dialect(year)) => Some(format!("gnu++{year:02}")),
+        _ => fix.choices.standard.clone(),
+    };
+    added.extend(standard.iter().map(|it| joined("-std=", it)));
+    let mut dropped = Vec::from_iter(standard.map(|_| Role::Standard));
+    if goal == Goal::PlainMessages {
+        let extension = unit
+            .output
+            .as_deref()
+            .and_then(Path::extension)
+            .unwrap_or_default();
+        let output =
+            context
+                .runner
+                .scratch
+                .path("plain", &unit.source.path, &extension.to_string_lossy());
+        unit.output = (unit.mode > Mode::SyntaxOnly).then_some(output);
+        (unit.first_name, unit.dependencies, launcher) = (None, Dependencies::default(), &[]);
+    }
     if let Goal::Preprocess(_) = goal {
         (unit.mode, unit.output, unit.first_name) = (Mode::Preprocess, None, None);
         (unit.dependencies, launcher) = (Dependencies::default(), &[]);
@@ -70,10 +104,14 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
         fix.ptx_target
             .map(|number| format!("-DCUDALD_ARCH={number}0").into()),
     );
-    let line = match added.is_empty() {
-        true => Cow::Borrowed(context.line),
-        false => Cow::Owned(context.line.amended(&dropped, &added)?),
-    };
+    let is_for_evidence = matches!(goal, Goal::PlainMessages | Goal::Preprocess(_));
+    let mut line = Cow::Borrowed(context.line);
+    if is_for_evidence && plain::has_options(&line) {
+        line = Cow::Owned(plain::line(&line)?);
+    }
+    if !added.is_empty() {
+        line = Cow::Owned(line.amended(&dropped, &added)?);
+    }
 
     let reader = reader_of_source(context.line, unit.source.language);
     let (mut job, passes) = match reader {
@@ -84,9 +122,15 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
     for (name, value) in &recipe.environment {
         job.command.env(name, value);
     }
-    if let Some(mended) = recipe.mends.note() {
+    if is_for_evidence && plain::is_translated() {
+        job.command.env("LC_ALL", "C");
+    }
+    if goal == Goal::PlainMessages {
         job.command
-            .because(format!("cudald's headers and options mend: {mended}"));
+            .because("this run only shows the messages in a form that cudald can read");
+    }
+    if let Some(reason) = recipe.mends.reason(context.setup()) {
+        job.command.because(reason);
     }
     unit.survive_deleted_headers(&mut job);
     let has_chains = unit.mode == Mode::Compile && unit.source.language == Language::Cuda;
@@ -164,7 +208,7 @@ fn for_nvcc(
                 .map(|it| vec![joined("-arch=", it.compute())]);
             let macros = match pass {
                 Pass::Device => Vec::new(),
-                Pass::Host => words(["-U__CUDA_ARCH__"]),
+                Pass::Host | Pass::DefaultDialect | Pass::Dialect(_) => words(["-U__CUDA_ARCH__"]),
                 Pass::DeviceAs(number) => words([
                     "-Xcompiler=-U__CUDA_ARCH__",
                     &format!("-Xcompiler=-D__CUDA_ARCH__={number}0"),

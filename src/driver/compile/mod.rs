@@ -57,9 +57,12 @@ pub fn as_written(context: Context) -> Result<()> {
     if units.len() == 1 {
         return Compile::new(context, units, Goal::AsWritten).run();
     }
+    let compile = Compile::new(context, units, Goal::Compile);
+    if line.value(Role::Output).is_none() && compile.may_have_first_mends() {
+        return compile.run();
+    }
     let host = toolchain.host(&toolchain.compiler_for_line()?);
     let outcome = runner.run(&host_compile::as_written(line, &host, toolchain.launcher()))?;
-    let compile = Compile::new(context, units, Goal::Compile);
     match compile.would_repair(&outcome) {
         true => compile.run(),
         false => compile.conclude_as_one(&outcome),
@@ -117,8 +120,14 @@ pub struct OnLinkLine<'a>(Compile<'a>);
 impl<'a> OnLinkLine<'a> {
     pub fn new(context: Context<'a>) -> Self {
         let mut units = units_of_line(context);
-        units.iter_mut().for_each(|unit| unit.output = None);
+        for unit in &mut units {
+            (unit.mode, unit.output) = (Mode::Compile, None);
+        }
         OnLinkLine(Compile::new(context, units, Goal::Compile))
+    }
+
+    pub fn may_have_first_mends(&self) -> bool {
+        self.0.may_have_first_mends()
     }
 
     pub fn would_be_repaired(&self, outcome: &Outcome) -> bool {

@@ -125,7 +125,7 @@ fn run_steps(runner: &Runner, steps: &Overlap, cores: &Cores) -> Result<Outcome>
         (cores.release)();
     }
     let mut whole = Outcome::default();
-    whole.stderr.clone_from(&steps.messages);
+    whole.stderr = steps.messages.clone().into();
     outcomes
         .into_iter()
         .take(reached + 1)

@@ -5,14 +5,10 @@ use std::path::Path;
 use super::recipe::Recipe;
 use crate::args::{Invocation, Language, Mode, Source};
 use crate::diagnostic::Note;
-use crate::host::Family;
-use crate::host::mpi::Mpi;
 use crate::mend::Case;
-use crate::paths::{entries, list_from_variable};
 use crate::plan::Policy;
 use crate::retry::Repair;
 use crate::shim::{self, missing};
-use crate::text::{file_name, joined, shown};
 use crate::verify::compile::described;
 
 /// Returns its note. The evidence is that of the last attempt, which had the recipe's earlier
@@ -22,17 +18,16 @@ type Apply = fn(&Case, &mut Recipe) -> Option<Note>;
 /// Which sources a repair looks at, and changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
-    /// Each C, C++ or CUDA source by itself.
+    /// Each C, C++, CUDA or Fortran source by itself.
     EachSource,
     /// What one CUDA source of a link line shows is applied to them all.
     CudaSourcesOfALink,
-    FortranSources,
 }
 
 pub static TABLE: &[(Repair<Apply>, Scope)] = &[
     (
         Repair {
-            when: "a source that uses CUDA fails on what an older toolkit or dialect had",
+            when: "a source fails on what older tools had, and one of the mends applies",
             then: "that source again, with cudald's headers and edits for what it misses",
             is_on: |policy| policy.settings.mend.0,
             // The note is told at the end, so that there is one however many rounds it takes.
@@ -64,104 +59,7 @@ pub static TABLE: &[(Repair<Apply>, Scope)] = &[
         },
         Scope::EachSource,
     ),
-    (
-        Repair {
-            when: "a source of a CUDA project misses mpi.h, and the machine has one MPI",
-            then: "that source again, with the folders of MPI's wrapper",
-            is_on: |policy| policy.settings.mend.0,
-            apply: add_mpi,
-        },
-        Scope::EachSource,
-    ),
-    (
-        Repair {
-            when: "a source of a CUDA project misses a header that lies in a folder such as opencv4",
-            then: "that source again, with that folder",
-            is_on: |policy| policy.settings.mend.0,
-            apply: add_versioned_folder,
-        },
-        Scope::EachSource,
-    ),
-    (
-        Repair {
-            when: "Fortran of a CUDA project misses MPI's files, and the machine has one MPI",
-            then: "that source again, with the folders of MPI's wrapper",
-            is_on: |policy| policy.settings.mend.0,
-            apply: add_mpi,
-        },
-        Scope::FortranSources,
-    ),
-    (
-        Repair {
-            when: "Fortran of a CUDA project fails on what gfortran allowed before version 10",
-            then: "that source again, with the option that allows it",
-            is_on: |policy| policy.settings.mend.0,
-            apply: allow_old_fortran,
-        },
-        Scope::FortranSources,
-    ),
 ];
-
-fn add_mpi(case: &Case, recipe: &mut Recipe) -> Option<Note> {
-    let (header, family) = match case.language() {
-        Language::Fortran => {
-            let mut files = ["mpif.h", "mpi.mod", "mpi_f08.mod"].into_iter();
-            (
-                files.find(|it| case.messages().say(&[it]))?,
-                Family::Fortran,
-            )
-        }
-        _ => (
-            case.messages()
-                .missing_header()
-                .filter(|it| *it == "mpi.h")?,
-            Family::C,
-        ),
-    };
-    let mpi = case
-        .is_a_step_of_a_cuda_project()
-        .then(|| Mpi::of_machine(family))??;
-    let added = mpi.for_compiles.iter().filter(|word| recipe.add(word));
-    let predicate = format!("includes {header}, and gets the folders of {}", mpi.wrapper);
-    (added.count() > 0).then(|| Note::on_source(&case.compiled.source.path, &predicate))
-}
-
-/// Some libraries have moved their headers one folder down, as OpenCV has to /usr/include/opencv4.
-fn add_versioned_folder(case: &Case, recipe: &mut Recipe) -> Option<Note> {
-    let header = case.messages().missing_header();
-    let header = header.filter(|it| it.contains('/') && !it.starts_with(['/', '.']))?;
-    let mut tops = list_from_variable("CPATH");
-    tops.extend(["/usr/local/include".into(), "/usr/include".into()]);
-    let mut folders = Vec::from_iter(tops.iter().flat_map(|top| entries(top)));
-    folders.retain(|it| {
-        file_name(it).last().is_some_and(u8::is_ascii_digit) && it.join(header).is_file()
-    });
-    let [folder] = &folders[..] else { return None };
-    (case.is_a_step_of_a_cuda_project() && recipe.add(joined("-I", folder))).then(|| {
-        let predicate = format!(
-            "misses a header that lies in {}, and gets that folder",
-            shown(folder)
-        );
-        Note::on_source(&case.compiled.source.path, &predicate)
-    })
-}
-
-fn allow_old_fortran(case: &Case, recipe: &mut Recipe) -> Option<Note> {
-    #[rustfmt::skip]
-    const MISMATCHES: &[&str] = &["Type mismatch in argument", "Type mismatch between actual",
-        "Rank mismatch in argument", "Rank mismatch between actual", "contains too few elements"];
-    let options = [
-        ("-fallow-argument-mismatch", MISMATCHES),
-        ("-fallow-invalid-boz", &["BOZ"]),
-    ];
-    let mut needed = options
-        .iter()
-        .filter(|(_, signs)| case.messages().say(signs));
-    let (option, _) =
-        needed.find(|(it, _)| case.is_a_step_of_a_cuda_project() && recipe.add(it))?;
-    let predicate = format!("is written for gfortran before version 10, and gets {option}");
-    Some(Note::on_source(&case.compiled.source.path, &predicate))
-}
 
 const RDC: &str = "-rdc=true";
 
@@ -195,9 +93,8 @@ impl Scope {
         match self {
             Scope::EachSource => matches!(
                 source.language,
-                Language::C | Language::Cxx | Language::Cuda
+                Language::C | Language::Cxx | Language::Cuda | Language::Fortran
             ),
-            Scope::FortranSources => source.language == Language::Fortran,
             Scope::CudaSourcesOfALink => {
                 source.language == Language::Cuda && line.mode == Mode::Link
             }

@@ -15,7 +15,7 @@ use crate::diagnostic::{self, Finding, Note};
 use crate::driver::context::{Context, nvccs_status};
 use crate::error::Result;
 use crate::exec::{self, Guard, Outcome};
-use crate::inspect::messages::without_warnings;
+use crate::inspect::messages::copy_without_warnings;
 use crate::plan::compile::Unit;
 use crate::plan::route::Reader;
 use crate::retry::{Stage, Verdict, settle};
@@ -89,8 +89,9 @@ impl<'a> Compile<'a> {
                 .flat_map(|one| &one.planned.job.notes)
                 .chain(&notes),
         );
-        for one in &attempt {
-            reporter.mended(one.recipe.mends.listed());
+        for (unit, one) in self.units.iter().zip(&attempt) {
+            let mends = &one.recipe.mends;
+            reporter.mended(mends.listed(), &mends.places(&unit.source.path));
         }
         for one in &attempt {
             self.replay(&one.outcome, one.planned.reader)?;
@@ -115,11 +116,21 @@ impl<'a> Compile<'a> {
         result
     }
 
+    /// Whether a source may get a mend before anything has failed, so that the line must be taken apart.
+    pub fn may_have_first_mends(&self) -> bool {
+        let mut units = self.units.iter().filter(|unit| self.may_mend(unit));
+        units.any(|unit| evidence::may_have_first_mends(self.context, unit))
+    }
+
     /// Whether one run of the host compiler over all sources calls for a repair of any.
     pub fn would_repair(&self, outcome: &Outcome) -> bool {
         let first = vec![Recipe::default(); self.units.len()];
         let mut recipes = first.clone();
-        let seen = vec![Seen::of(outcome, Reader::Host); first.len()];
+        let seen = Vec::from_iter(
+            self.units
+                .iter()
+                .map(|unit| self.seen(unit, &first[0], outcome, Reader::Host)),
+        );
         let pairs = self.units.iter().zip(&seen);
         let evidence =
             Vec::from_iter(pairs.map(|(unit, seen)| self.evidence(unit, &first[0], seen)));
@@ -133,7 +144,7 @@ impl<'a> Compile<'a> {
         let is_named = |unit: &&Unit| outcome.says(unit.source.path.as_os_str().as_encoded_bytes());
         let unit = self.units.iter().find(is_named).unwrap_or(&self.units[0]);
         self.conclude(unit, outcome, Reader::Host, || {
-            let seen = Seen::of(outcome, Reader::Host);
+            let seen = self.seen(unit, &Recipe::default(), outcome, Reader::Host);
             self.findings(self.evidence(unit, &Recipe::default(), &seen))
         })
     }
@@ -146,6 +157,14 @@ impl<'a> Compile<'a> {
             recipe,
             seen,
         }
+    }
+
+    fn seen(&self, unit: &Unit, recipe: &Recipe, outcome: &Outcome, reader: Reader) -> Seen {
+        let seen = Seen::of(outcome, reader);
+        let plain = self
+            .evidence(unit, recipe, &seen)
+            .with_plain_messages(outcome);
+        plain.unwrap_or(seen)
     }
 
     fn users_gpu(&self, unit: &Unit, recipe: &Recipe) -> Option<&UsersGpu> {
@@ -204,9 +223,7 @@ impl<'a> Compile<'a> {
         // nvcc is not given gcc's -w, which would hide the warnings that show a need for -rdc.
         let line = self.context.line;
         if reader == Reader::Nvcc && line.dialect == Dialect::Gcc && line.has(&["-w"]) {
-            let mut quiet = outcome.clone();
-            quiet.stderr = without_warnings(&outcome.stderr);
-            quiet.replay_messages();
+            let _ = copy_without_warnings(outcome.stderr.reader(), &mut std::io::stderr().lock());
         } else {
             outcome.replay_messages();
         }
@@ -219,6 +236,10 @@ impl<'a> Compile<'a> {
         let mut findings = verify::compile::findings(&case.compiled, &compiler);
         if Scope::EachSource.covers(self.context.line, &evidence.unit.source) {
             findings.extend(mend::findings(&case));
+            if !case.compiled.is_success {
+                let has_cause = findings.iter().any(Finding::is_error);
+                findings.extend(case.mends.withheld(&case, has_cause));
+            }
         }
         findings
     }
@@ -310,7 +331,12 @@ impl Stage for Compile<'_> {
         let outcomes = schedule::run(runner, &jobs, line, &policy.settings, toolchain.launcher())?;
         for (index, outcome) in changed.into_iter().zip(outcomes) {
             let one = &mut attempt[index];
-            one.seen = Seen::of(&outcome, one.planned.reader);
+            one.seen = self.seen(
+                &self.units[index],
+                &one.recipe,
+                &outcome,
+                one.planned.reader,
+            );
             if one.planned.has_chains {
                 one.seen.kept = Some(overlap::folder(&runner.scratch, &one.planned.job.command));
             }
@@ -336,7 +362,11 @@ impl Stage for Compile<'_> {
         // A variable that is defined nowhere links only as a private copy, as it did before.
         let will_link =
             || is_relocatable(earlier) || !is_relocatable(later) || self.is_device_code_complete();
-        match has_worked(earlier) && !(has_worked(later) && will_link()) {
+        // A mend that has let a mistake through is withdrawn, and the mistake is an error again.
+        let mut pairs = earlier.iter().zip(later);
+        let has_withdrawn =
+            pairs.any(|(old, new)| new.recipe.mends.has_withdrawn_more_than(&old.recipe.mends));
+        match has_worked(earlier) && !has_withdrawn && !(has_worked(later) && will_link()) {
             true => Verdict::Undo,
             false => Verdict::Adopt,
         }

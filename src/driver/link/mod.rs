@@ -5,7 +5,7 @@ mod driver_libraries;
 mod evidence;
 mod files;
 mod linker;
-mod other_machine;
+mod mends;
 mod removed_functions;
 mod repairs;
 mod report;
@@ -98,7 +98,12 @@ fn try_whole(context: Context, output: &Path) -> Result<Whole> {
         .iter()
         .any(|source| !source.is_standard_input() && is_pipe(&source.path));
     let is_launched = !context.toolchain.launcher().is_empty() && !policy.is_probe;
-    if reads_pipe || files.has_archived_modules() || gains_by_split(line, policy, is_launched) {
+    let sources = OnLinkLine::new(context);
+    if reads_pipe
+        || files.has_archived_modules()
+        || sources.may_have_first_mends()
+        || gains_by_split(line, policy, is_launched)
+    {
         return Ok(Whole::Undecided);
     }
 
@@ -107,7 +112,7 @@ fn try_whole(context: Context, output: &Path) -> Result<Whole> {
         "that fails, or leaves symbols undefined",
         "each source is compiled by itself, and the link is repaired",
     )?;
-    let (sources, outcome) = (OnLinkLine::new(context), &attempt.outcome);
+    let outcome = &attempt.outcome;
     if sources.would_be_repaired(outcome) {
         return Ok(Whole::Undecided);
     }

@@ -6,6 +6,7 @@ use super::files::Files;
 use super::survey::Survey;
 use crate::driver::context::Context;
 use crate::error::Result;
+use crate::mend::gate::Request;
 use crate::mend::{self, Fix, Link};
 use crate::plan::job::Job;
 use crate::store;
@@ -16,7 +17,7 @@ pub fn objects(context: Context, files: &Files, survey: &Survey) -> Result<Vec<O
     let undefined = survey.resolution.undefined().map(|(name, _)| name);
     let nvidias = undefined.filter(|name| name.starts_with(b"cu") || name.starts_with(b"npp"));
     let undefined = Vec::from_iter(nvidias.filter_map(|name| str::from_utf8(name).ok()));
-    if undefined.is_empty() || !context.policy.settings.mend.0 {
+    if undefined.is_empty() {
         return Ok(Vec::new());
     }
     let link = Link {
@@ -30,9 +31,10 @@ pub fn objects(context: Context, files: &Files, survey: &Survey) -> Result<Vec<O
             .collect(),
     };
     let (mut objects, data) = (Vec::new(), store::writable(""));
-    for mend in mend::build_mends() {
+    for mend in mend::rules::build_mends() {
         let mut fix = Fix::new(data.as_deref().unwrap_or("".as_ref()));
-        let Some(definitions) = mend.definitions(&link, &mut fix) else {
+        let is_allowed = |_: &_| Request::of_line(link.setup).decide(mend).is_ok();
+        let Some(definitions) = mend.definitions(&link, &mut fix).filter(is_allowed) else {
             continue;
         };
         store::writable("")?;
@@ -62,7 +64,7 @@ pub fn objects(context: Context, files: &Files, survey: &Survey) -> Result<Vec<O
         let outcome = context.runner.run(&job)?;
         outcome.replay();
         outcome.check()?;
-        context.reporter.mended(definitions.mended);
+        context.reporter.mended(definitions.mended, &[]);
         objects.push(object.into());
     }
     Ok(objects)

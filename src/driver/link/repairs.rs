@@ -13,7 +13,6 @@ type Apply = fn(&Evidence, &mut Changes);
 #[derive(Clone, Copy)]
 pub enum Scope {
     AnyLink,
-    CudaLinks,
     Programs,
     LinesThatAllowUndefined,
     DeviceLinks,
@@ -90,17 +89,6 @@ pub static TABLE: &[(Repair<Apply>, Scope)] = &[
             },
         },
         Scope::DeviceLinks,
-    ),
-    (
-        Repair {
-            when: "a CUDA link fails, and several C sources define one variable without a value",
-            then: "the link again, with copies of their objects in which it is a common symbol",
-            is_on: |policy| policy.settings.mend.0 && !policy.is_probe,
-            apply: |evidence, changes| {
-                changes.merges_c_variables |= evidence.has_tentative_variables
-            },
-        },
-        Scope::CudaLinks,
     ),
     (
         Repair {

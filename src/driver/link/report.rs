@@ -42,7 +42,12 @@ pub fn conclude(attempt: &Attempt) -> Result<()> {
         if !files.link.is_partial {
             reporter.explain(|| match verify::unmended::cuda_for_32_bits(line) {
                 Some(finding) if survey.is_cuda => vec![finding],
-                _ => facts(attempt).after_failure(outcome),
+                _ => {
+                    let mut findings = facts(attempt).after_failure(outcome);
+                    findings
+                        .extend(super::mends::failed_link(attempt).and_then(|it| it.withheld()));
+                    findings
+                }
             });
         }
         reporter.failed(&format!("the link of {}", shown(files.output)), outcome);

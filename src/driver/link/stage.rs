@@ -6,12 +6,13 @@ use super::attempt::{Attempt, Prepared};
 use super::evidence::Evidence;
 use super::files::{Files, Linker};
 use super::repairs::{self, End, Scope};
-use super::{linker, other_machine, report};
+use super::{linker, mends, report};
 use crate::args::Language;
 use crate::diagnostic::Note;
 use crate::driver::context::Context;
 use crate::error::Result;
 use crate::host::precedence::Origin;
+use crate::mend::LinkFix;
 use crate::plan::link::Changes;
 use crate::retry::{Stage, Verdict, settle_from};
 
@@ -49,22 +50,17 @@ impl<'a> Link<'a> {
     }
 
     pub fn run(&self, first: Prepared<'a>) -> Result<()> {
-        let unchanged = (first.files.linker.clone(), Changes::default());
-        let (attempt, _) = settle_from(self, first.execute(None)?, unchanged)?;
+        let unchanged = (
+            first.files.linker.clone(),
+            LinkFix::default(),
+            Changes::default(),
+        );
+        let (attempt, notes) = settle_from(self, first.execute(None)?, unchanged)?;
         if self.context.runner.is_dry_run() {
             self.foretell(&attempt)?;
         }
-        // Each of its changes is made once, so this ends.
-        let Some((line, notes)) = other_machine::better_line(&attempt)? else {
-            return report::conclude(&attempt);
-        };
         self.context.reporter.notes(notes);
-        let context = Context {
-            line: &line,
-            ..self.context
-        };
-        let link = Link { context, ..*self };
-        link.run(link.prepare_first()?)
+        report::conclude(&attempt)
     }
 
     /// In a dry run: what a failure would lead to, and the other repairs.
@@ -86,7 +82,6 @@ impl<'a> Link<'a> {
         for (repair, scope) in repairs::TABLE {
             let is_in_scope = match scope {
                 Scope::AnyLink => true,
-                Scope::CudaLinks => survey.is_cuda,
                 Scope::Programs => !link.is_shared && !link.is_partial,
                 Scope::LinesThatAllowUndefined => link.leaves_undefined,
                 Scope::DeviceLinks => survey.facts.device_link.is_some(),
@@ -98,8 +93,8 @@ impl<'a> Link<'a> {
         }
         if survey.is_cuda && policy.settings.mend.0 {
             runner.foretell(
-                "it fails for want of MPI, or on an input that is not position independent",
-                "the link again, with the libraries of MPI's wrapper, or with -no-pie",
+                "it fails for want of MPI, on an input that is not position independent, or on a variable that several C files define",
+                "the link again, with the mend mpi, no-pie or common-variables",
             )?;
         }
         Ok(())
@@ -107,19 +102,29 @@ impl<'a> Link<'a> {
 }
 
 impl<'a> Stage for Link<'a> {
-    type Changes = (Linker, Changes);
+    type Changes = (Linker, LinkFix, Changes);
     type Attempt = Attempt<'a>;
 
     fn attempt(
         &self,
-        (linker, changes): &Self::Changes,
+        (linker, fix, changes): &Self::Changes,
         last: Option<&Attempt<'a>>,
     ) -> Result<Attempt<'a>> {
+        let line = mends::mended_line(self.context.line, fix)?;
         // Each compiler has folders and libraries of its own.
-        let last = last.filter(|last| last.files.linker == *linker);
+        let last =
+            last.filter(|it| it.files.linker == *linker && it.files.context.line.args == line.args);
         let files = match last {
             Some(last) => last.files.clone(),
-            None => Files::open(self.context, linker.clone(), self.objects, self.output)?,
+            None => Files::open(
+                Context {
+                    line,
+                    ..self.context
+                },
+                linker.clone(),
+                self.objects,
+                self.output,
+            )?,
         };
         for name in &changes.drivers {
             files.drivers.provide(name)?;
@@ -127,16 +132,27 @@ impl<'a> Stage for Link<'a> {
         Prepared::new(&files, changes)?.execute(last)
     }
 
-    /// Another linker is the last resort, and starts again from the line as it was written.
-    fn repair(&self, attempt: &Attempt, (linker, changes): &mut Self::Changes) -> Vec<Note> {
-        let before = changes.clone();
+    /// The mends wait until no repair has an answer. Another linker is the last resort, and starts
+    /// again without the repairs.
+    fn repair(&self, attempt: &Attempt, (linker, fix, changes): &mut Self::Changes) -> Vec<Note> {
+        let (fix_before, before) = (fix.clone(), changes.clone());
         repairs::apply(self.context.policy, &attempt.evidence, changes);
         if *changes == before
+            && let Some(link) = mends::failed_link(attempt)
+        {
+            link.add_mends(fix);
+        }
+        if *changes == before
+            && *fix == fix_before
             && let Some(better) = linker::better(attempt)
         {
             (*linker, *changes) = (better, Changes::default());
         }
-        Vec::new()
+        changes.merges_c_variables = fix.merges_c_variables;
+        fix.notes[fix_before.notes.len()..]
+            .iter()
+            .map(Note::from)
+            .collect()
     }
 
     fn verdict(&self, earlier: &Attempt, later: &Attempt) -> Verdict {

@@ -1,6 +1,7 @@
 //! The list of mends. Each has a folder, with its headers and a fixture that the tests build.
 
-use super::Rule::{self, Build, Source};
+use super::{BuildMend, LineMend, LinkMend, Mend, SourceMend};
+use Rule::{Build, Folder, Line, Link, Source};
 
 pub mod kernels;
 pub mod language;
@@ -10,8 +11,21 @@ pub mod runtime;
 pub mod thrust;
 pub mod warps;
 
-/// In the order of the note. Each sees what those before it have chosen.
+/// What a mend looks at. A mend that looks at two things is in the list twice.
+pub enum Rule {
+    Line(&'static dyn LineMend),
+    Source(&'static dyn SourceMend),
+    Build(&'static dyn BuildMend),
+    Link(&'static dyn LinkMend),
+    /// The runner applies this mend, because any step can fail for want of a folder.
+    Folder(&'static dyn Mend),
+}
+
+/// The note lists the mends in this order. Each mend sees what those before it have chosen.
 pub static ALL: &[Rule] = &[
+    Line(&machine::msvc_options::MsvcOptions),
+    Line(&machine::empty_architecture::EmptyArchitecture),
+    Line(&machine::x86_options::X86Options),
     Source(&thrust::thrust_in_cxx::ThrustInCxx),
     Source(&kernels::kernels_in_cxx::KernelsInCxx),
     Source(&runtime::removed_functions::RemovedFunctions),
@@ -28,16 +42,25 @@ pub static ALL: &[Rule] = &[
     Source(&libraries::npp::Npp),
     Source(&libraries::cudnn::Cudnn),
     Source(&thrust::using_thrust::UsingThrust),
-    Source(&thrust::thrust1::Thrust1),
+    Source(&thrust::older_thrust::OlderThrust),
     Source(&thrust::own_cub::OwnCub),
-    Source(&thrust::toolkits_cub::ToolkitsCub),
+    Source(&thrust::thrust_namespace::ThrustNamespace),
     Source(&thrust::thrust_stand_ins::ThrustStandIns),
     Source(&runtime::removed_headers::RemovedHeaders),
     Source(&libraries::sample_kits::SampleKits),
     Source(&machine::windows_includes::WindowsIncludes),
-    Source(&language::dialect::Dialect),
+    Source(&machine::mpi::MachinesMpi),
+    Source(&machine::versioned_folder::VersionedFolder),
+    Source(&language::older_dialect::OlderDialect),
+    Source(&language::newer_dialect::NewerDialect),
     Source(&language::old_c::OldC),
-    Source(&language::old_cxx::OldCxx),
+    Source(&language::narrowing::Narrowing),
+    Source(&language::permissive::Permissive),
+    Source(&language::new_warnings::NewWarnings),
+    Source(&language::plain_inline::PlainInline),
+    Source(&language::old_fortran::OldFortran),
+    Source(&language::missing_return::MissingReturn),
+    Source(&language::object_lifetime::ObjectLifetime),
     Source(&libraries::old_protobuf::OldProtobuf),
     Source(&libraries::old_torch::TorchDialect),
     Source(&libraries::old_torch::RelativeFolders),
@@ -52,21 +75,54 @@ pub static ALL: &[Rule] = &[
     Source(&warps::architecture::Architecture),
     Source(&warps::lockstep::Lockstep),
     Source(&warps::sync_forms::SyncForms),
+    Source(&language::agreement::Agreement),
     Build(&runtime::removed_functions::RemovedFunctions),
     Build(&runtime::references::References),
     Build(&libraries::cusparse::Cusparse),
     Build(&libraries::npp::Npp),
     Build(&libraries::sample_kits::SampleKits),
+    Link(&machine::mpi::MachinesMpi),
+    Link(&machine::no_pie::NoPie),
+    Link(&language::common_variables::CommonVariables),
+    Folder(&machine::output_folder::OutputFolder),
 ];
 
-/// Each word of a mend's own table after the first `N` of its line, with those.
-fn table<const N: usize>(
-    text: &'static str,
-) -> impl Iterator<Item = ([&'static str; N], &'static str)> {
-    let lines = text.lines().filter(|line| !line.starts_with('#'));
-    lines.flat_map(|line| {
-        let mut words = line.split_whitespace();
-        let keys = [(); N].map(|()| words.next().unwrap_or_default());
-        words.map(move |word| (keys, word))
+impl Rule {
+    pub fn mend(&self) -> &'static dyn Mend {
+        match *self {
+            Line(mend) => mend,
+            Source(mend) => mend,
+            Build(mend) => mend,
+            Link(mend) => mend,
+            Folder(mend) => mend,
+        }
+    }
+}
+
+pub fn line_mends() -> impl Iterator<Item = &'static dyn LineMend> {
+    ALL.iter().filter_map(|rule| match *rule {
+        Line(mend) => Some(mend),
+        _ => None,
+    })
+}
+
+pub fn source_mends() -> impl Iterator<Item = &'static dyn SourceMend> {
+    ALL.iter().filter_map(|rule| match *rule {
+        Source(mend) => Some(mend),
+        _ => None,
+    })
+}
+
+pub fn build_mends() -> impl Iterator<Item = &'static dyn BuildMend> {
+    ALL.iter().filter_map(|rule| match *rule {
+        Build(mend) => Some(mend),
+        _ => None,
+    })
+}
+
+pub fn link_mends() -> impl Iterator<Item = &'static dyn LinkMend> {
+    ALL.iter().filter_map(|rule| match *rule {
+        Link(mend) => Some(mend),
+        _ => None,
     })
 }

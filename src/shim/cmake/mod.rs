@@ -104,7 +104,7 @@ impl Step {
     fn repair(&mut self, settings: &Settings) -> Result<()> {
         let (mut notes, mut told) = (Vec::new(), 0);
         while !self.has_worked() {
-            self.complaints.extend(&self.outcome.stderr);
+            self.complaints.extend(&*self.outcome.stderr);
             let known = notes.len();
             for change in [Self::edit, Self::offer_stand_ins] {
                 if notes.len() > known {

@@ -7,27 +7,32 @@ use super::{Staging, announce};
 use crate::diagnostic::note;
 use crate::error::{Error, IoContext, Result};
 use crate::paths::folder_of;
-use crate::toolkit::standalone::{Standalone, THRUST1};
-use crate::toolkit::thrust1::INSTALL_COMMAND;
+use crate::toolkit::old_thrust::OldThrust;
+use crate::toolkit::standalone::Standalone;
 
 pub fn install(part: &Standalone) -> Result<()> {
     fetch(part, false)
 }
 
-/// Nobody asked for it by name, so a failure is only a note.
+/// Installs the older releases of Thrust. Nobody asked for them by name, so a failure is only a note.
 pub fn install_default() -> Result<()> {
-    match fetch(&THRUST1, true) {
-        Err(error @ (Error::Message(_) | Error::Io { .. })) => {
-            note(format!(
-                "{}, which only old sources need, could not be fetched: {}\n  \
-                 help: `{INSTALL_COMMAND}` tries again",
-                THRUST1.title,
-                error.to_string().lines().next().unwrap_or_default()
-            ));
-            Ok(())
+    for (done, release) in OldThrust::ALL.into_iter().enumerate() {
+        match fetch(release.part(), true) {
+            Err(error @ (Error::Message(_) | Error::Io { .. })) => {
+                let left = OldThrust::ALL[done..].iter().map(|it| it.part().name);
+                note(format!(
+                    "{}, which only old sources need, could not be fetched: {}\n  \
+                     help: `cudald toolkit install {}` tries again",
+                    release.part().title,
+                    error.to_string().lines().next().unwrap_or_default(),
+                    Vec::from_iter(left).join(" ")
+                ));
+                return Ok(());
+            }
+            other => other?,
         }
-        other => other,
     }
+    Ok(())
 }
 
 fn fetch(part: &Standalone, is_quiet: bool) -> Result<()> {

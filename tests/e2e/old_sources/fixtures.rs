@@ -1,12 +1,13 @@
 //! Builds the fixture of each mend in src/mend/rules. Its opening comment says how:
 //!
 //! - `As:` the extensions that it is compiled under
-//! - `Mended:` what the note must say
-//! - `With:` options, `Libraries:` those of the link, `Needs:` thrust1, protobuf or a header of the toolkit
+//! - `Mended:` what the note must say, or `silently`
+//! - `Written for:` the setting `written-for`, for a lenient mend
+//! - `With:` options, `Libraries:` those of the link, `Needs:` older Thrust, protobuf or a header of the toolkit
 //! - `Toolkits:` `each`, `12` or `libraries`, in place of CUDA 13.0
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::NOTE;
 use crate::support::{Project, Toolkit};
@@ -50,7 +51,7 @@ fn build(folder: &Path) {
             "torch" => continue,
             "protobuf" if !crate::support::has_system_header(PROTOBUF) => continue,
             "protobuf" => Project::new(Some(toolkit)),
-            "thrust1" => Project::new(Some(toolkit)).with_thrust1(),
+            "older Thrust" => Project::new(Some(toolkit)).with_old_thrusts(),
             header if crate::support::has_header(&toolkit, header) => Project::new(Some(toolkit)),
             _ => continue,
         };
@@ -60,11 +61,17 @@ fn build(folder: &Path) {
         ));
         for extension in field("As:").split(' ') {
             let options = field("With:");
-            p.write(format!("source.{extension}"), &text)
-                .sh(&format!("cudald {options} -c source.{extension}"))
-                .says_once(NOTE)
-                .says(field("Mended:"))
-                .never_says("cudald: warning");
+            let compiled = p.write(format!("source.{extension}"), &text).sh(&format!(
+                "CUDALD_WRITTEN_FOR={} cudald {options} -c source.{extension}",
+                field("Written for:")
+            ));
+            match field("Mended:") {
+                "silently" => compiled.has_no_message(),
+                note => compiled
+                    .says_once(NOTE)
+                    .says(note)
+                    .never_says("cudald: warning"),
+            };
             p.sh(&format!(
                 "cudald main.c source.o {} -o app",
                 field("Libraries:")
@@ -74,32 +81,87 @@ fn build(folder: &Path) {
     }
 }
 
-/// The fixtures are shared among a few tests, so that they run side by side.
-fn share(part: usize) {
-    let entries = walkdir::WalkDir::new(RULES).min_depth(2).max_depth(2);
-    let entries = entries.into_iter().map(|entry| entry.unwrap().into_path());
-    let mut folders: Vec<PathBuf> = entries.filter(|path| path.is_dir()).collect();
-    folders.sort();
-    assert!(folders.len() > 3);
-    let only = std::env::var("CUDALD_TEST_MEND").ok();
-    for folder in folders.iter().skip(part).step_by(3) {
-        if only.as_ref().is_none_or(|name| folder.ends_with(name)) {
-            build(folder);
-        }
+/// Makes one test for each folder, so that `tests/run fixtures::NAME` builds one fixture alone.
+macro_rules! fixtures {
+    ($($group:ident: $($name:ident)*;)*) => {
+        const LISTED: &[&str] = &[$($(concat!(stringify!($group), "/", stringify!($name)),)*)*];
+        $($(
+            #[test]
+            fn $name() {
+                build(&Path::new(RULES).join(stringify!($group)).join(stringify!($name)));
+            }
+        )*)*
+    };
+}
+
+fixtures! {
+    kernels:
+        device_functions
+        device_kernels
+        half_bits
+        kernels_in_cxx
+        new_glibc
+        own_overloads
+        ;
+    language:
+        missing_includes
+        missing_return
+        narrowing
+        new_warnings
+        newer_dialect
+        object_lifetime
+        old_c
+        old_syntax
+        older_dialect
+        permissive
+        plain_inline
+        ;
+    libraries:
+        both_cublas
+        cudnn
+        cusparse
+        npp
+        old_protobuf
+        old_torch
+        sample_kits
+        ;
+    machine:
+        windows_includes
+        ;
+    runtime:
+        device_properties
+        old_parameters
+        reference_definitions
+        references
+        removed_functions
+        removed_headers
+        renamed
+        string_symbols
+        ;
+    thrust:
+        hidden_macros
+        older_thrust
+        own_cub
+        thrust_in_cxx
+        thrust_stand_ins
+        using_thrust
+        ;
+    warps:
+        architecture
+        lockstep
+        sync_forms
+        ;
+}
+
+#[test]
+fn every_fixture_is_listed() {
+    let entries = walkdir::WalkDir::new(RULES).min_depth(3).max_depth(3);
+    for path in entries.into_iter().map(|entry| entry.unwrap().into_path()) {
+        let folder = path.parent().unwrap().strip_prefix(RULES).unwrap();
+        let is_listed = LISTED.contains(&folder.to_str().unwrap());
+        assert!(
+            is_listed || path.file_stem().unwrap() != "fixture",
+            "add {folder:?} to `fixtures!`"
+        );
     }
-}
-
-#[test]
-fn first_third() {
-    share(0);
-}
-
-#[test]
-fn second_third() {
-    share(1);
-}
-
-#[test]
-fn last_third() {
-    share(2);
 }

@@ -157,7 +157,7 @@ fn thrust_1_has_the_rest_of_what_thrust_and_cub_have_lost() {
         "#include <cub/util_type.cuh>\nusing namespace cub;\nFpLimits<float> limits;\n",
         "#include <cub/util_type.cuh>\nint pairs = CUB_QUOTIENT_CEILING(3, 2);\n",
     ];
-    let (without, with) = (Project::with_pip(), Project::with_pip().with_thrust1());
+    let (without, with) = (Project::with_pip(), Project::with_pip().with_old_thrusts());
     for source in sources {
         without
             .write("a.cu", source)

@@ -14,7 +14,7 @@ fn is_version(major: u32) -> String {
 
 #[test]
 fn a_name_a_header_or_a_dialect_calls_for_it() {
-    let p = Project::with_pip().with_thrust1();
+    let p = Project::with_pip().with_old_thrusts();
     for (source, options) in [
         (OLD, ""),
         (
@@ -37,7 +37,7 @@ fn a_name_a_header_or_a_dialect_calls_for_it() {
 
 #[test]
 fn torch_the_setting_and_newer_names_keep_the_toolkits() {
-    let p = Project::with_pip().with_thrust1();
+    let p = Project::with_pip().with_old_thrusts();
     let source = format!("{OLD}{}", is_version(3));
     p.write("a.cpp", &source)
         .sh("CUDALD_THRUST=toolkit cudald -c a.cpp");
@@ -89,7 +89,7 @@ fn a_result_type_that_cuda_12_9_compiles_and_ignores_still_counts() {
         );
     p.sh(&format!("CUDALD_THRUST=toolkit {build}"))
         .prints("42.5");
-    p.with_thrust1().sh(build).prints("42").says_once(NOTE);
+    p.with_old_thrusts().sh(build).prints("42").says_once(NOTE);
 }
 
 #[test]
@@ -118,12 +118,12 @@ fn without_it_an_uncertain_meaning_is_refused() {
         .exits(1)
         .says("error[missing-toolkit-part]")
         .says(INSTALL);
-    p.with_thrust1().sh("cudald -c a.cpp; cudald -ptx b.cu");
+    p.with_old_thrusts().sh("cudald -c a.cpp; cudald -ptx b.cu");
 }
 
 #[test]
 fn a_link_that_mixes_two_gives_the_setting_that_helps() {
-    let p = Project::with_pip().with_thrust1();
+    let p = Project::with_pip().with_old_thrusts();
     let declares = "#include <thrust/complex.h>\nfloat real(thrust::complex<float> z)";
     p.write(
         "main.cu",

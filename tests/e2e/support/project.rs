@@ -59,13 +59,15 @@ impl Project {
         Project::new(Some(Toolkit::pip()))
     }
 
-    /// With Thrust and CUB 1.x in its own data folder.
-    pub fn with_thrust1(self) -> Self {
-        let fetched = tools::tools_folder().join("cudald/parts/thrust1");
-        assert!(fetched.is_dir(), "no thrust1; run the tests with tests/run");
+    /// Puts the older releases of Thrust and CUB into the project's own data folder.
+    pub fn with_old_thrusts(self) -> Self {
         let parts = self.root.path().join("home/.local/share/cudald/parts");
         fs::create_dir_all(&parts).unwrap();
-        std::os::unix::fs::symlink(fetched, parts.join("thrust1")).unwrap();
+        for name in ["thrust1", "thrust2.7", "thrust2.8"] {
+            let fetched = tools::tools_folder().join("cudald/parts").join(name);
+            assert!(fetched.is_dir(), "no {name}; run the tests with tests/run");
+            std::os::unix::fs::symlink(fetched, parts.join(name)).unwrap();
+        }
         self
     }
 

@@ -66,7 +66,7 @@ fn a_failure_is_put_down_to_its_cause() {
 
 #[test]
 fn a_part_that_cannot_be_had_does_not_keep_the_others_away() {
-    let p = Project::new(None).with_thrust1();
+    let p = Project::new(None).with_old_thrusts();
     p.sh(INDEX);
     let install = |words: &str| p.try_sh(&format!("{OFFLINE}; cudald toolkit install {words}"));
     let headers = "cd ~/.local/share/cudald/toolkits/13.0/nvidia/cu13/include; ls | grep -v ^cuda";
@@ -88,7 +88,7 @@ fn the_help_for_a_library_without_headers_works() {
     if !system_lacks(&["libculibos.a"]) {
         return;
     }
-    let p = Project::new(None).with_thrust1();
+    let p = Project::new(None).with_old_thrusts();
     p.sh(INDEX);
     p.write(
         "os.c",
@@ -107,7 +107,7 @@ fn uv_installs_where_no_python_has_pip() {
     if !has(&["uv"]) {
         return;
     }
-    let p = Project::new(None).with_thrust1();
+    let p = Project::new(None).with_old_thrusts();
     p.sh(INDEX);
     p.sh("python3 -m venv --without-pip bare; ln -s $(command -v uv) bare/bin");
     let install = "PATH=$PWD/bare/bin:$PWD/../bin UV_OFFLINE=1 UV_FIND_LINKS=$PWD/index \

@@ -62,7 +62,7 @@ fn a_toolkit_and_a_view_of_the_first_release_work_and_take_new_parts() {
     if !system_lacks(&["cufft.h"]) {
         return;
     }
-    let p = Project::new(None).with_thrust1();
+    let p = Project::new(None).with_old_thrusts();
     p.write("fft.c", USE_FFT).sh(INDEX);
     p.sh(&with_wheels(
         "data=~/.local/share/cudald; wheels $data/toolkits/13.0

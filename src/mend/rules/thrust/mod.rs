@@ -1,9 +1,11 @@
-//! Thrust, CUB and libcu++.
+//! Thrust, CUB and libcu++. The files beside this one hold what several of these mends need to know.
 
 pub mod hidden_macros;
+pub mod older_thrust;
 pub mod own_cub;
-pub mod thrust1;
+mod releases;
+mod result_types;
 pub mod thrust_in_cxx;
+pub mod thrust_namespace;
 pub mod thrust_stand_ins;
-pub mod toolkits_cub;
 pub mod using_thrust;

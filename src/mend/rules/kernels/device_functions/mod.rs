@@ -5,11 +5,21 @@ use crate::mend::*;
 
 pub struct DeviceFunctions;
 
-impl SourceMend for DeviceFunctions {
-    fn name(&self) -> &'static str {
-        "intrinsics"
+about!(
+    DeviceFunctions,
+    About {
+        name: "removed-intrinsics",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "Device code calls a function that was only another name for an intrinsic, or tests \
+            `__CUDACC_VER__`. cudald defines each missing name as the intrinsic or the value \
+            that it stood for.",
+        example: "y = saturate(x);",
+        port: "write the intrinsic, whose name starts with two underscores",
     }
+);
 
+impl SourceMend for DeviceFunctions {
     fn in_text(&self, case: &Case, text: &Text) -> Found {
         case.removed_where("device", |name| case.is_cuda() && text.needs(name))
     }

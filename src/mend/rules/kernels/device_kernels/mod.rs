@@ -5,15 +5,22 @@ use crate::mend::*;
 
 pub struct DeviceKernels;
 
-impl SourceMend for DeviceKernels {
-    fn name(&self) -> &'static str {
-        "device_kernels"
+about!(
+    DeviceKernels,
+    About {
+        name: "device-kernels",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "A kernel is also declared `__device__`, which the first toolkits allowed. The \
+            second qualifier never added anything, so cudald leaves it out.",
+        example: "__global__ __device__ void scale(float *x);",
+        port: "remove `__device__` from the kernel",
     }
+);
 
+impl SourceMend for DeviceKernels {
     fn in_errors(&self, case: &Case) -> Found {
-        let is_refused = case
-            .messages()
-            .say(&["illegal combination of memory qualifiers"]);
+        let is_refused = case.messages().show(Symptom::KernelAlsoDevice);
         only_if(is_refused && would_edit(self, &case.text()))
     }
 

@@ -6,11 +6,21 @@ use crate::mend::*;
 
 pub struct HalfBits;
 
-impl SourceMend for HalfBits {
-    fn name(&self) -> &'static str {
-        "half"
+about!(
+    HalfBits,
+    About {
+        name: "half-bits",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source reads the bits of a `half` from its member `x`, as before CUDA 9. cudald \
+            gives it that plain struct again, with no conversions or operators. A source that \
+            uses `half2` is not mended, because the `x` of a `half2` has changed its meaning.",
+        example: "unsigned short bits = value.x;",
+        port: "convert the value to `__half_raw`, which has the bits in `x`",
     }
+);
 
+impl SourceMend for HalfBits {
     /// The `x` of a `half2` held both numbers. It now is the first, and no error would show that.
     fn in_errors(&self, case: &Case) -> Found {
         let is_missed =

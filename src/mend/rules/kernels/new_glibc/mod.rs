@@ -5,21 +5,26 @@ use crate::mend::*;
 
 pub struct NewGlibc;
 
-impl SourceMend for NewGlibc {
-    fn name(&self) -> &'static str {
-        "glibc"
+about!(
+    NewGlibc,
+    About {
+        name: "new-glibc",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "glibc 2.41 and later declare `cospi` and other functions differently from the \
+            toolkit. cudald hides glibc's declarations from CUDA sources.",
+        example: "nvcc -c any.cu",
+        port: "use a toolkit that knows this glibc",
     }
+);
 
+impl SourceMend for NewGlibc {
     fn in_errors(&self, case: &Case) -> Found {
         let clashes = case
             .errors()
-            .filter(|it| it.says(&["exception specification is incompatible"]));
+            .filter(|it| it.shows(Symptom::ExceptionSpecificationClash));
         let mut places = clashes.flat_map(|error| &error.place);
         only_if(case.is_cuda() && places.any(|(file, _)| file.ends_with("bits/mathcalls.h")))
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     fn fix(&self, _: &Subjects, _: Setup, fix: &mut Fix) {

@@ -1,6 +1,6 @@
 //! A source's own `atomicAdd` or `__shfl` for a type that the toolkit has since gained. Its own wins.
 
-use crate::inspect::messages::{Fault, Message};
+use crate::inspect::messages::{Fault, Message, words};
 use crate::mend::declarations::after_attributes;
 use crate::mend::editor::Editor;
 use crate::mend::text::Owner;
@@ -31,16 +31,26 @@ fn overload_at(text: &Text, start: usize) -> Option<(usize, Vec<&[u8]>)> {
     (!words.is_empty() || text.is(at + 2, "int")).then_some((at, words))
 }
 
-impl SourceMend for OwnOverloads {
-    fn name(&self) -> &'static str {
-        "own_overloads"
+about!(
+    OwnOverloads,
+    About {
+        name: "own-overloads",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source defines an atomic function or a shuffle for a type that the toolkit has \
+            since gained. cudald renames the toolkit's overload, so the source keeps its own.",
+        example: "__device__ double atomicAdd(double *address, double value) { ... }",
+        port: "remove the source's own overload, or put it under `#if __CUDA_ARCH__ < 600`",
     }
+);
 
+impl SourceMend for OwnOverloads {
     fn in_errors(&self, case: &Case) -> Found {
         let is_it = |error: &Message| {
-            error.fault == Fault::Clash && error.says(&["function \"atomic", "\"__shfl"])
-                || error.says(&["redefinition of default argument"])
-                    && error.details.contains("__shfl")
+            let is_one = |word: &str| word.starts_with("atomic") || word.starts_with("__shfl");
+            error.fault == Fault::Clash && words(&error.text).any(is_one)
+                || error.shows(Symptom::RedefinedDefaultArgument)
+                    && words(&error.details).any(is_one)
         };
         only_if(case.is_cuda() && case.errors().any(is_it))
     }

@@ -2,9 +2,10 @@
 
 use crate::args::Language;
 use crate::inspect::messages::Message;
-use crate::mend::rules::thrust::thrust1;
+use crate::mend::tables::declared;
 use crate::mend::*;
 use crate::text::has_prefix_then_capital;
+use crate::toolkit::old_thrust::OldThrust;
 
 pub struct MissingIncludes;
 
@@ -15,45 +16,14 @@ const SETTINGS_OF_LIBC: &[&str] = &["_GNU_SOURCE", "_DEFAULT_SOURCE", "_BSD_SOUR
     "_POSIX_SOURCE", "_POSIX_C_SOURCE", "_XOPEN_SOURCE", "_XOPEN_SOURCE_EXTENDED", "_ISOC99_SOURCE",
     "_LARGEFILE_SOURCE", "_LARGEFILE64_SOURCE", "_FILE_OFFSET_BITS", "_TIME_BITS", "_FORTIFY_SOURCE"];
 const DEFAULT_SOURCE: &str = "-D_DEFAULT_SOURCE=";
-const THRUST_SETTINGS: &[&str] = &[
-    "THRUST_DEVICE_SYSTEM",
-    "THRUST_HOST_SYSTEM",
-    "CUB_NS_PREFIX",
-];
-/// What compilers say of an unknown type in a parameter, a typedef or a base, without naming it.
-const UNKNOWN_TYPE: &[&str] = &[
-    "qualified name is not allowed",
-    "not a class or struct name",
-    "expected template-name",
-];
-
-/// Each name of includes.txt, after its header and its namespace.
-pub fn declared() -> impl Iterator<Item = ([&'static str; 2], &'static str)> {
-    crate::mend::rules::table(include_str!("includes.txt"))
-}
-
-/// One on the line is there before all else.
-fn is_set_in_source(case: &Case, text: &Text, settings: &[&str]) -> bool {
-    let mut defined = case.setup.line.with_role(crate::args::Role::Define);
-    let on_line = Vec::from_iter(defined.by_ref().filter_map(|arg| arg.value.to_str()));
-    let is_on_line = |name: &str| on_line.iter().any(|it| it.split('=').next() == Some(name));
-    settings
-        .iter()
-        .any(|name| text.macros.contains(*name) && !is_on_line(name))
-}
-
-/// Whether headers of Thrust's may come before the source.
-pub fn may_put_thrust_first(case: &Case, text: &Text) -> bool {
-    thrust1::is_used(text) && !is_set_in_source(case, text, THRUST_SETTINGS)
-}
 
 fn of_the_system(case: &Case) -> Found {
     let is_missed = |name: &str| {
         case.errors()
-            .any(|it| it.misses(name) && (it.says(&["std"]) || !it.says(&["member"])))
+            .any(|it| it.misses(name) && (it.mentions("std") || !it.shows(Symptom::Member)))
     };
     let is_called = |name: &str| case.text().has(&[name, "("]);
-    let of_c = crate::mend::rules::table(include_str!("system.txt")).filter(|(_, name)| {
+    let of_c = tables::table(include_str!("system.txt")).filter(|(_, name)| {
         name.strip_suffix('(')
             .map_or_else(|| is_missed(name), |it| is_missed(it) && is_called(it))
     });
@@ -84,7 +54,7 @@ fn of_the_system(case: &Case) -> Found {
     if is_c {
         let unknown = case
             .errors()
-            .filter(|it| it.says(&["implicit declaration"]));
+            .filter(|it| it.shows(Symptom::ImplicitDeclaration));
         let names = unknown.flat_map(Message::names);
         headers.extend(
             names
@@ -94,15 +64,15 @@ fn of_the_system(case: &Case) -> Found {
     }
     headers.extend((is_c && hides_posix(case)).then(|| DEFAULT_SOURCE.into()));
     if headers.is_empty() {
-        headers.extend(case.errors().filter_map(suggested).map(String::from));
+        headers.extend(
+            case.errors()
+                .filter_map(Message::suggested_header)
+                .map(String::from),
+        );
     }
-    let is_set = |settings: &[&str]| is_set_in_source(case, &case.text(), settings);
-    let may_mend = || match is_c {
-        true => case.is_a_step_of_a_cuda_project(),
-        false => case.may_be_mended() && !is_set(SETTINGS_OF_CXX),
-    };
+    let is_set = |settings: &[&str]| case.defines_late(&case.text(), settings);
     let has_assert = headers.iter().any(|it| it.contains("assert"));
-    if headers.is_empty() || !may_mend() || has_assert && is_set(&["NDEBUG"]) {
+    if headers.is_empty() || !is_c && is_set(SETTINGS_OF_CXX) || has_assert && is_set(&["NDEBUG"]) {
         return Found::new();
     }
     headers.extend(settings_of_libc(&case.text()));
@@ -139,9 +109,7 @@ fn hides_posix(case: &Case) -> bool {
             .line
             .options()
             .any(|it| it.first_word() == b"-ansi"))
-        && case
-            .messages()
-            .say(&["implicit declaration", "call to undeclared"])
+        && case.messages().show(Symptom::ImplicitDeclaration)
         && !case.text().has(&["signal", "("])
 }
 
@@ -171,24 +139,6 @@ fn of_opencv(case: &Case, name: &str) -> Option<String> {
         .then(|| format!("opencv2/{header}"))
 }
 
-/// The standard header that gcc or clang names for an unknown name.
-fn suggested(error: &Message) -> Option<&str> {
-    let phrases = [
-        "is defined in header",
-        "or provide a declaration",
-        "include the header",
-    ];
-    let is_advice =
-        |line: &&str| line.contains("note: ") && phrases.iter().any(|it| line.contains(it));
-    let advice = error
-        .details
-        .lines()
-        .find(is_advice)?
-        .split_once("note: ")?
-        .1;
-    Some(advice.split_once('<')?.1.split_once('>')?.0)
-}
-
 /// A compile with Thrust is slow, so once one is missed, all that the text uses are included.
 fn of_thrust(case: &Case, text: &Text) -> Found {
     let is_used = |([header, scope], name): &([&str; 2], &str)| {
@@ -197,17 +147,27 @@ fn of_thrust(case: &Case, text: &Text) -> Found {
                 || case.messages().miss(name) && !text.includes.contains_key(*header))
     };
     // The stand-ins bring their own headers.
-    let is_there = |name| case.mends.has(&thrust1::Thrust1) || !case.setup.has_lost(name, "thrust");
+    let is_there = |name| case.choices().thrust.is_some() || !case.setup.has_lost(name, "thrust");
     let used = declared().filter(|it| is_there(it.1));
-    let used = used.filter(|it| may_put_thrust_first(case, text) && is_used(it));
+    let used = used.filter(|it| case.may_put_thrust_first(text) && is_used(it));
     used.map(|([header, _], _)| header.into()).collect()
 }
 
-impl SourceMend for MissingIncludes {
-    fn name(&self) -> &'static str {
-        "includes"
+about!(
+    MissingIncludes,
+    About {
+        name: "missing-includes",
+        class: Class::Safe,
+        scope: Scope::CudaProject,
+        explanation: "The source uses a name of C, C++, POSIX, Thrust or OpenCV without its header, \
+            because another header once brought it in. cudald includes the header before the \
+            source. In C, a function that no such header declares stays an error.",
+        example: "#include <stddef.h>\nstd::uintptr_t address;",
+        port: "include the header that declares the name",
     }
+);
 
+impl SourceMend for MissingIncludes {
     fn in_errors(&self, case: &Case) -> Found {
         if case.language() == Language::C {
             return of_the_system(case);
@@ -215,7 +175,7 @@ impl SourceMend for MissingIncludes {
         let is_declared = |word: &str| declared().any(|(_, name)| name == word);
         let misses_one = |error: &Message| {
             error.names().any(is_declared)
-                || error.says(UNKNOWN_TYPE)
+                || error.shows(Symptom::UnknownType)
                     && Case::words_about(error).iter().any(|it| is_declared(it))
         };
         let mut headers = of_the_system(case);
@@ -227,14 +187,10 @@ impl SourceMend for MissingIncludes {
 
     /// The 1.x headers bring in what they always did.
     fn likely(&self, case: &Case, text: &Text) -> Found {
-        match case.mends.has(&thrust1::Thrust1) {
+        match case.choices().thrust == Some(OldThrust::V1) {
             true => Found::new(),
             false => of_thrust(case, text),
         }
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     fn fix(&self, headers: &Subjects, _: Setup, fix: &mut Fix) {
@@ -243,6 +199,16 @@ impl SourceMend for MissingIncludes {
                 true => fix.add([header]),
                 false => fix.add(["-include", header]),
             }
+        }
+    }
+
+    fn port(&self, header: &str) -> String {
+        match header.strip_prefix("-D") {
+            Some(setting) => format!(
+                "define {} before the first #include",
+                setting.trim_end_matches('=')
+            ),
+            None => format!("add #include <{header}>"),
         }
     }
 

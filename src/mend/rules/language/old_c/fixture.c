@@ -1,4 +1,5 @@
 /* As: c
+   Written for: 7.5
    Mended: C that was once only warned of (-Wint-conversion)
    With: -pedantic-errors */
 /* With that option, an earlier gcc refuses this as gcc 14 does. */

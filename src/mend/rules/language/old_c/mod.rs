@@ -1,6 +1,4 @@
-//! C that gcc 14 and clang 16 refuse, and earlier ones compiled with a warning; and C that means
-//! something else in C23, which gcc 15 takes by default. An implicit declaration is never forgiven,
-//! since it cuts a returned pointer short.
+//! C that gcc 14 and clang 16 refuse, or that means something else in C23.
 
 use bstr::ByteSlice;
 
@@ -12,9 +10,6 @@ pub struct OldC;
 #[rustfmt::skip]
 const ONCE_WARNINGS: &[&str] = &["implicit-int", "int-conversion", "incompatible-pointer-types",
     "incompatible-function-pointer-types", "return-mismatch", "declaration-missing-parameter-type"];
-#[rustfmt::skip]
-const REFUSED_BY_C23: &[&str] = &["too many arguments to function", "conflicting types for",
-    "number of arguments doesn", "bool", "false", "true", "nullptr", "constexpr", "(void)"];
 const C17: &str = "gnu17";
 
 fn is_c23_by_default(case: &Case) -> bool {
@@ -22,28 +17,46 @@ fn is_c23_by_default(case: &Case) -> bool {
         && case.text().text.contains_str("__STDC_VERSION__ 2023")
 }
 
-impl SourceMend for OldC {
-    fn name(&self) -> &'static str {
-        "old_c"
+about!(
+    OldC,
+    About {
+        name: "old-c",
+        class: Class::Lenient(Era::EarlierCompilers),
+        scope: Scope::CudaProject,
+        explanation: "C has implicit `int`, mixes pointers and integers or has a bare `return`, which gcc \
+            14 refuses, or it means something else in C23, the default of gcc 15. cudald turns \
+            those errors back into warnings, or compiles the source as C17. An implicit \
+            declaration is never forgiven, because it cuts a returned pointer short.",
+        example: "static count = 0;",
+        port: "give each declaration its type, and cast where pointers and integers meet",
     }
+);
 
+impl SourceMend for OldC {
     fn in_errors(&self, case: &Case) -> Found {
         if case.language() != Language::C {
             return Found::new();
         }
         // One that the line itself has made an error is marked `[-Werror=NAME]`.
-        let is_refused = |name: &&&str| case.messages().say(&[&format!("[-W{name}]")]);
-        let mut found = Vec::from_iter(ONCE_WARNINGS.iter().filter(is_refused).copied());
-        let has_keyword = case.errors().any(|it| it.details.contains("c23"));
-        if (has_keyword || case.messages().say(REFUSED_BY_C23)) && is_c23_by_default(case) {
+        let options = Vec::from_iter(
+            case.errors()
+                .filter_map(|it| it.warning_option()?.strip_prefix("-W")),
+        );
+        let mut found = Vec::from_iter(
+            ONCE_WARNINGS
+                .iter()
+                .copied()
+                .filter(|it| options.contains(it)),
+        );
+        if case.messages().show(Symptom::RefusedByC23) && is_c23_by_default(case) {
             found.push(C17);
         }
-        found.retain(|_| case.is_a_step_of_a_cuda_project());
         found.into_iter().map(String::from).collect()
     }
 
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
+    /// The compiler's own errors are the ones to show if C17 has not helped.
+    fn is_suspect(&self, case: &Case) -> bool {
+        case.tried.of(self).is_some_and(|it| it.contains(C17))
     }
 
     fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {

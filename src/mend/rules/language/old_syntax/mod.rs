@@ -1,15 +1,10 @@
-//! What C++17 dropped: `register` and `throw(TYPES)`. Leaving them out changes nothing that a
-//! program computes, unless it throws what it promised not to.
+//! `register` and `throw(TYPES)`, which C++17 dropped.
 
 use crate::args::Language;
 use crate::mend::editor::Editor;
 use crate::mend::*;
 
 pub struct OldSyntax;
-
-#[rustfmt::skip]
-const REFUSALS: &[&str] = &["dynamic exception specification", "'register' storage class",
-    "‘register’ storage class", "\"register\" storage class"];
 
 /// Tells `f() throw(X)` from `if (failed) throw(x)`, and from `throw()`, which is still allowed.
 fn is_exception_list(text: &Text, throw: usize) -> bool {
@@ -25,15 +20,22 @@ fn is_exception_list(text: &Text, throw: usize) -> bool {
     }
 }
 
-impl SourceMend for OldSyntax {
-    fn name(&self) -> &'static str {
-        "old_syntax"
+about!(
+    OldSyntax,
+    About {
+        name: "dropped-keywords",
+        class: Class::Safe,
+        scope: Scope::CudaProject,
+        explanation: "C++ has `register` or `throw(TYPES)`, which C++17 dropped. cudald leaves them out. \
+            That changes nothing, unless a function throws what it promised not to throw.",
+        example: "void load() throw(Error);",
+        port: "remove `register` and the exception specification",
     }
+);
 
+impl SourceMend for OldSyntax {
     fn in_errors(&self, case: &Case) -> Found {
-        only_if(
-            case.language() != Language::C && case.messages().say(REFUSALS) && case.may_be_mended(),
-        )
+        only_if(case.language() != Language::C && case.messages().show(Symptom::DroppedKeyword))
     }
 
     /// `register` alone is mostly just a warning.
@@ -42,12 +44,8 @@ impl SourceMend for OldSyntax {
             .uses("throw")
             .iter()
             .any(|&at| is_exception_list(text, at));
-        let is_cxx17 = super::dialect::year(case).is_none_or(|year| year >= 17);
+        let is_cxx17 = case.cxx_year().is_none_or(|year| year >= 17);
         only_if(has_list && is_cxx17)
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {

@@ -5,16 +5,22 @@ use crate::mend::*;
 
 pub struct BothCublas;
 
-impl SourceMend for BothCublas {
-    fn name(&self) -> &'static str {
-        "cublas"
+about!(
+    BothCublas,
+    About {
+        name: "both-cublas",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source includes both interfaces of cuBLAS, which was allowed until CUDA 12. \
+            cudald lets both headers through.",
+        example: "#include <cublas.h>\n#include <cublas_v2.h>",
+        port: "include only cublas_v2.h",
     }
+);
 
+impl SourceMend for BothCublas {
     fn in_errors(&self, case: &Case) -> Found {
-        only_if(
-            case.messages()
-                .say(&["include both cublas.h and cublas_v2.h"]),
-        )
+        only_if(case.messages().show(Symptom::BothCublasHeaders))
     }
 
     fn fix(&self, _: &Subjects, _: Setup, fix: &mut Fix) {

@@ -12,16 +12,27 @@ const CHANGED: [&str; 2] = [
     "cudnnGetConvolution2dDescriptor",
 ];
 
-impl SourceMend for Cudnn {
-    fn name(&self) -> &'static str {
-        "cudnn"
+about!(
+    Cudnn,
+    About {
+        name: "old-cudnn",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source chooses algorithms or describes convolutions as cuDNN 5 to 7 did, or \
+            includes a header of cuDNN 8. cudald forwards those calls to today's cuDNN.",
+        example: "cudnnGetConvolutionForwardAlgorithm(handle, x, w, conv, y, preference, 0, \
+            &algorithm);",
+        port: "call today's functions of cuDNN, and include only cudnn.h",
     }
+);
 
+impl SourceMend for Cudnn {
     fn in_errors(&self, case: &Case) -> Found {
-        let mut found = case.missed(self.name());
+        let mut found = case.missed("cudnn");
         // nvcc does not say which call it has refused.
-        let is_refusal =
-            |error: &Message| error.says(&["too few arguments"]) || error.says(&CHANGED);
+        let is_refusal = |error: &Message| {
+            error.shows(Symptom::TooFewArguments) || CHANGED.iter().any(|it| error.mentions(it))
+        };
         if case.errors().any(is_refusal) {
             let text = case.text();
             let is_old = |name| text.calls(name).any(|at| text.arguments(at + 1).len() == 8);
@@ -33,26 +44,22 @@ impl SourceMend for Cudnn {
             );
         }
         let header = case.messages().missing_header();
-        let is_lost = |header: &&str| case.setup.has_lost(header, self.name());
+        let is_lost = |header: &&str| case.setup.has_lost(header, "cudnn");
         found.extend(header.filter(is_lost).map(String::from));
         found
     }
 
     /// C compiles a call of an unknown function with only a warning.
     fn in_output(&self, case: &Case) -> Found {
-        case.missed(self.name())
+        case.missed("cudnn")
     }
 
     fn likely(&self, case: &Case, text: &Text) -> Found {
         // The table cannot know which cuDNN this is, but an error has shown that.
         match case.mends.has(self) {
-            true => case.removed_in(text, self.name()),
+            true => case.removed_in(text, "cudnn"),
             false => Found::new(),
         }
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {

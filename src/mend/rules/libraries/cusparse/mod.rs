@@ -40,13 +40,23 @@ fn files() -> impl Iterator<Item = File> {
     written.into_iter().chain([made])
 }
 
-impl SourceMend for Cusparse {
-    fn name(&self) -> &'static str {
-        "cusparse"
+about!(
+    Cusparse,
+    About {
+        name: "old-cusparse",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The code calls functions that cuSPARSE lost in CUDA 11 and 12. cudald forwards them \
+            to the generic interface of today's cuSPARSE.",
+        example: "cusparseScsrmv(handle, operation, m, n, nnz, &alpha, descr, values, rows, columns, \
+            x, &beta, y);",
+        port: "call cuSPARSE's generic functions, such as cusparseSpMV",
     }
+);
 
+impl SourceMend for Cusparse {
     fn in_errors(&self, case: &Case) -> Found {
-        case.missed(self.name())
+        case.missed("cusparse")
     }
 
     /// C compiles a call of an unknown function with only a warning.
@@ -55,7 +65,7 @@ impl SourceMend for Cusparse {
     }
 
     fn likely(&self, case: &Case, text: &Text) -> Found {
-        case.removed_in(text, self.name())
+        case.removed_in(text, "cusparse")
     }
 
     fn fix(&self, names: &Subjects, _: Setup, fix: &mut Fix) {
@@ -71,7 +81,7 @@ impl SourceMend for Cusparse {
 
 impl BuildMend for Cusparse {
     fn definitions(&self, link: &Link, fix: &mut Fix) -> Option<Definitions> {
-        let mended = link.missing(self.name())?;
+        let mended = link.missing("cusparse")?;
         link.setup.toolkit?.header("cusparse.h")?;
         fix.want(&mended);
         let own = headers!["definitions.c"].into_iter().chain(files());

@@ -129,15 +129,24 @@ fn wrapper(header: String) -> File {
 
 /// C only warns of a pointer to the wrong type, and NPP then writes eight bytes into four.
 fn may_be_about_a_size(message: &Message) -> bool {
-    let says = |phrase| message.text.contains(phrase) || message.details.contains(phrase);
-    message.may_be_about_arguments() && says("size_t") && (says("int*") || says("int *"))
+    message.may_be_about_arguments() && message.shows(Symptom::IntForSize)
 }
 
-impl SourceMend for Npp {
-    fn name(&self) -> &'static str {
-        "npp"
+about!(
+    Npp,
+    About {
+        name: "old-npp",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The code calls NPP without a stream context, or gives it an `int` where a size is \
+            now a `size_t`. cudald makes forwarders from the prototypes in the toolkit's own \
+            headers.",
+        example: "nppiFilterBox_8u_C1R(from, step, to, step, size, mask, anchor);",
+        port: "call the form that ends in _Ctx, and keep sizes in a size_t",
     }
+);
 
+impl SourceMend for Npp {
     fn in_errors(&self, case: &Case) -> Found {
         let missed = case.messages().unknown_names().map(|(_, name)| name);
         let missed = missed.filter(|name| is_undeclared(case.setup, name));
@@ -159,10 +168,6 @@ impl SourceMend for Npp {
     fn likely(&self, case: &Case, text: &Text) -> Found {
         let is_needed = |name: &&str| is_undeclared(case.setup, name) && !text.may_declare(name);
         text.words().filter(is_needed).map(String::from).collect()
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     fn fix(&self, subjects: &Subjects, setup: Setup, fix: &mut Fix) {

@@ -6,11 +6,21 @@ use crate::mend::*;
 
 pub struct OldProtobuf;
 
-impl SourceMend for OldProtobuf {
-    fn name(&self) -> &'static str {
-        "protobuf"
+about!(
+    OldProtobuf,
+    About {
+        name: "old-protobuf",
+        class: Class::Safe,
+        scope: Scope::CudaProject,
+        explanation: "The source passes a second argument to protobuf's `SetTotalBytesLimit`, as Caffe \
+            and its forks do. protobuf had ignored that argument for years before 3.18 removed \
+            it, so cudald drops it.",
+        example: "input->SetTotalBytesLimit(limit, 536870912);",
+        port: "remove the second argument of SetTotalBytesLimit",
     }
+);
 
+impl SourceMend for OldProtobuf {
     fn in_errors(&self, case: &Case) -> Found {
         let is_the_call = |error: &Message| {
             let words = || Case::words_about(error);
@@ -18,13 +28,8 @@ impl SourceMend for OldProtobuf {
         };
         only_if(
             case.errors().any(is_the_call)
-                && case.text().has_read("google/protobuf/io/coded_stream.h")
-                && case.may_be_mended(),
+                && case.text().has_read("google/protobuf/io/coded_stream.h"),
         )
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     fn fix(&self, _: &Subjects, _: Setup, fix: &mut Fix) {

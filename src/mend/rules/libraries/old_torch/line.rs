@@ -29,11 +29,20 @@ fn newer_standard(case: &Case) -> Option<String> {
     (year_of_standard(standard)? < needed).then(|| format!("{family}++{needed}"))
 }
 
-impl SourceMend for TorchDialect {
-    fn name(&self) -> &'static str {
-        "torch_dialect"
+about!(
+    TorchDialect,
+    About {
+        name: "torch-dialect",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "An extension's setup.py asks for a C++ standard that is too old for torch's \
+            headers. cudald uses the standard that those headers name.",
+        example: "extra_compile_args=['-std=c++14']",
+        port: "remove -std from setup.py",
     }
+);
 
+impl SourceMend for TorchDialect {
     fn in_line(&self, case: &Case) -> Found {
         let includes_torch = |_: &String| Written::of(case).includes_torch();
         Found::from_iter(newer_standard(case).filter(includes_torch))
@@ -45,12 +54,8 @@ impl SourceMend for TorchDialect {
         Found::from_iter(newer_standard(case).filter(includes_torch))
     }
 
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
-    }
-
-    fn fix(&self, standards: &Subjects, _: Setup, fix: &mut Fix) {
-        fix.standard = standards.first().cloned();
+    fn choose(&self, standards: &Subjects, choices: &mut Choices) {
+        (choices.standard, choices.is_older_dialect) = (standards.first().cloned(), false);
     }
 
     fn note(&self, standards: &Subjects) -> Vec<String> {
@@ -70,11 +75,20 @@ pub fn relative_folders(line: &Invocation) -> Vec<PathBuf> {
     moved.filter(|folder| folder.is_dir()).collect()
 }
 
-impl SourceMend for RelativeFolders {
-    fn name(&self) -> &'static str {
-        "relative_folders"
+about!(
+    RelativeFolders,
+    About {
+        name: "torch-include-folders",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "An extension's `-I` is relative to setup.py, but torch now lets ninja compile in \
+            another folder. cudald adds the folder as it lies from setup.py.",
+        example: "extra_compile_args=['-Iinclude']",
+        port: "give the folder as an absolute path",
     }
+);
 
+impl SourceMend for RelativeFolders {
     fn in_line(&self, case: &Case) -> Found {
         only_if(torch_of(case).is_some() && Written::of(case).needs_relative_folders)
     }
@@ -85,10 +99,6 @@ impl SourceMend for RelativeFolders {
             let mut folders = relative_folders(case.setup.line).into_iter();
             folders.any(|folder| folder.join(header).is_file())
         }))
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     fn fix(&self, _: &Subjects, setup: Setup, fix: &mut Fix) {

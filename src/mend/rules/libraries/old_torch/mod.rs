@@ -73,11 +73,20 @@ fn is_lost_header(torch: &Path, header: &str) -> bool {
     HEADERS.iter().any(|(name, _)| *name == header) && !torch.join(header).exists()
 }
 
-impl SourceMend for TorchHeaders {
-    fn name(&self) -> &'static str {
-        "th"
+about!(
+    TorchHeaders,
+    About {
+        name: "torch-headers",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "An extension includes a header of TH or THC, which torch has removed. cudald \
+            supplies a header that includes what the old one did.",
+        example: "#include <THC/THC.h>",
+        port: "include the headers under ATen/cuda",
     }
+);
 
+impl SourceMend for TorchHeaders {
     fn in_line(&self, case: &Case) -> Found {
         only_if(torch_of(case).is_some_and(|torch| {
             let missing = Written::of(case).certainly_elsewhere;
@@ -88,10 +97,6 @@ impl SourceMend for TorchHeaders {
     fn in_errors(&self, case: &Case) -> Found {
         let missed = torch_of(case).zip(case.messages().missing_header());
         only_if(missed.is_some_and(|(torch, header)| is_lost_header(torch, header)))
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     /// Last of all folders, so that any header of torch's or the project's wins.
@@ -215,11 +220,20 @@ fn unmended(case: &Case) -> Option<Finding> {
     Some(Finding::error(Kind::RemovedTorchApi, message).help(help))
 }
 
-impl SourceMend for TorchNames {
-    fn name(&self) -> &'static str {
-        "torch"
+about!(
+    TorchNames,
+    About {
+        name: "torch-names",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "An extension uses a macro, a type or a function that torch has removed. cudald \
+            defines each missing name with its meaning in today's torch.",
+        example: "AT_CHECK(x.is_cuda(), \"x must be on the GPU\");",
+        port: "write its successor in ATen, such as TORCH_CHECK for AT_CHECK",
     }
+);
 
+impl SourceMend for TorchNames {
     fn in_line(&self, case: &Case) -> Found {
         // This folder came with torch 2.9, which has lost all the names. An earlier one is asked.
         if !torch_of(case).is_some_and(|torch| torch.join("torch/headeronly").is_dir()) {
@@ -265,18 +279,18 @@ impl SourceMend for TorchNames {
         }
         let is_shown = |name: &&str| match *name {
             DISPATCH => {
-                let mut refusals = case.errors().filter(|it| it.says(&["ScalarType"]));
-                refusals.any(|it| it.says(&["DeprecatedTypeProperties"]))
+                let mut refusals = case.errors().filter(|it| it.mentions("ScalarType"));
+                refusals.any(|it| it.mentions("DeprecatedTypeProperties"))
                     && !case.text().uses("the_type").is_empty()
             }
-            LAZY_INIT => case.messages().say(&["void", name]) && is_needed(&case.text(), name),
+            LAZY_INIT => {
+                case.errors()
+                    .any(|it| it.mentions("void") || it.mentions(name))
+                    && is_needed(&case.text(), name)
+            }
             _ => case.messages().miss(name) && case.text().has_read("c10/macros/Macros.h"),
         };
         names().filter(is_shown).map(String::from).collect()
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     fn fix(&self, wanted: &Subjects, _: Setup, fix: &mut Fix) {
@@ -287,6 +301,10 @@ impl SourceMend for TorchNames {
             }
         }
         fix.want(wanted);
+    }
+
+    fn has_names_as_subjects(&self) -> bool {
+        true
     }
 
     fn note(&self, wanted: &Subjects) -> Vec<String> {

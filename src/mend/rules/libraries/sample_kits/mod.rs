@@ -220,11 +220,21 @@ fn left_out(case: &Case) -> Option<Finding> {
     })
 }
 
-impl SourceMend for SampleKits {
-    fn name(&self) -> &'static str {
-        "samples"
+about!(
+    SampleKits,
+    About {
+        name: "sample-kits",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source includes a header of NVIDIA's samples or of the old GPU Computing SDK, \
+            which no toolkit has. cudald supplies its own version, searched after every other \
+            folder. The old names of NVTX's headers lead to the toolkit's `nvtx3`.",
+        example: "#include <helper_cuda.h>",
+        port: "copy the header into the project, or name its folder with -I",
     }
+);
 
+impl SourceMend for SampleKits {
     fn in_errors(&self, case: &Case) -> Found {
         let missed = case.messages().missing_header();
         let Some(header) = HEADERS
@@ -237,12 +247,6 @@ impl SourceMend for SampleKits {
         let own = text.own_files().filter(|file| is_kits_header(file));
         let folders = own.filter_map(|file| Some(format!("{}/", folder_of(file).to_str()?)));
         folders.chain([header.name.into()]).collect()
-    }
-
-    /// Today's samples still have the `helper_` headers.
-    fn shows_old_cuda(&self, subjects: &Subjects) -> bool {
-        headers(subjects)
-            .any(|header| !header.name.starts_with("helper_") && header.name != "multithreading.h")
     }
 
     /// Last of all folders, so that any header of the project's wins.

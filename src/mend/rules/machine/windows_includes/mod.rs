@@ -59,30 +59,29 @@ fn stays_in_the_folder(name: &str) -> bool {
     !name.starts_with('/') && !rest.contains("../") && name.len() - rest.len() <= DEPTH * 3
 }
 
-impl SourceMend for WindowsIncludes {
-    fn name(&self) -> &'static str {
-        "windows"
+about!(
+    WindowsIncludes,
+    About {
+        name: "windows-includes",
+        class: Class::Safe,
+        scope: Scope::CudaProject,
+        explanation: "An `#include` has backslashes or the wrong letter case, so only Windows finds its \
+            file. cudald leads it to the one file that Windows would find.",
+        example: "#include \"..\\Inc\\Sizes.h\"",
+        port: "spell the name as the file is spelled, with forward slashes",
     }
+);
 
+impl SourceMend for WindowsIncludes {
     /// A subject has the name as written and, on a second line, what is meant.
     fn in_errors(&self, case: &Case) -> Found {
-        // A header of the toolkit's is itself the sign of CUDA that the preprocessor never got to.
-        let is_ours = |name| {
-            !case.setup.policy.is_probe && in_the_toolkit(case, name).is_some()
-                || case.tried.has(self)
-                || case.is_a_step_of_a_cuda_project()
-        };
         let found = case.errors().find_map(|error| match &error.fault {
-            Fault::MissingHeader(name) if stays_in_the_folder(name) && is_ours(name) => {
+            Fault::MissingHeader(name) if stays_in_the_folder(name) => {
                 Some(format!("{name}\n{}", meant(case, error, name)?))
             }
             _ => None,
         });
         Found::from_iter(found)
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {
@@ -96,6 +95,11 @@ impl SourceMend for WindowsIncludes {
         });
         let folder = fix.supply(self.name(), files).join(&inside);
         fix.add([crate::text::joined("-I", folder)]);
+    }
+
+    fn port(&self, subject: &str) -> String {
+        let (written, meant) = subject.split_once('\n').unwrap_or_default();
+        format!("{written} is spelled {meant}")
     }
 
     fn note(&self, _: &Subjects) -> Vec<String> {

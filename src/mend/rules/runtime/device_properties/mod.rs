@@ -41,18 +41,27 @@ fn choice_in_c(object: &[u8]) -> Vec<u8> {
     pieces.join(object)
 }
 
-impl SourceMend for DeviceProperties {
-    fn name(&self) -> &'static str {
-        "properties"
+about!(
+    DeviceProperties,
+    About {
+        name: "device-properties",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source reads a field that `cudaDeviceProp` lost in CUDA 13. cudald asks the GPU \
+            that the struct describes for the value.",
+        example: "printf(\"%d kHz\", properties.clockRate);",
+        port: "ask cudaDeviceGetAttribute for the value",
     }
+);
 
+impl SourceMend for DeviceProperties {
     /// A member function may read a field by its name alone. The subject for that is `FIELD_LINE`.
     fn in_errors(&self, case: &Case) -> Found {
         let subject = |(error, name): (&Message, &str)| {
             if !case.setup.has_lost(name, "field") {
                 None
-            } else if error.says(&["member"]) || error.says(&["cudaDeviceProp"]) {
-                (error.says(&["cudaDeviceProp"]) || has_derived_class(&case.text()))
+            } else if error.shows(Symptom::Member) || error.mentions("cudaDeviceProp") {
+                (error.mentions("cudaDeviceProp") || has_derived_class(&case.text()))
                     .then(String::new)
             } else {
                 let (_, line) = error.place.as_ref()?;

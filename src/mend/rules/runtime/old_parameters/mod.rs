@@ -28,11 +28,20 @@ fn c_names(file: &str, of_the_runtime: bool) -> File {
     (file.into(), (text + "#endif\n").into())
 }
 
-impl SourceMend for OldParameters {
-    fn name(&self) -> &'static str {
-        "parameters"
+about!(
+    OldParameters,
+    About {
+        name: "old-parameters",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source calls a function of the runtime or the driver with the parameters that \
+            it used to have. cudald adds an overload that forwards to today's function.",
+        example: "cudaMemPrefetchAsync(data, size, device, stream);",
+        port: "give the call today's parameters",
     }
+);
 
+impl SourceMend for OldParameters {
     fn in_errors(&self, case: &Case) -> Found {
         let words = case.words_of_refused_calls();
         // Macros may have added `_v2` or `_ptsz` to the function's name.

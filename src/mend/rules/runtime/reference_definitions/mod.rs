@@ -28,18 +28,26 @@ fn variables(text: &Text, tokens: Range<usize>) -> Option<Vec<(usize, Range<usiz
     Some(found)
 }
 
-impl SourceMend for ReferenceDefinitions {
-    fn name(&self) -> &'static str {
-        "reference_definitions"
+about!(
+    ReferenceDefinitions,
+    About {
+        name: "declared-references",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "A texture or surface reference is declared before it is defined, with `extern` or \
+            as a static member. nvcc's generated host code then does not compile, and cudald \
+            corrects that code.",
+        example: "extern texture<float> table;\ntexture<float> table;",
+        port: "port the reference to a texture object",
     }
+);
 
+impl SourceMend for ReferenceDefinitions {
     fn in_errors(&self, case: &Case) -> Found {
         let is_it = |error: &Message| {
-            error.says(&["static data member", "'static' can only be specified"])
-                || error.says(&["redefinition of"])
+            error.shows(Symptom::RepeatedStatic) || error.shows(Symptom::Redefinition)
         };
-        let has_references =
-            case.tried.has(&super::references::References) || case.setup.version() < 12;
+        let has_references = case.tried.choices().has_references || case.setup.version() < 12;
         only_if(case.is_cuda() && has_references && case.errors().any(is_it))
     }
 

@@ -72,11 +72,21 @@ fn misses_template(case: &Case, template: &str) -> bool {
         && case.text().has(&[template, "<"])
 }
 
-impl SourceMend for References {
-    fn name(&self) -> &'static str {
-        "references"
+about!(
+    References,
+    About {
+        name: "texture-references",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source uses texture or surface references, which CUDA 12 removed. nvcc still \
+            compiles them and the driver still binds them, so cudald supplies only the \
+            templates and the runtime's thin layer.",
+        example: "texture<float, 2> image;",
+        port: "create texture and surface objects with cudaCreateTextureObject",
     }
+);
 
+impl SourceMend for References {
     fn in_text(&self, case: &Case, text: &Text) -> Found {
         kinds_where(|kind| {
             let mut functions = case
@@ -107,6 +117,10 @@ impl SourceMend for References {
         Found::from_iter(
             (case.is_cuda() && has_references && is_named_elsewhere).then(|| KEPT.into()),
         )
+    }
+
+    fn choose(&self, _: &Subjects, choices: &mut Choices) {
+        choices.has_references = true;
     }
 
     fn fix(&self, subjects: &Subjects, setup: Setup, fix: &mut Fix) {

@@ -5,11 +5,21 @@ use crate::mend::*;
 
 pub struct RemovedFunctions;
 
-impl SourceMend for RemovedFunctions {
-    fn name(&self) -> &'static str {
-        "functions"
+about!(
+    RemovedFunctions,
+    About {
+        name: "removed-functions",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The code calls a function of the runtime that was only an older name for another. \
+            cudald forwards the call. C compiles such a call with only a warning, and then the \
+            link gets the definition.",
+        example: "cudaThreadSynchronize();",
+        port: "call the function that has cudaDevice in place of cudaThread",
     }
+);
 
+impl SourceMend for RemovedFunctions {
     fn in_text(&self, case: &Case, text: &Text) -> Found {
         case.removed_where("function", |name| text.may_need(name))
     }

@@ -1,19 +1,30 @@
 //! Headers whose contents are now elsewhere, or in another mend. An empty file stands for each.
 
-use crate::mend::rules::thrust::thrust1::{Thrust1, has_header};
 use crate::mend::*;
 
 pub struct RemovedHeaders;
 
-impl SourceMend for RemovedHeaders {
-    fn name(&self) -> &'static str {
-        "header"
+about!(
+    RemovedHeaders,
+    About {
+        name: "removed-headers",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source includes a header of the toolkit whose contents have moved elsewhere. \
+            cudald supplies an empty file of that name.",
+        example: "#include <sm_11_atomic_functions.h>",
+        port: "leave out the #include",
     }
+);
 
+impl SourceMend for RemovedHeaders {
     fn in_errors(&self, case: &Case) -> Found {
         let is_gone = |header: &&str| {
             case.setup.has_lost(header, "header")
-                && !(case.mends.has(&Thrust1) && has_header(header))
+                && !case
+                    .choices()
+                    .thrust
+                    .is_some_and(|it| it.has_header(header))
                 && (case.is_cuda() || case.text().mentions(&["cuda", "<thrust/", "<cub/"]))
         };
         Found::from_iter(

@@ -6,11 +6,20 @@ use crate::toolkit::removed;
 
 pub struct Renamed;
 
-impl SourceMend for Renamed {
-    fn name(&self) -> &'static str {
-        "renamed"
+about!(
+    Renamed,
+    About {
+        name: "renamed",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source uses an old name for something that still exists. cudald defines the old \
+            name as a macro for the new one, or for the same value.",
+        example: "cusparseSpMV(..., CUSPARSE_MV_ALG_DEFAULT, buffer);",
+        port: "write the new name",
     }
+);
 
+impl SourceMend for Renamed {
     fn in_errors(&self, case: &Case) -> Found {
         case.missed("renamed")
     }

@@ -172,11 +172,20 @@ fn may_have_one(case: &Case) -> bool {
     compiled.is_success && compiled.has_symbol(is_one)
 }
 
-impl SourceMend for StringSymbols {
-    fn name(&self) -> &'static str {
-        "string_symbols"
+about!(
+    StringSymbols,
+    About {
+        name: "string-symbols",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "A call names a device variable by a string, as CUDA 4 allowed. Such a call still \
+            compiles and can only fail, so cudald looks the name up when the program runs.",
+        example: "cudaMemcpyToSymbol(\"table\", values, size);",
+        port: "pass the variable itself, without quotes",
     }
+);
 
+impl SourceMend for StringSymbols {
     fn in_text(&self, case: &Case, text: &Text) -> Found {
         only_if(case.is_cuda() && calls(text).iter().any(|call| call.can_be_mended))
     }
@@ -189,9 +198,8 @@ impl SourceMend for StringSymbols {
     }
 
     fn is_to_blame(&self, case: &Case) -> bool {
-        case.errors().any(|it| {
-            it.says(&["cudald_symbol_named"]) || it.details.contains("cudald_symbol_named")
-        })
+        case.errors()
+            .any(|it| it.mentions_anywhere("cudald_symbol_named"))
     }
 
     fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::inspect::messages::{Message, words};
-use crate::mend::rules::language::missing_includes::declared;
+use crate::mend::tables::declared;
 use crate::mend::text::toolkit_folder;
 use crate::mend::*;
 
@@ -60,11 +60,20 @@ fn clashing(text: &Text, refused: &BTreeSet<String>) -> Found {
     hidden.cloned().collect()
 }
 
-impl SourceMend for HiddenMacros {
-    fn name(&self) -> &'static str {
-        "macro"
+about!(
+    HiddenMacros,
+    About {
+        name: "hidden-macros",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "A macro of the project has a name that the toolkit's templates now use. cudald \
+            hides the macro while those headers are read.",
+        example: "#define N 100\n#include <thrust/sort.h>",
+        port: "rename the macro, or define it after the includes",
     }
+);
 
+impl SourceMend for HiddenMacros {
     fn in_errors(&self, case: &Case) -> Found {
         let refused = refused_words(case.errors());
         if refused.is_empty() {
@@ -90,10 +99,6 @@ impl SourceMend for HiddenMacros {
         }
     }
 
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
-    }
-
     fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {
         let (headers, macros): (Vec<_>, Vec<_>) = subjects.iter().partition(is_a_header);
         let each =
@@ -104,7 +109,7 @@ impl SourceMend for HiddenMacros {
             let text = format!("#pragma GCC system_header\n{hide}#include_next <{header}>\n{show}");
             (header.clone(), text.into())
         };
-        // Before Thrust 1.x too.
+        // The wrappers also stand before an older Thrust.
         let folder = fix.supply(self.name(), headers.into_iter().map(wrapper));
         fix.first_folders.insert(0, folder);
     }

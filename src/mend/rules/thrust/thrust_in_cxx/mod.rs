@@ -6,21 +6,26 @@ use crate::mend::*;
 
 pub struct ThrustInCxx;
 
-impl SourceMend for ThrustInCxx {
-    fn name(&self) -> &'static str {
-        "thrust_in_cxx"
+about!(
+    ThrustInCxx,
+    About {
+        name: "thrust-in-cxx",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "CUDA 13.0's Thrust fails in a C++ file that is given to nvcc, because it takes \
+            `__NVCC__` for a sign of CUDA code. cudald hides that macro from Thrust alone.",
+        example: "nvcc -c uses_thrust.cpp",
+        port: "compile the file with the host compiler",
     }
+);
 
+impl SourceMend for ThrustInCxx {
     fn in_errors(&self, case: &Case) -> Found {
         let mut places = case.errors().filter_map(|error| error.place.as_ref());
         only_if(
             !case.is_cuda()
                 && places.any(|(file, _)| file.ends_with("__ptx/ptx_helper_functions.h")),
         )
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     /// The project's own `#ifdef __NVCC__` keeps its meaning.

@@ -1,83 +1,62 @@
-//! Names that Thrust and CUB have removed, for a source that does not get the 1.x headers. Where
-//! the rest of today's library would compute something else with them, the source is refused.
+//! Names that Thrust and CUB have removed, for a source that gets no older release of them.
 
-use super::thrust1::{self, Thrust1, result_types};
+use super::releases::{self, lacking_names, misses_a_name, would_serve};
+use super::result_types;
 use crate::diagnostic::{Finding, Kind};
 use crate::mend::editor::Editor;
 use crate::mend::fix::headers;
-use crate::mend::rules::language::dialect::Dialect;
-use crate::mend::rules::language::missing_includes::may_put_thrust_first;
 use crate::mend::*;
 use crate::text::shown;
-use crate::toolkit::removed::Removed;
-use crate::toolkit::thrust1::{INSTALL_COMMAND, folder};
+use crate::toolkit::old_thrust::OldThrust;
 
 pub struct ThrustStandIns;
 
 /// The subject, and a word in the header's message, for a check of CUB's input and output types.
 const ACCUMULATORS: &str = "accumulators";
-/// Thrust 1.15 came with this CUDA.
-const THRUST1_VERSION: u32 = 11;
 const ALGORITHMS: [&str; 3] = ["DeviceReduce", "DeviceScan", "DeviceSegmentedReduce"];
 
-/// The removed names that the source uses and does not define.
-pub fn used_names(case: &Case, text: &Text) -> Found {
-    let is_used = |&&Removed {
-                       scope, name, since, ..
-                   }: &&Removed| {
-        let is_there = since > THRUST1_VERSION && case.mends.has(&Thrust1);
-        let is_named = match scope {
-            "" => text.has(&[name]),
-            _ => {
-                text.has(&[scope, "::", name])
-                    || text.has(&["namespace", scope, ";"]) && case.messages().miss(name)
-            }
-        };
-        !is_there && is_named && !text.has(&["struct", name]) && !text.has(&["class", name])
-    };
-    case.setup
-        .removed("thrust")
-        .filter(is_used)
-        .map(Removed::qualified)
-        .collect()
+/// Whether a source from the time of CUB 1.x has a later CUB add up values.
+fn has_other_accumulators(case: &Case, text: &Text) -> bool {
+    ALGORITHMS.iter().any(|name| text.has(&[name, "::"]))
+        && case.choices().thrust != Some(OldThrust::V1)
+        && !case.choices().has_own_cub
+        && releases::of_project(case) == Some(OldThrust::V1)
+        && would_serve(case, OldThrust::V1)
 }
 
-/// Whether an error is about one of those.
-pub fn is_missed(case: &Case) -> bool {
-    let words = case.errors().flat_map(Case::words_about);
-    let candidates = Subjects::from_iter(words.filter(|word| case.setup.has_lost(word, "thrust")));
-    !candidates.is_empty() && thrust1::is_used(&case.text()) && {
-        let used = used_names(case, &case.text());
-        used.iter()
-            .filter_map(|name| name.rsplit(':').next())
-            .any(|name| candidates.contains(name))
+about!(
+    ThrustStandIns,
+    About {
+        name: "thrust-stand-ins",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source uses a name that Thrust or CUB has removed, and no older release is \
+            installed. cudald defines the commonest names on top of the toolkit's release. \
+            Where that release would compute something else, the compile stops and names the \
+            part to install.",
+        example: "struct Twice : thrust::unary_function<int, int> { ... };",
+        port: "use today's names, such as cuda::maximum for cub::Max",
     }
-}
+);
 
 impl SourceMend for ThrustStandIns {
-    fn name(&self) -> &'static str {
-        "cccl"
-    }
-
     fn in_errors(&self, case: &Case) -> Found {
-        match is_missed(case) {
+        match misses_a_name(case) {
             true => self.likely(case, &case.text()),
             false => Found::new(),
         }
     }
 
+    fn in_text(&self, case: &Case, text: &Text) -> Found {
+        Found::from_iter(has_other_accumulators(case, text).then(|| ACCUMULATORS.into()))
+    }
+
     fn likely(&self, case: &Case, text: &Text) -> Found {
-        if !may_put_thrust_first(case, text) {
-            return Found::new();
-        }
-        let mut names = used_names(case, text);
-        let is_old =
-            !names.is_empty() || case.mends.of(&Dialect).is_some_and(|it| it.contains("17"));
-        let accumulates = ALGORITHMS.iter().any(|name| text.has(&[name, "::"]));
-        if is_old && accumulates && !case.mends.has(&Thrust1) && thrust1::would_serve(case) {
-            names.push(ACCUMULATORS.into());
-        }
-        names
+        let rows = lacking_names(case, text).into_iter();
+        let names = rows
+            .filter(|_| case.may_put_thrust_first(text))
+            .map(|row| row.qualified());
+        names.chain(self.in_text(case, text)).collect()
     }
 
     fn fix(&self, names: &Subjects, _: Setup, fix: &mut Fix) {
@@ -122,9 +101,18 @@ impl SourceMend for ThrustStandIns {
         let has_base = names.is_some_and(|it| it.iter().any(|name| name.ends_with("ary_function")));
         let functor = match has_base {
             true => result_types::differing(&case.text()),
-            false => result_types::ignored_in_output(case).filter(|_| !case.tried.has(&Thrust1)),
+            false => result_types::ignored_in_output(case)
+                .filter(|_| case.tried.choices().thrust.is_none()),
         };
-        let message = if case.messages().say(&["cudald: other accumulators"]) {
+        let has_other_types = case
+            .errors()
+            .any(|it| it.mentions("cudald") && it.mentions(ACCUMULATORS));
+        let release = if has_other_types {
+            OldThrust::V1
+        } else {
+            OldThrust::V2_7
+        };
+        let message = if has_other_types {
             let source = shown(&case.compiled.source.path);
             format!(
                 "{source} has CUB add up values of one type into another, which CUB 1.x did differently"
@@ -133,14 +121,18 @@ impl SourceMend for ThrustStandIns {
             let text = case.text();
             let (file, line) = text.place(at);
             format!(
-                "{}:{line}: a functor returns another type than its base says, and only Thrust 1.x believes the base",
+                "{}:{line}: a functor returns another type than its base says, and only Thrust before 2.8 believes the base",
                 shown(file)
             )
         } else {
             return Vec::new();
         };
-        let help = match thrust1::would_serve(case) && folder().is_none() {
-            true => format!("run `{INSTALL_COMMAND}`, and the source gets NVIDIA's 1.x headers"),
+        let help = match would_serve(case, release) && release.folder().is_none() {
+            true => format!(
+                "run `{}`, and the source gets {}",
+                release.install_command(),
+                release.part().title
+            ),
             false => "make the two types the same".into(),
         };
         let otherwise = match names {

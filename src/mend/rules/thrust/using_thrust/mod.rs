@@ -13,8 +13,7 @@ const NAMESPACES: [&str; 2] = ["cub", "cuda"];
 const DIRECTIVE: [&str; 4] = ["using", "namespace", "thrust", ";"];
 
 fn is_ambiguity(error: &&Message) -> bool {
-    matches!(error.fault, Fault::Clash | Fault::Untranslated)
-        && words(&error.text).any(|word| NAMESPACES.contains(&word))
+    error.fault == Fault::Clash && words(&error.text).any(|word| NAMESPACES.contains(&word))
 }
 
 fn is_in_the_stub(error: &Message) -> bool {
@@ -22,17 +21,22 @@ fn is_in_the_stub(error: &Message) -> bool {
     files.any(|name| name.ends_with(b".cudafe1.stub.c"))
 }
 
-impl SourceMend for UsingThrust {
-    fn name(&self) -> &'static str {
-        "using_thrust"
+about!(
+    UsingThrust,
+    About {
+        name: "using-thrust",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "`using namespace thrust;` makes the names `cub` and `cuda` ambiguous in the launch \
+            code that nvcc appends to the source. cudald qualifies them there.",
+        example: "using namespace thrust;",
+        port: "write thrust:: before Thrust's names",
     }
+);
 
+impl SourceMend for UsingThrust {
     fn in_errors(&self, case: &Case) -> Found {
         only_if(case.errors().filter(is_ambiguity).any(is_in_the_stub))
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {

@@ -26,8 +26,7 @@ pub fn place(case: &Case, message: &str) -> Option<String> {
 
 /// The instruction that ptxas refuses, the architecture it was asked for, and the one that has it.
 fn refusal(error: &Message) -> Option<(&str, &str, u32)> {
-    let (what, rest) = error.text.split_once("' not supported on .target 'sm_")?;
-    let (instruction, target) = (what.split_once('\'')?.1, words(rest).next()?);
+    let (instruction, target) = error.refused_instruction()?;
     let needed = match (words(instruction).next()?, target.parse()) {
         ("wgmma", _) => 90,
         ("tcgen05", Ok(number @ (101..=110))) => number,
@@ -69,10 +68,9 @@ fn has_short_address(text: &Text, at: usize) -> bool {
 
 /// ptxas speaks of a "32-Bit compilation", although the line asks for none, and gives no place.
 fn with_short_address(case: &Case) -> Option<Finding> {
-    let error = case.errors().find(|error| {
-        error.says(&["32-Bit compilation is no longer supported"])
-            || error.says(&["asm operand type size(8)"]) && error.says(&["constraint 'r'"])
-    })?;
+    let error = case
+        .errors()
+        .find(|it| it.shows(Symptom::ShortPtxOperand))?;
     let in_text = || {
         let text = case.text();
         let is_it = |&at: &usize| {

@@ -15,16 +15,19 @@ fn need_of(error: &Message) -> Option<(u32, String)> {
     }
     let is_missed = |entry: &str| match entry.split_once('(') {
         Some((name, target)) => {
-            error.says(&[&format!("function \"{name}\" matches")])
-                && error.details.contains(&format!("({target} *"))
+            error.shows(Symptom::NoMatchingOverload)
+                && error.mentions(name)
+                && error
+                    .argument_types()
+                    .is_some_and(|it| it.starts_with(&format!("{target} *")))
         }
         None => {
             error.misses(entry)
-                || error.says(&["namespace name"]) && words(&error.details).any(|it| it == entry)
+                || error.shows(Symptom::UnknownNamespace)
+                    && words(&error.details).any(|it| it == entry)
         }
     };
-    let missed = crate::mend::rules::table(include_str!("architectures.txt"))
-        .filter(|(_, it)| is_missed(it));
+    let missed = tables::table(include_str!("architectures.txt")).filter(|(_, it)| is_missed(it));
     let need = |([number], entry): ([&str; 1], &str)| {
         Some((number.parse().ok()?, entry.split('(').next()?.to_owned()))
     };
@@ -47,11 +50,21 @@ pub fn raised(numbers: &Subjects) -> Option<u32> {
         .max()
 }
 
-impl SourceMend for Architecture {
-    fn name(&self) -> &'static str {
-        "architecture"
+about!(
+    Architecture,
+    About {
+        name: "newer-architecture",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source uses a function that nvcc's default architecture lacks, and the line \
+            names no architecture. cudald compiles for the oldest architecture that has the \
+            function, with PTX.",
+        example: "nvcc -c uses_reduce_add_sync.cu",
+        port: "name the architecture with -arch",
     }
+);
 
+impl SourceMend for Architecture {
     fn in_errors(&self, case: &Case) -> Found {
         // Where nvcc's default is new enough, the error has another cause.
         let is_needed = |(number, _): &(u32, _)| {
@@ -62,10 +75,6 @@ impl SourceMend for Architecture {
                 .filter(is_needed)
                 .map(|(number, _)| number.to_string()),
         )
-    }
-
-    fn shows_old_cuda(&self, _: &Subjects) -> bool {
-        false
     }
 
     fn fix(&self, numbers: &Subjects, _: Setup, fix: &mut Fix) {

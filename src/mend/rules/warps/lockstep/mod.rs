@@ -177,7 +177,7 @@ fn meant_the_old_default(case: &Case, text: &Text) -> bool {
 }
 
 fn is_refused_to_old_code(case: &Case) -> bool {
-    case.tried.show_old_cuda()
+    case.age().is_before(12)
         && case.setup.policy.settings.warps == Warps::Auto
         && !case.setup.line.options().any(is_architecture_option)
         && !case.tried.has(&Lockstep)
@@ -212,11 +212,21 @@ pub fn on_whole_line(setup: Setup) -> Option<Finding> {
     })
 }
 
-impl SourceMend for Lockstep {
-    fn name(&self) -> &'static str {
-        "lockstep"
+about!(
+    Lockstep,
+    About {
+        name: "lockstep",
+        class: Class::Lenient(Era::OldCompilers),
+        scope: Scope::Cuda,
+        explanation: "The source counts on the lanes of a warp moving in step, as they did before Volta. \
+            Today's GPUs still do so for PTX whose target is sm_60, so cudald gives the source \
+            that target.",
+        example: "sum += __shfl_down(sum, 16);",
+        port: "write the _sync forms, and call __syncwarp() where lanes share memory",
     }
+);
 
+impl SourceMend for Lockstep {
     fn in_line(&self, case: &Case) -> Found {
         if case.is_cuda() && case.setup.policy.settings.warps == Warps::Independent {
             let has_old = named(case).is_none_or(|(oldest, _)| oldest < VOLTA);
@@ -266,11 +276,16 @@ impl SourceMend for Lockstep {
             self.in_line(case)
         } else if VOTES.iter().chain(&SHUFFLES).any(|name| text.needs(name)) {
             because(case, FOR_WARP_CALLS)
-        } else if case.mends.show_old_cuda() && meant_the_old_default(case, text) {
+        } else if case.age().is_before(12) && meant_the_old_default(case, text) {
             because(case, FOR_OLD_CODE)
         } else {
             Found::new()
         }
+    }
+
+    /// A retired architecture or a warp call without `_sync` dates this source, whatever the others are.
+    fn shows_age(&self, _: &Case) -> bool {
+        true
     }
 
     fn is_to_blame(&self, case: &Case) -> bool {

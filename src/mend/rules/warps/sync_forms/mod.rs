@@ -91,11 +91,20 @@ fn is_called_for(case: &Case) -> bool {
     }
 }
 
-impl SourceMend for SyncForms {
-    fn name(&self) -> &'static str {
-        "sync_forms"
+about!(
+    SyncForms,
+    About {
+        name: "sync-forms",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "The source calls shuffles or votes without `_sync`, and cannot have the old warp \
+            scheduling. cudald turns the calls into their `_sync` forms among the active lanes.",
+        example: "int first = __shfl(value, 0);",
+        port: "write the _sync forms, with the mask of the lanes that take part",
     }
+);
 
+impl SourceMend for SyncForms {
     fn in_errors(&self, case: &Case) -> Found {
         only_if(lockstep::misses_warp_calls(case) && is_called_for(case))
     }

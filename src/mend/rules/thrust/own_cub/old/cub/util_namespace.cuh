@@ -1,4 +1,4 @@
-/* As much of an old CUB as it takes to meet Thrust. */
+/* This file has as much of an old CUB as it takes to clash with the toolkit's. */
 #pragma once
 #define CUB_NS_PREFIX
 #define CUB_NS_POSTFIX
@@ -8,4 +8,6 @@
 #include <thrust/iterator/iterator_facade.h>
 #endif
 
-namespace cub { enum { CHANGED_BY_THE_PROJECT = 7 }; }
+namespace cub {
+template <class T> struct WarpReduce { enum { CHANGED_BY_THE_PROJECT = 7 }; };
+}

@@ -1,0 +1,167 @@
+//! Records in an object which of its functions depend on a choice that all objects must share.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use crate::inspect::choices::{self, Choice};
+use crate::mend::declarations::Declaration;
+use crate::mend::text::Owner;
+use crate::mend::*;
+use crate::text::file_name;
+
+pub struct Agreement;
+
+about!(
+    Agreement,
+    About {
+        name: "agreement",
+        class: Class::Safe,
+        scope: Scope::Cuda,
+        explanation: "A source gets an older C++ standard or an older Thrust, and one of the project's \
+            headers means something else with it. Another source that reads the header without \
+            that choice could give a type another layout. cudald records the choice in the \
+            object as hidden symbols, and a link that mixes choices stops with the setting that \
+            makes them agree.",
+        example: "struct Edge { thrust::tuple<int, int, double> data; int id; };",
+        port: "give all sources of the program the same standard and the same Thrust",
+    }
+);
+
+const DIALECT_TESTS: &[&str] = &[
+    "__cplusplus >",
+    "__cplusplus <",
+    "__cplusplus>",
+    "__cplusplus<",
+    "__cplusplus ==",
+    "__GXX_EXPERIMENTAL",
+    "__cpp_",
+];
+/// Words that macros add for newer standards, and that change no layout and no result.
+#[rustfmt::skip]
+const HARMLESS: &[&str] = &["noexcept", "throw", "(", ")", "constexpr", "const", "inline", "override",
+    "final", "explicit", "nullptr", "__null", "0"];
+
+/// The declarations in the project's own headers, each with its file.
+fn in_headers<'a>(case: &Case, text: &'a Text) -> Vec<(PathBuf, &'a Declaration)> {
+    let own = text
+        .declarations()
+        .iter()
+        .filter(|it| text.owner(it.tokens.start) == Owner::Project);
+    let placed = own.map(|it| (text.file_of(it.tokens.start).to_owned(), it));
+    placed
+        .filter(|(file, _)| *file != case.compiled.source.path)
+        .collect()
+}
+
+/// The names that a header declares and that depend on the declarations which `is_affected` picks.
+/// A header that does not include the affected one can only have a pointer to its types.
+fn dependent_names(
+    case: &Case,
+    text: &Text,
+    is_affected: impl Fn(&Declaration) -> bool,
+) -> BTreeSet<String> {
+    let (mut names, mut files) = (BTreeSet::<&[u8]>::new(), BTreeSet::<PathBuf>::new());
+    let includes = |file: &Path, header: &Path| {
+        file == header || std::fs::read(file).is_ok_and(|it| it.contains_str(file_name(header)))
+    };
+    for (file, declaration) in in_headers(case, text) {
+        let uses_one = declaration
+            .tokens
+            .clone()
+            .any(|at| names.contains(text.token(at)));
+        if is_affected(declaration) || uses_one && files.iter().any(|it| includes(&file, it)) {
+            names.extend(declaration.name(text).map(|at| text.token(at)));
+            files.insert(file);
+        }
+    }
+    names
+        .into_iter()
+        .map(|name| String::from_utf8_lossy(name).into())
+        .collect()
+}
+
+fn for_thrust(case: &Case) -> BTreeSet<String> {
+    let text = case.text();
+    let is_opened = text.has(&["namespace", "thrust", ";"]);
+    let opened = tables::declared().filter(|([_, scope], _)| is_opened && *scope == "thrust");
+    let words = Vec::from_iter(opened.map(|(_, name)| name).chain(["thrust", "cub"]));
+    dependent_names(case, &text, |it| {
+        it.tokens.clone().any(|at| text.is_any(at, &words))
+    })
+}
+
+fn for_dialect(case: &Case, year: u32) -> BTreeSet<String> {
+    if !case.text().mentions(DIALECT_TESTS) {
+        return BTreeSet::new();
+    }
+    let [older, usual] =
+        [Pass::Dialect(year), Pass::DefaultDialect].map(|it| case.preprocessor.text(it));
+    let meaning = |text: &Text, declaration: &Declaration| {
+        let tokens = declaration
+            .tokens
+            .clone()
+            .filter(|&at| !text.is_any(at, HARMLESS));
+        bstr::join(" ", tokens.map(|at| text.token(at)))
+    };
+    let as_usual = BTreeSet::from_iter(
+        in_headers(case, &usual)
+            .iter()
+            .map(|(_, it)| meaning(&usual, it)),
+    );
+    dependent_names(case, &older, |it| !as_usual.contains(&meaning(&older, it)))
+}
+
+impl SourceMend for Agreement {
+    /// A subject is `thrust` or `dialect`, a blank, and a name.
+    fn in_errors(&self, case: &Case) -> Found {
+        let (choices, mut found) = (case.choices(), Found::new());
+        if choices.thrust.is_some() {
+            found.extend(for_thrust(case).iter().map(|name| format!("thrust {name}")));
+        }
+        if let Some(year) = case.cxx_year().filter(|_| choices.is_older_dialect) {
+            found.extend(
+                for_dialect(case, year)
+                    .iter()
+                    .map(|name| format!("dialect {name}")),
+            );
+        }
+        found
+    }
+
+    fn likely(&self, case: &Case, _: &Text) -> Found {
+        self.in_errors(case)
+    }
+
+    fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {
+        let Choices {
+            thrust,
+            standard,
+            is_older_dialect,
+            ..
+        } = &fix.choices;
+        let year = standard.as_deref().and_then(|it| it.strip_prefix("gnu++"));
+        let definition = |subject: &String| {
+            let (choice, name) = match subject.split_once(' ')? {
+                ("thrust", name) => (Choice::Thrust(thrust.as_ref()?.to_string()), name),
+                (_, name) => (
+                    Choice::Dialect(year.filter(|_| *is_older_dialect)?.into()),
+                    name,
+                ),
+            };
+            let symbol = choices::symbol(&choice, name);
+            Some(format!(
+                "__attribute__((weak, visibility(\"hidden\"))) char {symbol} = 1;\n"
+            ))
+        };
+        let definitions = String::from_iter(subjects.iter().filter_map(definition));
+        let text = format!("#pragma GCC system_header\nextern \"C\" {{\n{definitions}}}\n");
+        let folder = fix.supply(self.name(), [("choices.h".into(), text.into())]);
+        fix.add(["-include".into(), folder.join("choices.h")]);
+    }
+
+    fn note(&self, _: &Subjects) -> Vec<String> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,57 @@
+//! C++ functions that end without the `return` that their type asks for.
+
+use crate::args::{Language, Mode};
+use crate::mend::*;
+
+pub struct MissingReturn;
+
+about!(
+    MissingReturn,
+    About {
+        name: "missing-return",
+        class: Class::Lenient(Era::EarlierCompilers),
+        scope: Scope::CudaProject,
+        explanation: "A C++ function that has a result ends without `return`. Such a function used to \
+            return, but since gcc 8 it runs on into other code or traps. `-w` hides the \
+            warning, so every C++ source of an old project gets options that make the function \
+            return again. A source without such a function or `__builtin_unreachable` keeps its \
+            bytes.",
+        example: "int fill(int *cells) { cells[0] = 1; }",
+        port: "declare the function void, or return a value",
+    }
+);
+
+impl SourceMend for MissingReturn {
+    /// The line's own sanitizers would be changed by the options.
+    fn in_line(&self, case: &Case) -> Found {
+        let line = case.setup.line;
+        only_if(
+            matches!(case.language(), Language::Cxx | Language::Cuda)
+                && (line.mode == Mode::Assembly || line.mode >= Mode::Compile)
+                && !line.has_prefix(&["-fsanitize"]),
+        )
+    }
+
+    fn likely(&self, case: &Case, _: &Text) -> Found {
+        self.in_line(case)
+    }
+
+    fn is_suspect(&self, case: &Case) -> bool {
+        case.may_refuse_an_option()
+    }
+
+    /// gcc leaves the end of such a function alone when it checks for unreachable code, but not for
+    /// missing returns. A check that traps needs no library.
+    fn fix(&self, _: &Subjects, _: Setup, fix: &mut Fix) {
+        fix.for_gcc.extend([
+            "-fsanitize=unreachable",
+            "-fsanitize-undefined-trap-on-error",
+        ]);
+        fix.for_clang.push("-fno-strict-return");
+    }
+
+    /// Most sources need nothing, and cudald cannot tell which do.
+    fn note(&self, _: &Subjects) -> Vec<String> {
+        Vec::new()
+    }
+}
