@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Finding, Kind};
 use crate::host::Compiler;
-use crate::host::identity::{Vendor, best_accepted};
+use crate::host::identity::{Identity, Limits, Vendor, best_accepted};
 use crate::paths::folder_of;
 use crate::text::{pasteable, shown};
 use crate::toolkit::folders::wheel_version;
@@ -34,9 +34,7 @@ pub fn unsupported_host(toolkit: &Toolkit, host: &Compiler) -> Option<Finding> {
              compiler, pass -ccbin {0}",
             pasteable(accepted.program)
         ),
-        None => "install a g++ within that limit and name it with CUDALD_CXX, or take the risk \
-                 with -allow-unsupported-compiler"
-            .to_owned(),
+        None => how_to_get_a_compiler(limits, identity),
     };
     let finding = Finding::error(Kind::UnsupportedHostCompiler, message);
     Some(
@@ -44,6 +42,22 @@ pub fn unsupported_host(toolkit: &Toolkit, host: &Compiler) -> Option<Finding> {
             .evidence([Vendor::Gcc, Vendor::Clang].into_iter().filter_map(limit))
             .help(help),
     )
+}
+
+/// nvcc often cannot read the headers of a newer compiler, so overriding its check is only offered
+/// for the very next version. gcc 16 also defaults to C++20, which such an nvcc does not expect.
+fn how_to_get_a_compiler(limits: Limits, refused: Identity) -> String {
+    let mut help = match limits.gcc {
+        Some(major) => format!(
+            "install g++ {major} (Debian and Ubuntu: `sudo apt install g++-{major}`); cudald finds \
+             it on PATH, unless the build names another compiler"
+        ),
+        None => "install an older g++, and name it with CUDALD_CXX".into(),
+    };
+    if limits.of(refused.vendor) == refused.major.checked_sub(1) {
+        help += "; simple sources may also compile with -allow-unsupported-compiler -std=c++17";
+    }
+    help
 }
 
 /// For a toolkit whose ptxas has refused the PTX of its own nvvm.
