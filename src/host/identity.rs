@@ -1,4 +1,4 @@
-//! What a compiler is, as nvcc sees it, and which installed one a toolkit accepts.
+//! Identifies a compiler as nvcc does, and finds an installed one that a toolkit accepts.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use crate::paths::{entries, list_from_variable, resolved};
 use crate::store::remembered;
 use crate::text::{file_name, shown};
 
-/// In the order of preference.
+/// cudald prefers the vendors in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Vendor {
     Gcc,
@@ -22,7 +22,8 @@ pub enum Vendor {
 pub struct Identity {
     pub vendor: Vendor,
     pub major: u32,
-    /// What it builds for, as in a triplet. `None` for a processor that CUDA does not run on.
+    /// The target's processor, spelled as in a triplet. It is `None` for one that CUDA does not run
+    /// on.
     pub processor: Option<&'static str>,
 }
 
@@ -83,13 +84,13 @@ impl Limits {
 }
 
 impl Compiler {
-    /// Fails for a compiler that has no C++ part.
+    /// Asks the compiler for its vendor, version and target. This fails if it cannot compile C++.
     pub fn identity(&self) -> Result<Identity> {
         let ask = || {
             let answer = self.ask(&["-x", "c++", "-E", "-dM"].map(Into::into), "/dev/null")?;
             Ok(String::from_utf8_lossy(&answer).into_owned())
         };
-        // A script or a cache may lead to another compiler tomorrow.
+        // A script or a cache may lead to another compiler next time, so its answer is not cached.
         let is_the_compiler =
             !super::is_script(&self.program) && Family::of(&resolved(&self.program)).is_some();
         let macros = if is_the_compiler && self.flags.is_empty() {
@@ -103,7 +104,7 @@ impl Compiler {
     }
 }
 
-/// Every g++ and clang++ on this machine, some of them under several names.
+/// Returns every g++ and clang++ on this machine. A compiler may appear under several names.
 pub fn installed() -> impl Iterator<Item = Compiler> {
     // Red Hat keeps its other releases of gcc off PATH.
     let toolsets = entries(Path::new("/opt/rh"))
@@ -125,7 +126,7 @@ pub fn installed() -> impl Iterator<Item = Compiler> {
     })
 }
 
-/// The newest g++, or else clang++, that is within `limits` and builds for `processor`.
+/// Returns the newest g++, or else clang++, that is within `limits` and builds for `processor`.
 pub fn best_accepted(limits: Limits, processor: &str) -> Option<Compiler> {
     let ranked = |compiler: Compiler| {
         let identity = compiler.identity().ok()?;

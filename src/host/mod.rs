@@ -17,7 +17,7 @@ use crate::paths::{resolved, same_file};
 use crate::text::{file_name, os, shell_split, shown};
 pub use name::Family;
 
-/// Wrappers around compilers nest, but never this deep.
+/// Wrappers around compilers may nest, but a chain this deep is a loop.
 const MOST_DEPTH: u32 = 8;
 
 /// In a view, the symlink `cudald-in-place-of/opt/bin/gcc` stands in for `/opt/bin/gcc` and no
@@ -42,12 +42,12 @@ pub fn is_script(program: &Path) -> bool {
     read.is_ok() && start == *b"#!"
 }
 
-/// A cache, or cudald itself: it stands before a compiler, and is none.
+/// Whether the word names a compiler cache or cudald, which stand in front of the real compiler.
 fn is_wrapper(word: &OsStr) -> bool {
     is_cache(Path::new(word)) || file_name(Path::new(word)).starts_with(b"cudald")
 }
 
-/// How many cudald processes lie between the build and this one.
+/// Returns how many cudald processes lie between the build and this one.
 pub fn depth() -> u32 {
     std::env::var(crate::variables::DEPTH)
         .ok()
@@ -55,7 +55,8 @@ pub fn depth() -> u32 {
         .unwrap_or(0)
 }
 
-/// A command for a compiler, which may reach cudald again through PATH.
+/// Starts a command for a compiler. The compiler may reach cudald again through PATH, so the
+/// command counts the depth.
 pub fn compiler_command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.env(
@@ -78,8 +79,8 @@ pub fn find_real(name: &OsStr) -> Result<PathBuf> {
     let name = behind.as_ref().map_or(name, |path| path.as_os_str());
     let is_real = |path: &PathBuf| {
         let target = resolved(path);
-        // A cache that poses as the compiler finds cudald's symlink in turn, so the second time
-        // round it is passed over.
+        // A cache that poses as the compiler finds cudald's symlink in turn, so a nested cudald
+        // skips the cache.
         file_name(&target) != b"cudald"
             && !same_file(path, Path::new("/proc/self/exe"))
             && !(depth() > 0 && is_cache(&target))
@@ -106,7 +107,7 @@ pub fn find_real(name: &OsStr) -> Result<PathBuf> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Compiler {
     pub program: PathBuf,
-    /// From a setting such as `gcc -m64`.
+    /// The flags from a setting such as `gcc -m64`.
     pub flags: Vec<OsString>,
     pub family: Family,
 }
@@ -121,8 +122,9 @@ impl Compiler {
         })
     }
 
-    /// From the words of a setting, or else the first of `defaults` that is installed.
-    /// The cache in `ccache gcc` is left out: it is a launcher, for compiles only.
+    /// Returns the compiler that a setting names, or else the first of `defaults` that is
+    /// installed. The cache in `ccache gcc` is left out, because it is a launcher for compiles
+    /// only.
     pub fn from_setting(words: &[OsString], defaults: [&str; 2]) -> Result<Self> {
         let mut words = words.iter().skip_while(|word| is_wrapper(word)).peekable();
         let compiler = match words.next_if(|word| !word.as_bytes().starts_with(b"-")) {
@@ -147,12 +149,13 @@ impl Compiler {
         file_name(&resolved(&self.program)).contains_str("clang")
     }
 
-    /// MPI's compilers are wrappers that add libraries to a link.
+    /// Whether this is one of MPI's wrappers, which add libraries to a link.
     pub fn is_for_mpi(&self) -> bool {
         name::CompilerName::of(&self.program).is_some_and(|it| name::MPI.contains(&it.driver))
     }
 
-    /// The `-L` folders of the link that it would run, with those that a wrapper adds.
+    /// Returns the `-L` folders that the compiler passes to the linker, including those that a
+    /// wrapper adds.
     pub fn link_folders(&self) -> Result<Vec<PathBuf>> {
         let mut command = self.command();
         let printed = command.args(["-###", "/dev/null"]).capture()?.stderr;
@@ -163,7 +166,8 @@ impl Compiler {
         Ok(words.filter_map(folder).collect())
     }
 
-    /// What the compiler prints for `question`. If it fails, the error holds its messages.
+    /// Returns what the compiler prints for an option such as `-dumpmachine`. If it fails, the
+    /// error holds its messages.
     fn ask(&self, flags: &[OsString], question: &str) -> Result<Vec<u8>> {
         let mut command = self.command();
         command.args(flags).arg(question).env("LC_ALL", "C");
@@ -176,7 +180,7 @@ impl Compiler {
         Err(Error::Message(format!("`{}` failed{said}", command.line())))
     }
 
-    /// The C compiler of the same installation, such as gcc-11 beside g++-11.
+    /// Returns the C compiler of the same installation, such as gcc-11 beside g++-11.
     pub fn c_driver(&self) -> Option<Compiler> {
         if self.family == Family::C {
             return Some(self.clone());
@@ -190,40 +194,42 @@ impl Compiler {
         (driver.family == Family::C && driver.program != self.program).then_some(driver)
     }
 
-    /// What it builds for, such as aarch64-linux-gnu.
+    /// Asks the compiler for its target, such as aarch64-linux-gnu.
     pub fn triplet(&self) -> Option<String> {
         let answer = self.ask(&[], "-dumpmachine").ok()?;
         Some(shown(os(answer.trim_ascii())))
     }
 
-    /// The same without a process, from a name such as aarch64-linux-gnu-gcc.
+    /// Like `triplet`, but only reads a name such as aarch64-linux-gnu-gcc, and starts no process.
     pub fn triplet_in_name(&self) -> Option<String> {
         let names = [self.program.clone(), resolved(&self.program)];
         let mut names = names.iter().map(|path| shown(os(file_name(path))));
         names.find(|name| name.contains("-linux-"))
     }
 
-    /// Whether it takes this option without a complaint.
+    /// Whether the compiler accepts this option without a warning.
     pub fn takes(&self, option: &OsStr) -> bool {
         let flags = [option, "-Werror".as_ref(), "-E".as_ref(), "-xc++".as_ref()];
         self.ask(&flags.map(Into::into), "/dev/null").is_ok()
     }
 
-    /// The file that it would link for the C++ library `name`, such as libstdc++.so.
+    /// Returns the file that the compiler would link for a library of its own, such as
+    /// libstdc++.so.
     pub fn own_library(&self, name: &str) -> Option<PathBuf> {
         let answer = self.ask(&[], &format!("-print-file-name={name}")).ok()?;
         let path = Path::new(os(answer.trim_ascii()));
         path.is_absolute().then(|| path.to_owned())
     }
 
-    /// The first line of `--version`.
+    /// Returns the first line of `--version`.
     pub fn version(&self) -> Result<String> {
         let answer = self.ask(&[], "--version")?;
         let first = answer.split(|&byte| byte == b'\n').next();
         Ok(shown(os(first.unwrap_or_default())))
     }
 
-    /// Where `-l` looks after the line's own folders. `flags` are those that choose a target.
+    /// Returns the folders that `-l` searches after the line's own. `flags` are the options that
+    /// choose a target.
     pub fn library_dirs(&self, flags: &[OsString]) -> Result<Vec<PathBuf>> {
         let answer = self.ask(flags, "-print-search-dirs")?;
         let listed = answer
@@ -236,14 +242,14 @@ impl Compiler {
                 ))
             })?;
         let mut folders: Vec<PathBuf> = std::env::split_paths(os(listed)).collect();
-        // clang does not list LIBRARY_PATH, and neither lists what the linker has built in.
+        // clang does not list LIBRARY_PATH, and no compiler lists the linker's built-in folders.
         folders.extend(crate::paths::list_from_variable("LIBRARY_PATH"));
         folders.extend(["/usr/local/lib64", "/usr/local/lib"].map(PathBuf::from));
         folders.retain(|folder| folder.is_dir());
         Ok(folders)
     }
 
-    /// `None` if the compiler has none, or cannot tell, as clang cannot.
+    /// Returns `None` if the compiler has no sysroot, or, like clang, cannot print it.
     pub fn sysroot(&self, flags: &[OsString]) -> Option<PathBuf> {
         let answer = self.ask(flags, "-print-sysroot").ok()?;
         let sysroot = answer.trim_ascii();

@@ -13,14 +13,15 @@ use crate::args::{Dialect, Invocation};
 use crate::paths::resolved;
 use crate::text::{joined, os, shell_split};
 
-/// What a wrapper adds to a line.
+/// The options that MPI's wrapper adds to a command line.
 pub struct Mpi {
     pub wrapper: &'static str,
     pub for_compiles: Vec<OsString>,
     pub for_links: Vec<OsString>,
 }
 
-/// The wrapper for this language, if PATH has exactly one MPI. Two would be a guess.
+/// Returns the wrapper for this language, if PATH has exactly one MPI. Choosing between two would
+/// be a guess.
 pub fn only_wrapper(family: Family) -> Option<(&'static str, PathBuf)> {
     let names = ["mpicc", "mpicc.mpich", "mpicc.openmpi"];
     let all = names.into_iter().flat_map(which::which_all).flatten();

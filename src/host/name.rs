@@ -1,4 +1,5 @@
-//! What a program's name says about it as a compiler. The interposer is compiled with these lists.
+//! Tells from a program's name whether it is a compiler, and of which kind. The interposer is
+//! compiled with these lists too.
 
 use std::path::Path;
 
@@ -12,14 +13,14 @@ pub const MPI: &[&str] = &["mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpi
 /// Cray's wrappers, whose MPI is that of the machine.
 pub const CRAY: &[&str] = &["CC", "ftn"];
 const OTHERS: &[&str] = &["icx", "icpx", "f77", "f95"];
-/// Digits right after these make another program, as in cc1 and c++11.
+/// A digit right after one of these names makes it another program, as in cc1 and c++11.
 pub const GENERIC: &[&str] = &["cc", "c++"];
-/// How target triplets begin.
+/// The processors that target triplets begin with.
 #[rustfmt::skip]
 pub const MACHINES: &[&str] = &["aarch64", "arm", "android", "avr", "i386", "i486", "i586", "i686",
     "loongarch", "mingw", "mips", "powerpc", "ppc", "riscv", "s390", "sparc", "x86_64"];
 
-/// What the compiler's driver links by itself.
+/// The language whose runtime libraries a compiler links by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
     C,
@@ -28,7 +29,7 @@ pub enum Family {
 }
 
 impl Family {
-    /// `None` for a program that is not a compiler with gcc's options.
+    /// Returns `None` for a program that is not a compiler with gcc's options.
     pub fn of(program: &Path) -> Option<Family> {
         Some(match CompilerName::of(program)?.driver {
             "gcc" | "cc" | "clang" | "icx" | "mpicc" => Family::C,
@@ -40,7 +41,7 @@ impl Family {
     }
 }
 
-/// `[TARGET-]DRIVER[VERSION]`, as in aarch64-linux-gnu-g++-12 or g++44.
+/// A name of the form `[TARGET-]DRIVER[VERSION]`, such as aarch64-linux-gnu-g++-12 or g++44.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CompilerName<'a> {
     pub target: &'a str,

@@ -1,4 +1,5 @@
-//! The one order that decides which host compiler CUDA code gets. docs/toolkits.md explains it.
+//! Decides which host compiler CUDA code gets when several are named. docs/toolkits.md explains the
+//! order.
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
@@ -10,7 +11,7 @@ use super::{Family, is_wrapper};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     CcbinOnLine,
-    /// `cudald g++-12 ...`, or a symlink.
+    /// The line starts as in `cudald g++-12`, or cudald was called through a symlink of that name.
     NamedOnLine,
     CxxSetting,
     AppendFlags,
@@ -19,7 +20,7 @@ pub enum Origin {
     CcbinVariable,
     CcSetting,
     NvccsDefault,
-    /// In place of a default that nvcc cannot use.
+    /// cudald picked the compiler, because nvcc cannot use the default one.
     Accepted,
 }
 
@@ -37,7 +38,7 @@ impl Origin {
         Origin::Accepted,
     ];
 
-    /// Whether it is a way to name a compiler to nvcc, which lines without CUDA do not heed.
+    /// Whether the compiler was named for nvcc only, so that lines without CUDA ignore it.
     pub fn is_for_nvcc(self) -> bool {
         use Origin::*;
         matches!(
@@ -80,14 +81,15 @@ impl Candidate {
         }
     }
 
-    /// `-ccbin cudald` leaves the choice to cudald, and a Fortran compiler has no C++ for nvcc.
+    /// Whether nvcc could use the candidate. `-ccbin cudald` leaves the choice to cudald, and a
+    /// Fortran compiler cannot compile C++.
     pub fn can_serve(&self) -> bool {
         let program = self.words.iter().find(|word| !is_wrapper(word));
         program.is_some_and(|name| Family::of(Path::new(name)) != Some(Family::Fortran))
     }
 }
 
-/// The candidate that wins. `None` leaves it to nvcc's default.
+/// Returns the candidate that wins. `None` means that nvcc's default is used.
 pub fn strongest(candidates: &[Candidate]) -> Option<&Candidate> {
     candidates
         .iter()

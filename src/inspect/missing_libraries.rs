@@ -13,12 +13,12 @@ use crate::config::Cudart;
 use crate::text::{file_name, os, shown};
 use crate::toolkit::{Toolkit, names};
 
-/// What may be added to a line.
+/// The kinds of library that the settings allow cudald to add to a line.
 pub struct Allowed {
     /// A toolkit library that the line names is made to work: it is named again if it stands before
     /// the code that needs it, and the static runtime gets the parts of glibc that it needs.
     pub completes_toolkit_libraries: bool,
-    /// Never `Auto`.
+    /// This is never `Auto`.
     pub cudart: Cudart,
     pub cudadevrt: bool,
     pub toolkit_libraries: bool,
@@ -44,7 +44,7 @@ impl Allowed {
 
 pub enum Library {
     File(PathBuf),
-    /// For `-l`.
+    /// A name for `-l`.
     Named(&'static str),
 }
 
@@ -79,7 +79,8 @@ pub struct LibraryAdder<'a> {
 }
 
 impl LibraryAdder<'_> {
-    /// The output names the library whether or not the linker sees a need.
+    /// Returns the state in which the output names a library even if the linker sees no need for
+    /// it.
     fn always(&self) -> State {
         State {
             as_needed: Some(false),
@@ -155,7 +156,8 @@ impl LibraryAdder<'_> {
         }
     }
 
-    /// `toolkit` is asked only if some name may be the toolkit's.
+    /// Adds the toolkit's libraries that define missing symbols. `toolkit` is called only if some
+    /// symbol may be the toolkit's.
     pub fn add_toolkit_libraries<'t>(
         &mut self,
         allowed: &Allowed,
@@ -235,8 +237,8 @@ impl LibraryAdder<'_> {
         ignored
     }
 
-    /// Adds a library that the compiler can find by `-l`, if it defines something that is missing.
-    /// False if it does not.
+    /// Adds a library that the compiler can find by `-l` if it defines a missing symbol, and
+    /// returns whether it did.
     pub fn add_if_useful(&mut self, name: &'static str, state: State) -> bool {
         let files = self.files_of(&Library::Named(name), state);
         let is_useful = |symbol: &[u8], referrer| {

@@ -1,4 +1,4 @@
-//! For each library that an output will need: whether the loader finds it, and which folder a run
+//! Works out whether the loader will find each library that an output needs, and which folder a run
 //! path (`-rpath`) could lead to.
 
 use std::ffi::{OsStr, OsString};
@@ -40,33 +40,36 @@ impl Needed {
 /// A folder for `-rpath`: it holds a library under the name that the loader asks for.
 #[derive(Clone, Debug)]
 pub struct RpathFolder {
-    /// With symlinks resolved.
+    /// The folder's absolute path, with symlinks resolved.
     pub folder: PathBuf,
-    /// The way there from the output's folder, if the two belong to one tree that may be moved.
+    /// The relative path from the output's folder, if both belong to a tree that may be moved as a
+    /// whole.
     pub from_output: Option<PathBuf>,
 }
 
-/// What the loader's search for a library comes to, without any run path of cudald's.
+/// The result of the loader's search for a library, before cudald adds any run path.
 #[derive(Clone, Debug)]
 pub enum Lookup {
-    /// The user's run paths come first, so nothing can change this.
+    /// The library is under one of the user's run paths. Those come first, so cudald cannot change
+    /// the result.
     UnderUsersRunPath,
-    /// Found, unless a folder with another file of its name is put before it.
+    /// The loader finds the library, unless cudald adds a folder that holds another file of that
+    /// name.
     Found,
     Missed,
-    /// Only another library needs it, and that one does not find it.
+    /// Only another library needs this one, and does not find it.
     Indirect(Indirect),
 }
 
 #[derive(Clone, Debug)]
 pub struct Indirect {
     pub needed_by: PathBuf,
-    /// That library has no RUNPATH, so it would search the output's RPATH.
+    /// The library in `needed_by` has no RUNPATH, so it would search the output's RPATH.
     pub can_inherit: bool,
-    /// Naming it in the output would do harm: it replaces functions of libc, or its name holds
-    /// the toolkit's minor version.
+    /// Naming the library in the output would do harm, because it replaces functions of libc or its
+    /// name holds the toolkit's minor version.
     pub is_better_unnamed: bool,
-    /// `None` if the output cannot be made to name it as the loader must.
+    /// This is `None` if no link line gives the output a DT_NEEDED entry with the right name.
     pub naming: Option<Naming>,
 }
 
@@ -74,7 +77,7 @@ pub struct Indirect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Naming {
     ByPath,
-    /// `-LFOLDER -l:NAME`.
+    /// The line says `-LFOLDER -l:NAME`.
     ByFolderAndName,
 }
 
@@ -82,19 +85,20 @@ pub enum Naming {
 pub struct Library {
     pub needed: Needed,
     pub lookup: Lookup,
-    /// `None` if no run path may lead to it.
+    /// This is `None` if no run path may lead to the library's folder.
     pub rpath: Option<RpathFolder>,
-    /// Other libraries' rpath folders that hold a different file of this one's name.
+    /// The run path folders of other libraries that hold a different file with this library's name.
     pub shadowed_in: Vec<PathBuf>,
 }
 
 #[derive(Default)]
 pub struct RpathFacts {
     pub libraries: Vec<Library>,
-    /// The linker obeys this variable only while there is no `-rpath`.
+    /// The folders of LD_RUN_PATH. The linker ignores that variable once the line has an `-rpath`,
+    /// so cudald repeats them.
     pub ld_run_path: Vec<OsString>,
-    /// Run paths of the line that lead into a view, or out of a wheel: where each stands, as it is,
-    /// and as it is to be.
+    /// The line's run paths that lead into a view or out of a wheel, each with its place, its old
+    /// text and its new text.
     pub rewritten: Vec<(Place, OsString, OsString)>,
     /// `cmake --install` will put a run path of the project's in place of the line's padded one.
     pub is_installed_with_own_run_path: bool,
@@ -180,8 +184,8 @@ impl Search<'_> {
         }
     }
 
-    /// The output with those of the user's entries that will go on working: not the ones that
-    /// depend on the current folder or on a view.
+    /// Models the output with those of the user's run paths that will keep working. Entries that
+    /// depend on the current folder or on a view are left out.
     fn root_with(&self, lists: &[&OsString]) -> Node<'static> {
         let lasts = |entry: &PathBuf| {
             (entry.is_absolute() && !is_in_view(entry) && self.may_keep(entry))
@@ -276,7 +280,8 @@ impl Search<'_> {
         }
     }
 
-    /// Adds the libraries that others need or open and will not find, and theirs in turn.
+    /// Adds the libraries that other libraries need or open but will not find, and then the
+    /// libraries that those need.
     fn add_indirect(&self, graph: &mut Graph<'static>, libraries: &mut Vec<Library>) {
         let mut seen: FxHashSet<_> = libraries.iter().map(|one| one.needed.name).collect();
         loop {
@@ -316,7 +321,8 @@ impl Search<'_> {
         }
     }
 
-    /// Each with the file that the linker would take for it, and the node that needs it.
+    /// Returns the libraries that are not found, each with the file that the linker would take for
+    /// it and the node that needs it.
     fn missing(&self, graph: &Graph<'static>, seen: &FxHashSet<&[u8]>) -> Vec<(Needed, usize)> {
         let link = self.link;
         let missing = graph
@@ -374,7 +380,8 @@ impl Search<'_> {
             .any(|symbol| symbol.is_function && libc.file.defines(symbol.name))
     }
 
-    /// Each folder is listed once, so the work grows with the files and not with their pairs.
+    /// Fills in `shadowed_in`. Each folder is listed only once, so the work is linear in the number
+    /// of files.
     fn find_shadows(&self, libraries: &mut [Library]) {
         let rpaths = libraries.iter().flat_map(|library| &library.rpath);
         let folders: FxHashSet<PathBuf> = rpaths.map(|rpath| rpath.folder.clone()).collect();
@@ -401,7 +408,8 @@ impl Search<'_> {
         }
     }
 
-    /// A build under `cudald run` asks for run paths into the view, and outputs must outlive that.
+    /// Replaces a run path into a view with the toolkit's real folders, because outputs must keep
+    /// working after the view is deleted.
     fn behind_view(&self, entry: PathBuf) -> Vec<PathBuf> {
         if is_in_view(&entry)
             && let Some(toolkit) = entry.ancestors().skip(1).find_map(Toolkit::at)
@@ -425,7 +433,8 @@ impl Search<'_> {
                 .filter(|entry| self.may_keep(entry))
                 .map(OsString::from)
                 .collect();
-            // The option may stand in another argument, and needs a value that does no harm.
+            // The `-rpath` itself may stand in another argument, so it cannot be dropped and needs
+            // a harmless value.
             if entries.is_empty() {
                 entries.push("$ORIGIN".into());
             }

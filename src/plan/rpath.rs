@@ -23,7 +23,7 @@ type Entry<'a> = (&'a RpathFolder, &'a Library);
 /// How the output gets the loader to a library that only another library needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Reach {
-    /// The output names it too, so that its RUNPATH serves.
+    /// The output names the library too, so that the output's own RUNPATH finds it.
     Named(Naming),
     /// The output's run path is an RPATH, which its libraries inherit.
     Inherited,
@@ -95,8 +95,8 @@ pub fn add(
         .collect())
 }
 
-/// The wanted folders, each after the folders of the libraries that it would shadow. Where
-/// those form a circle, no order is right, and the check of the output says so.
+/// Orders the wanted folders so that none hides a library of a later one. If they hide each other
+/// in a circle, no order is right, and the check of the output reports it.
 fn in_order<'a>(wanted: &[Entry<'a>], libraries: &'a [Library]) -> Vec<Entry<'a>> {
     let mut must_follow: FxHashMap<&Path, Vec<Entry>> = FxHashMap::default();
     for library in libraries {

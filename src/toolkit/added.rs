@@ -8,7 +8,7 @@ const LISTS: [&str; 2] = [
     include_str!("added_cudnn.txt"),
 ];
 
-/// Of the releases that were compared, the first that has it.
+/// Returns the first release that has `name`, among the releases that the lists were made from.
 pub fn first_with(name: &str) -> Option<Version> {
     let is_it = |entry: &str| match entry.strip_suffix('*') {
         Some(prefix) => name.starts_with(prefix),

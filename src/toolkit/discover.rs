@@ -15,7 +15,7 @@ use crate::text::shown;
 pub struct Place {
     pub path: PathBuf,
     pub reason: String,
-    /// The user chose it for cudald, so no other toolkit will do.
+    /// The user chose this place with cudald's own setting, so no other toolkit may be used.
     is_binding: bool,
 }
 
@@ -51,8 +51,8 @@ fn wheels_under(prefix: &Path, reason: &'static str) -> Vec<Place> {
         .collect()
 }
 
-/// Python prefixes are looked into only if they are plainly that: listing /usr/lib would slow every
-/// compile.
+/// Returns the prefix that a program is installed in, unless that is the system's. Searching
+/// /usr/lib for wheels would slow every compile.
 fn prefix_of_program(program: &Path) -> Option<&Path> {
     Some(folder_of(folder_of(program)))
         .filter(|prefix| *prefix != Path::new("/usr") && *prefix != Path::new("/"))
@@ -65,7 +65,8 @@ fn on_path(name: &'static str) -> impl Iterator<Item = PathBuf> {
         .filter(|path| path.is_file())
 }
 
-/// The toolkit in the build's Python environment, then the one that cudald installed for its torch.
+/// Returns the toolkit in the build's Python environment, and then the one that cudald installed
+/// for that environment's torch.
 fn of_python(named: Option<&Path>) -> Vec<Place> {
     let Some(environment) = Environment::of_build(named) else {
         return Vec::new();
@@ -82,7 +83,8 @@ fn of_python(named: Option<&Path>) -> Vec<Place> {
     places
 }
 
-/// Lazy, so that a plain compile looks no further than the first toolkit.
+/// Returns the places to search, best first. The iterator is lazy, so that a plain compile looks no
+/// further than the first toolkit.
 fn places(settings: &Settings) -> impl Iterator<Item = Place> {
     let set = |from_file: bool| {
         let origin = settings
@@ -169,7 +171,7 @@ fn places(settings: &Settings) -> impl Iterator<Item = Place> {
         .chain(searches.into_iter().flat_map(|search| search()))
 }
 
-/// The toolkit to use.
+/// Returns the toolkit to use, or an error that lists the places that were searched.
 pub fn choose(settings: &Settings) -> Result<Found> {
     let mut tried = String::new();
     for place in places(settings) {
@@ -198,7 +200,7 @@ pub fn choose(settings: &Settings) -> Result<Found> {
     )))
 }
 
-/// Every toolkit that can be found, each once.
+/// Returns every toolkit that can be found, without duplicates.
 pub fn all(settings: &Settings) -> Vec<Found> {
     let mut all: Vec<Found> = Vec::new();
     for place in places(settings) {

@@ -9,7 +9,8 @@ use crate::exec::Command;
 /// `CUDA_ERROR_STUB_LIBRARY`, which NVIDIA's stub returns too.
 const STUB_ERROR: u32 = 34;
 
-/// The functions that the toolkit's headers declare for `library`, which is a name for `-l`.
+/// Returns the functions that the toolkit's headers declare for `library`, which is a name for
+/// `-l`.
 pub fn functions(toolkit: &Toolkit, library: &str) -> BTreeSet<String> {
     let (headers, mark): (&[&str], _) = match library {
         "cuda" => (
@@ -50,14 +51,14 @@ pub fn functions(toolkit: &Toolkit, library: &str) -> BTreeSet<String> {
     functions
 }
 
-/// C source that defines them.
+/// Returns C source that defines each of these functions to return an error.
 pub fn source(functions: &BTreeSet<String>) -> String {
     let alias = |name| format!("int {name}(void) __attribute__((alias(\"stub\")));\n");
     let aliases: String = functions.iter().map(alias).collect();
     format!("static int stub(void) {{ return {STUB_ERROR}; }}\n{aliases}")
 }
 
-/// Adds to a host compiler's command what builds the stub.
+/// Completes a host compiler's command so that it builds the stub.
 pub fn build_command(
     mut compiler: Command,
     library: &str,

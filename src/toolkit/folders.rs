@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::paths::{self, entries};
 use crate::text::file_name;
 
-/// The entries of a folder, with higher version numbers first.
+/// Returns the entries of a folder, with higher version numbers first.
 pub fn newest_first(folder: &Path) -> Vec<PathBuf> {
     let numbers = |path: &PathBuf| -> Vec<u32> {
         String::from_utf8_lossy(file_name(path))
@@ -25,18 +25,18 @@ pub fn starting_with(folder: &Path, prefix: &'static str) -> impl Iterator<Item 
         .filter(move |path| file_name(path).starts_with(prefix.as_bytes()))
 }
 
-/// The roots of NVIDIA's wheels in a folder of Python packages.
+/// Returns folders such as `nvidia/cu13` in a folder of Python packages, newest first.
 pub fn wheel_roots(packages: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     starting_with(&packages.join("nvidia"), "cu")
         .filter(|root| file_name(root).get(2).is_some_and(u8::is_ascii_digit))
 }
 
-/// Where `cudald toolkit install` keeps one folder for each release.
+/// Returns the folder in which `cudald toolkit install` makes a subfolder for each release.
 pub fn toolkits_folder() -> Result<PathBuf> {
     Ok(paths::user_data()?.join("toolkits"))
 }
 
-/// The toolkit in a folder that pip or conda has filled.
+/// Returns the root of the toolkit in a folder that pip or conda has filled.
 pub fn root_in(folder: &Path) -> Option<PathBuf> {
     if folder.join("conda-meta").is_dir() {
         Some(folder.to_owned())
@@ -45,7 +45,7 @@ pub fn root_in(folder: &Path) -> Option<PathBuf> {
     }
 }
 
-/// The roots of finished installations, newest first.
+/// Returns the roots of the toolkits that cudald has installed completely, newest first.
 pub fn installed() -> Vec<PathBuf> {
     let versions = toolkits_folder()
         .map(|folder| newest_first(&folder))
@@ -57,7 +57,8 @@ pub fn installed() -> Vec<PathBuf> {
         .collect()
 }
 
-/// The version of a wheel in a folder of Python packages. `name` is spelled as in `cuda_toolkit`.
+/// Returns the version of a wheel in a folder of Python packages. `name` is spelled with
+/// underscores, as in `cuda_toolkit`.
 pub fn wheel_version(packages: &Path, name: &str) -> Option<String> {
     entries(packages).iter().find_map(|record| {
         let record = record.file_name()?.to_str()?.strip_suffix(".dist-info")?;

@@ -16,11 +16,11 @@ pub fn holds_cuda_headers(folder: &Path) -> bool {
         .any(|name| folder.join(name).exists())
 }
 
-/// The folders to search before the system's, for a toolkit with these header folders.
+/// Returns the folders to search before the system's, for a toolkit with these header folders.
 pub fn folders(header_dirs: &[PathBuf]) -> Vec<PathBuf> {
     let selected = selection::folder("cuda-headers", header_dirs)
         .and_then(|folder| selection::update(&folder, header_dirs, is_cudas).map(|()| folder));
-    // With nowhere to write, the whole folders go first: the wrong CL/cl.h does less harm than the
-    // wrong cuda.h.
+    // If the symlinks cannot be written, the whole folders go first, because the wrong CL/cl.h does
+    // less harm than the wrong cuda.h.
     selected.map_or_else(|_| header_dirs.to_vec(), |folder| vec![folder])
 }

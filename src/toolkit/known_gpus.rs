@@ -1,5 +1,5 @@
-//! This machine's GPUs, remembered: starting the driver can take seconds, and a build has many
-//! compiles.
+//! Caches the list of this machine's GPUs, because starting the driver can take seconds and a build
+//! has many compiles.
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
@@ -10,7 +10,7 @@ use crate::gpu_arch::{Arch, Version};
 use crate::paths::{entries, folder_of, user_data};
 use crate::text::file_name;
 
-/// One line for each machine, since those of a cluster may share the file.
+/// The file has a line for each machine, since the nodes of a cluster may share it.
 const MOST_ANSWERS: usize = 64;
 
 pub struct KnownGpus {
@@ -19,7 +19,7 @@ pub struct KnownGpus {
     pub architectures: Vec<Arch>,
 }
 
-/// `None` without a driver.
+/// Returns `None` if the machine has no driver.
 pub fn get() -> Option<KnownGpus> {
     let path = user_data().ok()?.join("gpus");
     let key = circumstances();
@@ -69,7 +69,7 @@ fn ask_driver() -> Option<KnownGpus> {
     })
 }
 
-/// A line is the key, the driver's version and the architectures.
+/// Each line holds a key, the driver's version and the architectures.
 fn look_up(answers: &str, key: &str) -> Option<KnownGpus> {
     let line = answers
         .split_inclusive('\n')
@@ -81,7 +81,7 @@ fn look_up(answers: &str, key: &str) -> Option<KnownGpus> {
     })
 }
 
-/// Everything that the driver's answer depends on.
+/// Returns a digest of everything that the driver's answer depends on.
 fn circumstances() -> String {
     let mut facts = Vec::new();
     for file in [

@@ -8,10 +8,10 @@ use super::{Toolkit, folders, script, selection};
 use crate::catalogue::{Group, PARTS, Part};
 use crate::paths::{folder_of, resolved};
 
-/// A view's symlink to the real nvcc. It marks a folder as a view, and leads to the toolkit.
+/// The symlink in a view that leads to the real nvcc. Its presence also marks a folder as a view.
 pub const REAL_NVCC_IN_VIEW: &str = "bin/nvcc.real";
 
-/// The kernel follows no more than this many.
+/// Linux follows at most this many symlinks in a path.
 const MOST_SYMLINKS: usize = 40;
 
 const DEBIAN_PRIVATE: &str = "lib/nvidia-cuda-toolkit";
@@ -126,7 +126,8 @@ impl Toolkit {
         })
     }
 
-    /// /usr/bin/nvcc is a script; headers and libraries are in the system's folders.
+    /// In Debian's package, /usr/bin/nvcc is a script, and the headers and libraries are in the
+    /// system's folders.
     fn debian(root: &Path) -> Option<Self> {
         let usr = if root.ends_with(DEBIAN_PRIVATE) {
             root.parent()?.parent()?
@@ -206,7 +207,7 @@ impl Toolkit {
         Some(toolkit)
     }
 
-    /// The folders of nvcc's helpers, and of tools such as cuobjdump.
+    /// Returns the folders of nvcc's helpers, and of tools such as cuobjdump.
     pub fn tool_dirs(&self) -> Vec<PathBuf> {
         let mut folders = vec![folder_of(&self.nvcc).to_owned()];
         if self.layout == Layout::Debian {
@@ -215,9 +216,10 @@ impl Toolkit {
         folders
     }
 
-    /// Its folders of headers and libraries for other processors.
+    /// Returns the toolkit's folders under `targets` that are for other processors.
     pub fn cross_targets(&self) -> Vec<PathBuf> {
-        // A plain compile asks, and most toolkits have no such folder at all.
+        // Every plain compile comes here, and most toolkits have no such folder, so this check is
+        // first.
         if !self.root.join("targets").exists() {
             return Vec::new();
         }
@@ -229,8 +231,9 @@ impl Toolkit {
             .collect()
     }
 
-    /// The toolkit with the headers and libraries of another folder of `targets`, if it has that
-    /// one. `target` is the folder's name, or starts with a processor, as aarch64-linux-gnu does.
+    /// Returns this toolkit with the headers and libraries of another folder of `targets`, if that
+    /// folder exists. `target` is the folder's name, or starts with a processor, as
+    /// aarch64-linux-gnu does.
     pub fn for_target(&self, target: &str) -> Option<Self> {
         let named = self.root.join("targets").join(target);
         let top = if named.join("include").is_dir() {
@@ -254,7 +257,7 @@ fn separate_parts() -> impl Iterator<Item = &'static Part> {
 }
 
 /// conda puts cuDNN and NCCL among the prefix's other headers and libraries, which a build must not
-/// see. This is a folder with only NVIDIA's.
+/// see. This function returns a folder of symlinks to NVIDIA's files alone.
 fn condas_separate_libraries(prefix: &Path) -> Option<PathBuf> {
     let mut headers = separate_parts().filter_map(|part| part.headers.first());
     headers.find(|header| prefix.join("include").join(header).is_file())?;

@@ -45,26 +45,28 @@ pub struct Toolkit {
     pub nvcc: PathBuf,
     /// The script that the user has in place of nvcc, if the toolkit was found through one.
     pub script: Option<script::Script>,
-    /// nvcc searches only the first of each list unasked.
+    /// nvcc itself searches only the first folder of these two lists.
     pub include_dirs: Vec<PathBuf>,
     pub library_dirs: Vec<PathBuf>,
-    /// The Python environment's wheels. `library_dirs` ends with their folders too.
+    /// NVIDIA's wheels in the Python environment. Their library folders are also at the end of
+    /// `library_dirs`.
     pub wheels: wheels::Wheels,
-    /// One for each family of libraries, opened when it is first asked for a symbol.
+    /// Holds a file for each of NVIDIA's libraries, which is opened when a symbol is first looked
+    /// up in it.
     exporters: OnceCell<Vec<OnceCell<Option<Binary<'static>>>>>,
     version: OnceCell<Option<Version>>,
     architectures: OnceCell<Option<Vec<Arch>>>,
 }
 
 impl Toolkit {
-    /// The program that compiles: nvcc, or the user's script for it.
+    /// Returns the program that compiles: nvcc, or the user's script for it.
     pub fn compiler(&self) -> &Path {
         self.script
             .as_ref()
             .map_or(&self.nvcc, |script| &script.path)
     }
 
-    /// Every folder of its headers, in the order in which they are searched.
+    /// Returns the toolkit's header folders, in the order in which they are searched.
     fn header_dirs(&self) -> Vec<PathBuf> {
         let cccl = self.include_dirs[0].join("cccl");
         let mut folders = [&self.wheels.include_dirs[..], &self.include_dirs].concat();
@@ -74,7 +76,7 @@ impl Toolkit {
         folders
     }
 
-    /// The header folders that a host compiler does not search unasked.
+    /// Returns the header folders that a host compiler does not search by default.
     pub fn host_include_dirs(&self) -> Vec<PathBuf> {
         let mut folders = self.header_dirs();
         if self.layout == Layout::Debian {
@@ -84,7 +86,7 @@ impl Toolkit {
         folders
     }
 
-    /// Where it has a header, or a folder of headers.
+    /// Returns the path of one of the toolkit's headers, or of a folder of headers.
     pub fn header(&self, name: impl AsRef<Path>) -> Option<PathBuf> {
         let mut paths = self.header_dirs().into_iter().map(|it| it.join(&name));
         paths.find(|path| path.exists())
@@ -95,7 +97,7 @@ impl Toolkit {
     }
 
     pub fn has_part(&self, part: &Part) -> bool {
-        // NVIDIA's installer keeps CUPTI apart.
+        // NVIDIA's installer puts CUPTI into a folder of its own.
         if self.root.join("extras").join(part.title).is_dir() {
             return true;
         }
@@ -106,12 +108,12 @@ impl Toolkit {
             && part.libraries.first().is_none_or(has_library)
     }
 
-    /// The number after `mark` in one of its headers.
+    /// Returns the number that follows `mark` in one of the toolkit's headers.
     pub fn number_in_header(&self, header: &str, mark: &str) -> Option<u32> {
         number_in(&self.include_dirs[0].join(header), mark)
     }
 
-    /// The runtime's version.
+    /// Returns the version of the CUDA runtime, which its header states.
     pub fn version(&self) -> Option<Version> {
         *self
             .version
@@ -130,7 +132,7 @@ impl Toolkit {
         )
     }
 
-    /// The host compilers that nvcc accepts.
+    /// Returns the newest versions of gcc and clang that nvcc accepts.
     pub fn host_limits(&self) -> Limits {
         let after = |mark| self.number_in_header("crt/host_config.h", mark);
         // The header has limits for clang on other systems too, but words them differently.
@@ -144,7 +146,7 @@ impl Toolkit {
     fn run_nvcc(&self, words: &[&OsStr]) -> Result<Outcome> {
         let mut command = compiler_command(self.compiler());
         command.args(words);
-        // A wrong flag in these would fail every question.
+        // A wrong flag in these variables would make every query fail.
         let unset = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].map(|name| (name, None));
         command.environment.extend(unset);
         let outcome = command.capture()?;
@@ -154,7 +156,7 @@ impl Toolkit {
         Ok(outcome)
     }
 
-    /// `None` if nvcc cannot be run, or fails.
+    /// Returns what nvcc prints for one option, or `None` if nvcc cannot be run or fails.
     fn ask_nvcc(&self, question: &str) -> Option<String> {
         let ask = || {
             let answer = self.run_nvcc(&[question.as_ref()])?.stdout;
@@ -167,8 +169,8 @@ impl Toolkit {
         Some(Vocabulary::from_help(&self.ask_nvcc("--help")?))
     }
 
-    /// With a host compiler that is too old for a standard such as `c++23`, nvcc only warns, and
-    /// compiles in its default one.
+    /// Whether nvcc ignores a standard such as `c++23` because the host compiler is too old for it.
+    /// nvcc then only warns, and compiles in its default standard.
     pub fn ignores_standard(&self, standard: &str, host: &Path) -> bool {
         let words = [
             "-dryrun",
@@ -191,7 +193,8 @@ impl Toolkit {
         release.split(',').next()?.parse().ok()
     }
 
-    /// Oldest first. `None` if nvcc fails, as one that is too old to list them does.
+    /// Returns the architectures that nvcc builds for, oldest first. Returns `None` if nvcc fails,
+    /// which it does if it is too old to list them.
     pub fn architectures(&self) -> Option<&[Arch]> {
         let ask = || {
             let answer = self.ask_nvcc("--list-gpu-code")?;
@@ -206,7 +209,7 @@ impl Toolkit {
         self.architectures()?.first().copied()
     }
 
-    /// The file for `-lNAME`, also where only a versioned name exists.
+    /// Returns the file for `-lNAME`, even if only a versioned name such as libcublas.so.13 exists.
     pub fn library(&self, name: &str, linkage: Linkage) -> Option<PathBuf> {
         let exact = |file: String| {
             self.library_dirs
@@ -231,7 +234,7 @@ impl Toolkit {
             .or_else(|| exact(format!("lib{name}_static.a")))
     }
 
-    /// The stub that a link takes in place of a driver library.
+    /// Returns the stub that a link uses in place of a driver library.
     pub fn stub(&self, name: &str) -> Option<PathBuf> {
         self.library_dirs
             .iter()
@@ -239,7 +242,7 @@ impl Toolkit {
             .find(|path| path.is_file())
     }
 
-    /// The library whose export list has `symbol`, as a name for `-l`.
+    /// Returns the library that exports `symbol`, as a name for `-l`.
     pub fn exporter(&self, symbol: &[u8]) -> Option<&'static str> {
         if !names::may_be_toolkit_symbol(symbol) {
             return None;
@@ -269,7 +272,7 @@ impl Toolkit {
         name.starts_with("npp") && !exports(name) && exports(&format!("{name}_Ctx"))
     }
 
-    /// nvlink opens this for `-dlto`, and pip's toolkit keeps it elsewhere.
+    /// Whether libnvvm is where nvlink opens it for `-dlto`. pip's toolkit keeps it elsewhere.
     pub fn has_lto_library_in_place(&self) -> bool {
         self.layout != Layout::Pip || self.root.join("nvvm/lib64/libnvvm.so").exists()
     }
@@ -285,7 +288,7 @@ pub fn number_in(header: &Path, mark: &str) -> Option<u32> {
         .ok()
 }
 
-/// The version of the runtime whose headers are in `include`.
+/// Returns the version of the runtime whose headers are in `include`.
 pub fn version_in(include: &Path) -> Option<Version> {
     number_in(
         &include.join("cuda_runtime_api.h"),

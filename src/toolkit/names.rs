@@ -9,12 +9,12 @@ pub fn is_toolkit_library(file_name: &[u8]) -> bool {
     Part::with_file(file_name).is_some()
 }
 
-/// It comes with the GPU's driver, so a build machine may lack it.
+/// Whether the library comes with the GPU's driver, so that a build machine may lack it.
 pub fn is_driver_library(file_name: &[u8]) -> bool {
     matches!(stem(file_name), b"cuda" | b"nvidia-ml")
 }
 
-/// A user's own libcuda.so is not the driver.
+/// Like `is_driver_library`, but does not take a user's own libcuda.so for the driver.
 pub fn is_driver_soname(soname: &[u8]) -> bool {
     is_driver_library(soname) && soname.ends_with(b".so.1")
 }
@@ -23,7 +23,7 @@ pub fn is_cuda_library(file_name: &[u8]) -> bool {
     is_toolkit_library(file_name) || is_driver_library(file_name)
 }
 
-/// 13 for libcudart.so.13.
+/// Returns 13 for libcudart.so.13, and `None` for other libraries.
 pub fn cudart_major(soname: &[u8]) -> Option<u32> {
     str::from_utf8(soname.strip_prefix(b"libcudart.so.")?)
         .ok()?
@@ -32,24 +32,24 @@ pub fn cudart_major(soname: &[u8]) -> Option<u32> {
         .map(|version| version.major)
 }
 
-/// Emitted by nvcc, never written by a user.
+/// Whether the symbol is one that nvcc generates and no user writes.
 pub fn is_internal_symbol(symbol: &[u8]) -> bool {
     symbol.starts_with(b"__cuda") || symbol.starts_with(crate::binary::WRAPPER_PREFIX)
 }
 
-/// Spelled like the runtime's functions. Users' own functions often are.
+/// Whether the symbol is spelled like the runtime's functions. Users' own functions often are too.
 pub fn is_spelled_like_cudart(symbol: &[u8]) -> bool {
     has_prefix_then_capital(symbol, "cuda")
 }
 
-/// Worth looking up in the toolkit's export lists.
+/// Whether the symbol is worth looking up in the toolkit's libraries.
 pub fn may_be_toolkit_symbol(symbol: &[u8]) -> bool {
     ["cu", "__cuda", "__fatbinwrap", "nv", "__nv", "npp", "nccl"]
         .iter()
         .any(|prefix| symbol.starts_with(prefix.as_bytes()))
 }
 
-/// The driver library whose functions are spelled like `symbol`, as a name for `-l`.
+/// Returns the driver library whose functions are spelled like `symbol`, as a name for `-l`.
 pub fn driver_library_for(symbol: &[u8]) -> Option<&'static str> {
     [("cu", "cuda"), ("nvml", "nvidia-ml")]
         .into_iter()

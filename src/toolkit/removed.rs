@@ -1,5 +1,5 @@
-//! The one table of the names and headers that CUDA has removed, for compiles, links and `check`.
-//! removed.txt says how it is written.
+//! The table of the names and headers that CUDA has removed, which compiles, links and `check`
+//! share. The format is explained at the top of removed.txt.
 
 use std::sync::LazyLock;
 
@@ -11,13 +11,13 @@ use crate::diagnostic::{Finding, Kind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Removed {
-    /// A pattern, for a row that stands for many names.
+    /// The removed name, or a pattern if the row stands for many names.
     pub name: &'static str,
-    /// The class or namespace that had it, or nothing.
+    /// The class or namespace that the name belonged to. It is empty for a global name.
     pub scope: &'static str,
-    /// The same thing's name today, or nothing.
+    /// The name that has replaced it unchanged. It is empty if there is none.
     pub successor: &'static str,
-    /// The first major version without it.
+    /// The first major version of CUDA that lacks the name.
     pub since: u32,
     /// The word by which a mend asks for its rows, or `-`.
     pub mend: &'static str,
@@ -66,7 +66,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     }
 });
 
-/// The rows for a name without its scope, those that spell it out first.
+/// Returns the rows that match a name without its scope. Exact rows come before patterns.
 pub fn named(name: &str) -> impl Iterator<Item = &'static Removed> {
     let exact = TABLE.by_name.get(name).into_iter().flatten();
     let matching = TABLE
@@ -88,13 +88,15 @@ pub fn may_be_nvidias(name: &str) -> bool {
     STARTS.iter().any(|start| name.starts_with(start))
 }
 
-/// cuDNN counts its versions by itself. They are below any toolkit's, so its rows always apply.
+/// Whether the name is cuDNN's. cuDNN's version numbers are lower than any toolkit's, so its rows
+/// always apply.
 pub fn is_cudnns(name: &str) -> bool {
     name.starts_with("cudnn") || name.starts_with("CUDNN")
 }
 
-/// The row for a name that is NVIDIA's by its spelling alone, if this toolkit has lost it. Without a
-/// toolkit, only the runtime's count: the libraries' may just not be installed.
+/// Returns the row for a name that this toolkit has lost, if its spelling alone shows that it is
+/// NVIDIA's. Without a toolkit only the runtime's names count, since a library may just not be
+/// installed.
 pub fn lost(name: &[u8], toolkit: Option<&Toolkit>) -> Option<&'static Removed> {
     let name = str::from_utf8(name).ok()?;
     let starts_with = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
@@ -105,7 +107,7 @@ pub fn lost(name: &[u8], toolkit: Option<&Toolkit>) -> Option<&'static Removed> 
     if !may_be_nvidias(name) {
         return None;
     }
-    // Thousands of NPP's calls went with the stream that they ran in.
+    // NPP removed thousands of calls together with the global stream that they ran in.
     if toolkit.is_some_and(|it| it.has_only_with_context(name)) {
         return named("nppSetStream").next();
     }
@@ -118,10 +120,10 @@ pub fn lost(name: &[u8], toolkit: Option<&Toolkit>) -> Option<&'static Removed> 
 }
 
 impl Removed {
-    /// For a use of `name` by a source or an object.
+    /// Returns the error for a source or an object that uses `name`.
     pub fn finding(&self, by: &str, name: &str) -> Finding {
         let Removed { since, advice, .. } = self;
-        // cuDNN 8 has these under other names, which a mend leads to.
+        // cuDNN 8 has these calls under other names, and a mend forwards to those.
         let serves_with_8 = *since == 9 || name.ends_with("RNNDescriptor");
         let (product, otherwise) = match (is_cudnns(name), serves_with_8) {
             (true, true) => (
@@ -140,7 +142,8 @@ impl Removed {
         ))
     }
 
-    /// As written after `-l`, if the name went with a whole library.
+    /// Returns the library as it is written after `-l`, if the whole library was removed with the
+    /// name.
     pub fn library(&self) -> Option<&'static str> {
         self.mend.strip_prefix("-l")
     }

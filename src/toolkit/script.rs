@@ -40,7 +40,8 @@ fn dry_run(script: &Path) -> Result<String> {
     }
 }
 
-/// Names the answer in the cache. A script may choose its toolkit by a variable such as CUDA_VERSION.
+/// Returns the name under which the answer is cached. A script may choose its toolkit by a variable
+/// such as CUDA_VERSION, so such variables are part of the name.
 fn topic() -> String {
     let may_decide = |name: &[u8]| {
         name == b"PATH" || (name.contains_str("CUDA") && !name.contains_str("CUDALD"))

@@ -9,11 +9,11 @@ use crate::paths::{entries, user_data};
 use crate::store::{link, name, stamp, writable, write};
 use crate::text::{file_name, os};
 
-/// Holds the stamps that the folders had when the selection was made.
+/// This file records the state that the source folders had when the selection was made.
 const STAMPS: &str = ".selected-from";
 
-/// Where a selection from `sources` is kept. Dependency files and run paths name it, so it depends
-/// on nothing else.
+/// Returns where a selection from `sources` is kept. Dependency files and run paths name that
+/// folder, so its name depends on nothing but the sources.
 pub fn folder(label: &str, sources: &[PathBuf]) -> Result<PathBuf> {
     let name = format!("selections/{}", name(label, sources));
     match user_data().map(|data| data.join(&name)) {
@@ -22,7 +22,7 @@ pub fn folder(label: &str, sources: &[PathBuf]) -> Result<PathBuf> {
     }
 }
 
-/// Makes `selection`, unless it is up to date. Of two entries with one name, the first is taken.
+/// Makes `selection`, unless it is up to date. If two entries have the same name, the first wins.
 pub fn update(selection: &Path, sources: &[PathBuf], is_wanted: fn(&[u8]) -> bool) -> Result<()> {
     let stamps: String = sources.iter().filter_map(|folder| stamp(folder)).collect();
     if fs::read_to_string(selection.join(STAMPS)).is_ok_and(|stored| stored == stamps) {
@@ -36,6 +36,7 @@ pub fn update(selection: &Path, sources: &[PathBuf], is_wanted: fn(&[u8]) -> boo
             taken.push(path);
         }
     }
-    // A symlink to what has gone since does no harm: it is not found, as the file would not be.
+    // Symlinks to files that have since been deleted may stay, because they behave like missing
+    // files.
     write(&selection.join(STAMPS), stamps.as_bytes())
 }

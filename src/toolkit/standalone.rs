@@ -9,10 +9,10 @@ use crate::text::shown;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Standalone {
-    /// For `cudald toolkit install`.
+    /// The name that `cudald toolkit install` takes.
     pub name: &'static str,
     pub title: &'static str,
-    /// How a build comes to use it.
+    /// Tells the user when a build uses this part.
     usage: &'static str,
     pub(super) wheels: &'static [&'static str],
     /// The only folders that are kept of those wheels.
@@ -21,10 +21,10 @@ pub struct Standalone {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Folder {
-    /// Relative to the package `nvidia`.
+    /// The folder's path inside the Python package `nvidia`.
     pub in_wheel: &'static str,
     pub installed: &'static str,
-    /// A file that it always has.
+    /// A file whose presence shows that the folder is complete.
     pub file: &'static str,
 }
 
@@ -56,8 +56,8 @@ pub static THRUST2_8: Standalone = Standalone {
     wheels: &["nvidia-cuda-cccl-cu12==12.9.27"], folders: CCCL,
 };
 
-/// It has its runtime inside, and opens CUDA 12's cuBLAS and NVRTC through a run path to
-/// `../../cublas/lib` and `../../nvrtc/lib`. Builds are not shown those two.
+/// cuDNN 8 contains its own runtime, and opens CUDA 12's cuBLAS and NVRTC through a run path to
+/// `../../cublas/lib` and `../../nvrtc/lib`. Builds do not see those two libraries.
 #[rustfmt::skip]
 pub static CUDNN8: Standalone = Standalone {
     name: "cudnn8", title: "cuDNN 8", usage: "for builds with CUDALD_CUDNN8=1",
@@ -72,19 +72,19 @@ pub static CUDNN8: Standalone = Standalone {
 pub static ALL: [&Standalone; 4] = [&THRUST1, &THRUST2_7, &THRUST2_8, &CUDNN8];
 
 impl Standalone {
-    /// Where it is installed, or would be.
+    /// Returns the folder that the part is installed in, or would be.
     pub(super) fn place(&self) -> Result<PathBuf> {
         Ok(user_data()?.join("parts").join(self.name))
     }
 
-    /// `None` unless it is installed, and whole.
+    /// Returns the part's folder, if the part is installed and complete.
     pub fn root(&self) -> Option<PathBuf> {
         let root = self.place().ok()?;
         let has = |folder: &Folder| root.join(folder.installed).join(folder.file).is_file();
         self.folders.iter().all(has).then_some(root)
     }
 
-    /// One line that says where it is, or how to get it.
+    /// Returns a line that says where the part is, or how to get it.
     pub fn status(&self) -> String {
         let Standalone { name, title, .. } = self;
         match self.root() {

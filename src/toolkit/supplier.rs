@@ -1,4 +1,4 @@
-//! Who installed a toolkit, and the command with which they would add to it.
+//! Works out which package manager installed a toolkit, and the command that adds a part to it.
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,8 @@ use crate::text::{file_name, pasteable, shown};
 /// takes a newer nvvm, whose PTX the older ptxas refuses.
 pub const COMPILER_EXTRAS: &str = "nvcc,nvvm,crt,cudart,cccl";
 
-/// micromamba, mamba or conda. Their shell functions leave the program's path in a variable.
+/// Finds micromamba, mamba or conda. Where they are shell functions, a variable holds the program's
+/// path.
 pub fn conda_program() -> Option<PathBuf> {
     let on_path = ["micromamba", "mamba", "conda"]
         .into_iter()
@@ -31,12 +32,13 @@ pub fn conda_package(part: &Part, version: Version) -> &'static str {
     }
 }
 
-/// The wheel of a part that `cuda-toolkit` does not pin.
+/// Returns the name of the wheel for a part that `cuda-toolkit` does not pin.
 pub fn separate_wheel(part: &Part, version: Version) -> String {
     format!("nvidia-{}-cu{}", part.name, version.major)
 }
 
-/// The folder that `cudald toolkit install` made for this toolkit, if that is where it came from.
+/// Returns the folder that `cudald toolkit install` made for this toolkit, if the toolkit came from
+/// there.
 pub fn own_folder(toolkit: &Toolkit) -> Option<&Path> {
     let folder = match toolkit.layout {
         Layout::Pip => folder_of(folder_of(&toolkit.root)),
@@ -47,7 +49,7 @@ pub fn own_folder(toolkit: &Toolkit) -> Option<&Path> {
     (is_in_use || folder_of(folder).ends_with("cudald/toolkits")).then_some(folder)
 }
 
-/// What to do to get `part`, for a `help` line.
+/// Returns the `help` line that says how to get `part`.
 pub fn advice(toolkit: &Toolkit, part: &'static Part) -> String {
     let Some(version) = toolkit.version() else {
         return format!(
@@ -75,7 +77,7 @@ pub fn advice(toolkit: &Toolkit, part: &'static Part) -> String {
     format!("run `{command}`")
 }
 
-/// What to do when a shared library is there and its archive is not.
+/// Returns the `help` line for a toolkit that has a shared library but not its static archive.
 pub fn advice_for_static(toolkit: &Toolkit, part: &Part) -> Option<String> {
     let version = toolkit.version()?;
     let name = part.conda.strip_suffix("-dev")?;
@@ -87,7 +89,7 @@ pub fn advice_for_static(toolkit: &Toolkit, part: &Part) -> Option<String> {
     })
 }
 
-/// The command that brings the compiler's wheels into step with its nvcc.
+/// Returns the command that installs the wheels which match this toolkit's nvcc.
 pub fn matching_wheels_command(toolkit: &Toolkit) -> Option<String> {
     let packages = folder_of(folder_of(&toolkit.root));
     let nvcc: Version = wheel_version(packages, "nvidia_cuda_nvcc")?.parse().ok()?;
@@ -121,7 +123,7 @@ fn requirements(packages: &Path, part: &'static Part, version: Version) -> Strin
     words.join(" ")
 }
 
-/// The command that puts wheels into the folder `packages`.
+/// Returns the command that installs wheels into the folder `packages`.
 fn pip_command(packages: &Path, requirements: &str) -> String {
     let prefix = folder_of(folder_of(folder_of(packages)));
     let python = prefix.join("bin/python3");

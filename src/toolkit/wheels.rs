@@ -17,7 +17,7 @@ use crate::text::file_name;
 
 #[derive(Clone, Debug, Default)]
 pub struct Wheels {
-    /// Searched before the toolkit's.
+    /// These folders are searched before the toolkit's own.
     pub include_dirs: Vec<PathBuf>,
     pub library_dirs: Vec<PathBuf>,
 }
@@ -37,7 +37,7 @@ impl Toolkit {
             self.wheels.include_dirs.insert(0, cudnn.join("include"));
             self.wheels.library_dirs.insert(0, cudnn.join("lib"));
         }
-        // A toolkit from pip has some of them beside it, and knows those already.
+        // A toolkit from pip already lists the wheels that lie beside it.
         self.include_dirs
             .retain(|folder| !self.wheels.include_dirs.contains(folder));
         for folder in &self.wheels.library_dirs {
@@ -48,7 +48,8 @@ impl Toolkit {
         self
     }
 
-    /// The wheel's library, if it lacks `symbol` and hides the toolkit's copy, which has it.
+    /// Returns the wheel's library if it lacks `symbol` and hides the toolkit's copy, which has the
+    /// symbol.
     pub fn wheel_without(&self, symbol: &[u8]) -> Option<PathBuf> {
         if self.wheels.library_dirs.is_empty() || self.exporter(symbol).is_some() {
             return None;
@@ -59,7 +60,7 @@ impl Toolkit {
 }
 
 impl Wheels {
-    /// The wheels that suit the toolkit in `root`, leaving out that toolkit if it is one of them.
+    /// Returns the wheels that suit the toolkit in `root`. That toolkit itself is left out.
     fn serving(root: &Path, version: Version, environment: &Environment) -> Self {
         let mut wheels = Wheels::default();
         for folder in nvidia::folders(environment, version.major) {
@@ -86,8 +87,8 @@ impl Wheels {
         folders.map(PathBuf::as_path)
     }
 
-    /// The shared library for `-lNAME`. An archive is bound to nvcc's release, and is never loaded
-    /// by another package, so the toolkit's own comes first.
+    /// Returns the wheels' shared library for `-lNAME`. Archives always come from the toolkit,
+    /// because they are tied to nvcc's release and no other package loads them.
     pub fn library(&self, name: &[u8]) -> Option<PathBuf> {
         let mut folders = self.library_dirs.iter();
         folders.find_map(|folder| nvidia::shared_library_in(folder, name))
@@ -103,7 +104,8 @@ impl Wheels {
     }
 }
 
-/// The libraries' headers from the folder that CUDA 13's wheels share, without the runtime's.
+/// CUDA 13's wheels share one include folder. This function returns a folder with the libraries'
+/// headers from it, but not the runtime's.
 fn libraries_headers(include: &Path) -> Result<PathBuf> {
     let is_a_librarys = |name: &[u8]| {
         let mut parts = PARTS.iter().filter(|part| part.group != Group::Compiler);

@@ -1,4 +1,4 @@
-//! CUDA 12 from conda-forge.
+//! Installs CUDA 12 from conda-forge.
 
 use std::path::Path;
 
@@ -11,8 +11,8 @@ use crate::gpu_arch::Version;
 use crate::text::shown;
 use crate::toolkit::supplier::{conda_package, conda_program};
 
-/// `cuda-nvcc` would bring a gcc too. These find their files by relative paths, so the prefix still
-/// works once it has been renamed.
+/// The package `cuda-nvcc` is not used, because it would bring a gcc too. These packages find their
+/// files by relative paths, so the prefix still works after it is renamed.
 const COMPILER: [&str; 4] = [
     "cuda-nvcc-tools",
     "cuda-nvcc-impl",
@@ -41,7 +41,7 @@ pub fn add(prefix: &Path, version: Version, parts: &[&Part]) -> Result<Fetched> 
     })
 }
 
-/// Whether conda-forge has these packages for this version.
+/// Runs conda, and returns whether conda-forge has these packages for this version.
 fn run(verb: &str, prefix: &Path, version: &str, words: &[&str]) -> Result<bool> {
     let program = conda_program().ok_or_else(|| {
         Error::message(

@@ -14,7 +14,7 @@ pub enum Fetched {
     Done,
     /// No such package was ever made for this release of CUDA.
     NeverReleased,
-    /// It should exist, but the user's index or mirror does not have it.
+    /// The package should exist, but the user's index or mirror does not have it.
     NotInIndex,
 }
 
@@ -25,7 +25,8 @@ enum Cause {
     NoSuchPackage,
 }
 
-/// What pip, uv, conda and mamba say. Offline, they go on to report no such package, so that is last.
+/// The messages of pip, uv, conda and mamba for each cause. When they are offline they also report
+/// that the package does not exist, so that cause comes last.
 #[rustfmt::skip]
 const CAUSES: &[(Cause, &[&str])] = &[
     (Cause::Storage(ErrorKind::StorageFull), &["No space left on device", "NoSpaceLeftError",
@@ -38,7 +39,7 @@ const CAUSES: &[(Cause, &[&str])] = &[
         "Could not solve", "PackagesNotFoundError", "UnsatisfiableError", "No solution found"]),
 ];
 
-/// Whether the packages were found. Any other failure is an error.
+/// Returns whether the packages were found. Any other failure is an error.
 pub fn judge(outcome: &Outcome, tool: &str, source: &str) -> Result<bool> {
     if outcome.is_success() {
         return Ok(true);
@@ -72,7 +73,7 @@ pub struct Pip<'a> {
 }
 
 impl Pip<'_> {
-    /// The folder that now holds the packages, or `None` if the index lacks one.
+    /// Returns the folder that now holds the packages, or `None` if the index lacks one of them.
     pub fn try_install(&self, words: &[impl AsRef<str>]) -> Result<Option<PathBuf>> {
         let target = self.work.join("packages");
         let _ = std::fs::remove_dir_all(&target);
@@ -105,7 +106,7 @@ impl Pip<'_> {
     }
 }
 
-/// The user's index and proxy hold. Their settings for where and what to install do not.
+/// pip keeps the user's index and proxy, but not their settings for where and what to install.
 fn pip_install(python: &Path) -> Command {
     let run_pip = "import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=True)";
     let mut pip = script(python, run_pip);

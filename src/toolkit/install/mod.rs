@@ -25,16 +25,17 @@ const LICENCE: &str = "https://docs.nvidia.com/cuda/eula/";
 const UNFINISHED: &str = ".unfinished-";
 
 pub struct Request {
-    /// Such as 13, 13.2 or 13.2.2. `None` leaves it to what this machine can run.
+    /// A version such as 13, 13.2 or 13.2.2. With `None`, cudald picks one that this machine can
+    /// run.
     pub version: Option<String>,
     parts: Vec<&'static Part>,
-    /// Also whichever of the common parts exist for that version.
+    /// Whether to also install those of the common parts that exist for the version.
     has_libraries: bool,
     pub standalone: Vec<&'static Standalone>,
 }
 
 impl Request {
-    /// From a version and the names of parts, each of which may be left out.
+    /// Reads an optional version, followed by any number of names of parts.
     pub fn parse(words: &[String], has_libraries: bool) -> Result<Self> {
         let is_version = |word: &&String| word.starts_with(|c: char| c.is_ascii_digit());
         let mut words = words.iter().peekable();
@@ -135,7 +136,7 @@ impl Staging {
         self.work.path()
     }
 
-    /// Gives a complete folder its name, in place of a damaged one if that is there.
+    /// Moves a complete folder to its destination. A damaged folder there is replaced.
     fn publish(&self, staged: &Path, destination: &Path) -> Result<()> {
         if destination.exists() {
             fs::rename(destination, self.path().join("replaced")).cannot("replace", destination)?;
@@ -203,7 +204,7 @@ fn add_parts(toolkit: Toolkit, request: &Request, pip: &Pip) -> Result<Toolkit> 
     let together = add(&missing)?;
     let mut faults = Vec::new();
     for part in &missing {
-        // One part that cannot be had must not keep the others away.
+        // A part that is not available must not stop the others from being installed.
         let fetched = match together {
             Fetched::NeverReleased | Fetched::NotInIndex if missing.len() > 1 => add(&[part])?,
             same => same,

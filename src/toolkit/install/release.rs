@@ -1,4 +1,4 @@
-//! Which releases of CUDA would answer a request.
+//! The range of CUDA releases that would satisfy a request.
 
 use std::fmt;
 
@@ -7,12 +7,12 @@ use crate::gpu_arch::Version;
 use crate::text::shown;
 use crate::toolkit::gpus::Driver;
 
-/// Before this, NVIDIA's wheels have no nvcc.
+/// NVIDIA's wheels of earlier releases have no nvcc.
 const FIRST_WITH_WHEELS: Version = Version {
     major: 13,
     minor: 0,
 };
-/// Before this, conda-forge has none either.
+/// conda-forge has no nvcc of earlier releases.
 const FIRST_ON_OFFER: Version = Version {
     major: 12,
     minor: 0,
@@ -24,7 +24,7 @@ const OLDEST_GPU_OF_12: u32 = 50;
 pub struct Releases {
     from: Version,
     before: Option<Version>,
-    /// Such as 13.2.2, if the request goes beyond the minor version and can be met.
+    /// The exact update, such as 13.2.2, if the request names one and the supplier can select it.
     pub update: Option<String>,
 }
 
@@ -71,7 +71,8 @@ impl Releases {
         })
     }
 
-    /// A toolkit that is newer than the driver writes PTX that the driver cannot compile.
+    /// Returns the releases that suit the driver and its GPUs. A toolkit that is newer than the
+    /// driver writes PTX that the driver cannot compile.
     pub fn that_run_with(driver: Option<&Driver>) -> Result<Self> {
         let Some(driver) = driver else {
             return Ok(Releases {
@@ -121,7 +122,7 @@ impl Releases {
         self.from >= FIRST_WITH_WHEELS
     }
 
-    /// In a spelling that both pip and conda take.
+    /// Returns the range in a spelling that both pip and conda accept.
     pub fn range(&self) -> String {
         match self.before {
             Some(before) => format!(">={},<{before}", self.from),

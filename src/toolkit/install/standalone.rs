@@ -1,4 +1,4 @@
-//! The parts that belong to no toolkit. Each gets its folder whole or not at all.
+//! Installs the parts that belong to no toolkit. A part's folder appears only once it is complete.
 
 use std::fs;
 

@@ -1,4 +1,5 @@
-//! CUDA 13 and later from NVIDIA's wheels, at the versions that its `cuda-toolkit` package pins.
+//! Installs CUDA 13 and later from NVIDIA's wheels, at the versions that its `cuda-toolkit` package
+//! pins.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -29,7 +30,7 @@ pub fn install_compiler(releases: &Releases, pip: &Pip) -> Result<PathBuf> {
 
 pub fn add(packages: &Path, version: Version, parts: &[&Part], pip: &Pip) -> Result<Fetched> {
     let metadata = metadata(packages, pip)?;
-    // Left to itself, pip would download again what is there, or take a newer one.
+    // Without --no-deps, pip would download again what is already there, or take a newer version.
     let mut words = vec!["--no-deps".to_owned()];
     for part in parts {
         if part.group == Group::Separate {
@@ -63,7 +64,7 @@ pub fn add(packages: &Path, version: Version, parts: &[&Part], pip: &Pip) -> Res
     Ok(Fetched::Done)
 }
 
-/// The description of the `cuda-toolkit` release that `packages` holds.
+/// Returns the METADATA file of the `cuda-toolkit` release that `packages` holds.
 fn metadata(packages: &Path, pip: &Pip) -> Result<String> {
     let (folder, release) = match wheel_version(packages, "cuda_toolkit") {
         Some(release) => (packages.to_owned(), release),
@@ -76,7 +77,8 @@ fn metadata(packages: &Path, pip: &Pip) -> Result<String> {
     fs::read_to_string(&path).cannot("read", &path)
 }
 
-/// Moves `entry` into `folder`, leaving every file that is there as it is: it may be in use.
+/// Moves `entry` into `folder`. Files that exist there stay as they are, because they may be in
+/// use.
 fn move_into(folder: &Path, entry: &Path) -> Result<()> {
     let destination = folder.join(os(file_name(entry)));
     if fs::symlink_metadata(&destination).is_err() {
