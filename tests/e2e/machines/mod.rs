@@ -149,22 +149,25 @@ fn options_for_x86_are_left_out_only_in_a_cuda_project_for_arm() {
         return;
     }
     let project = Project::with_pip();
-    let compile = "cudald aarch64-linux-gnu-gcc -m64 -msse2 -march=core2 -c main.c";
+    let make = "make -sB CC='cudald aarch64-linux-gnu-gcc'";
     project
-        .sh(compile)
+        .write("Makefile", "CFLAGS = -m64 -msse2 -march=core2\nmain.o:\n")
+        .sh(make)
         .has_notes(1)
-        .says("-m64, -msse2, -march=core2");
+        .says("-msse2");
     project.sh("readelf -h main.o").says("AArch64");
     // A feature test must hear the compiler's own answer.
     project
-        .fails(&format!("{compile} -o /dev/null"))
-        .has_no_message();
+        .try_sh(&format!("{make} OUTPUT_OPTION='-o /dev/null'"))
+        .exits(2)
+        .says("unrecognized");
     project
         .write("sse.c", "#ifndef __SSE4_2__\n#error\n#endif\n")
-        .sh("cudald -msse4.2 -c sse.c")
+        .sh("make -s CC=cudald CFLAGS=-msse4.2 sse.o")
         .is_silent();
     project
-        .fails(&format!("rm *.cu; {compile}"))
+        .try_sh(&format!("rm *.cu launch.h; {make}"))
+        .exits(2)
         .has_no_message();
 }
 
