@@ -8,6 +8,7 @@ use crate::args::{Language, is_binary_name};
 use crate::binary::{self, Binary};
 use crate::config::{OPTION_PREFIX, STEP_OPTION};
 use crate::host::{Family, is_cache, mirrored_compiler};
+use crate::shim::assumed_gpu;
 use crate::text::{file_name, os};
 
 /// Which compiler cudald stands in for.
@@ -34,6 +35,11 @@ pub enum Call {
     Make { shim: PathBuf, args: Vec<OsString> },
     /// CMake and the arguments of a configure step, which the interposer has caught.
     Cmake(Vec<OsString>),
+    /// `nvidia-smi` or its like, on a machine without a GPU.
+    GpuQuery {
+        program: OsString,
+        args: Vec<OsString>,
+    },
     /// `cudald run`, once it has the build's environment.
     Start(Vec<OsString>),
     /// A compiler's name and arguments, which the interposer has caught. It may not exist.
@@ -88,6 +94,12 @@ impl Call {
             b"cudald-cmake" => Call::Cmake(words),
             b"cudald-for" => Call::Intercepted(words),
             name if name == START_NAME.as_bytes() => Call::Start(words),
+            name if assumed_gpu::PROGRAMS.iter().any(|it| it.as_bytes() == name) => {
+                Call::GpuQuery {
+                    program: os(name).into(),
+                    args: words,
+                }
+            }
             b"make" => Call::Make {
                 shim: path_started_by(),
                 args: words,

@@ -76,6 +76,7 @@ fn answer(call: Call) -> error::Result<()> {
             answer(Call::as_itself(cli::run::with_present_compiler(words)?))
         }
         Call::Cmake(words) => shim::cmake::configure(&words),
+        Call::GpuQuery { program, args } => shim::assumed_gpu::answer(&program, &args),
         Call::Make { shim, args } => shim::make::run(&shim, args),
         Call::Tool(words) => Err(exec::Command::new(&words[0]).args(&words[1..]).exec()),
     }

@@ -26,6 +26,10 @@ pub const LOG: &str = "_CUDALD_LOG";
 /// Names the file in which a build collects its mended places, for `cudald run --report`.
 pub const PLACES: &str = "_CUDALD_PLACES";
 
+/// Carries the log's path through a build tool that clears the environment. Only the interposer sets
+/// and reads this variable, and it hides it from the programs themselves.
+pub const HIDDEN_LOG: &str = "_CUDALD_HIDDEN_LOG";
+
 /// Lists pairs of paths as `FROM:TO:FROM:TO`. The interposer and the build's compiles use each TO in
 /// place of a FROM that is missing. While CMake configures, a pair can also name a script and its
 /// edited copy.

@@ -45,10 +45,20 @@ pub fn run(settings: &Settings, mut words: Vec<OsString>) -> Result<()> {
         command.env(crate::variables::MAKE_PROGRAM, make);
     }
     shim::meson::add_machine_file(view, &mut words)?;
+    // bear starts its command in a way that the interposer does not see.
+    if file_name(Path::new(&words[0])) == b"bear"
+        && let Some(at) = words.iter().position(|word| word == "--")
+    {
+        words.splice(at + 1..at + 1, [view.shim("cudald").into(), "run".into()]);
+    }
+    let mut path = view.path_prefix();
+    if let Some(folder) = shim::assumed_gpu::folder_for_path(&view.root, settings)? {
+        path.push(joined(":", folder));
+    }
     let rest = from_variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
     command
         .args(words)
-        .env("PATH", joined(view.path_prefix(), joined(":", rest)));
+        .env("PATH", joined(path, joined(":", rest)));
     let for_python = shim::python::startup(settings, view)?;
     for (name, value) in view.variables.iter().chain(&for_python) {
         command.env(name, value);
@@ -65,7 +75,9 @@ pub fn start(words: Vec<OsString>) -> Result<()> {
         let Error::Io { source, .. } = &error else {
             return error;
         };
-        diagnostic::error(&error);
+        diagnostic::error(format!(
+            "{error}\n  help: install the program, or give the path of a file that can be executed"
+        ));
         Error::Exit(match source.kind() {
             ErrorKind::NotFound => NOT_FOUND,
             _ => CANNOT_RUN,

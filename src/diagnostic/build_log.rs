@@ -25,9 +25,13 @@ pub enum Topic {
     MadeFile = b'f',
     /// An error that the interposer saw make print.
     MakeError = b'm',
+    /// A program that the interposer saw the build look for, such as `nvcc`.
+    Sought = b's',
+    /// The interposer saw a program start without the build's environment.
+    ClearedEnvironment = b'c',
     /// A step that has failed, and whose cause a finding names.
     Explained = b'x',
-    /// Any other, with what to try.
+    /// The finding for any other step that has failed.
     Failure = b'!',
 }
 
@@ -99,6 +103,8 @@ fn records(bytes: &[u8]) -> impl Iterator<Item = Record> {
             MappedFolder,
             MadeFile,
             MakeError,
+            Sought,
+            ClearedEnvironment,
             Explained,
             Failure,
         ];

@@ -119,6 +119,11 @@ impl Finding {
         build_log::record(topic, &format!("{}: {}", self.label(), self.in_short()));
     }
 
+    /// Returns the finding as a build's summary shows it, without the evidence.
+    pub fn for_summary(&self) -> String {
+        format!("error[{}]: {}", self.kind.name(), self.in_short())
+    }
+
     pub fn in_short(&self) -> String {
         format!("{}\n  help: {}", self.message, self.help)
     }

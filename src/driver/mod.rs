@@ -79,10 +79,8 @@ pub fn run(persona: Persona, launcher: Vec<OsString>, words: Vec<OsString>) -> R
         Route::Archive => objects::archive(context),
         Route::Link => link::line(context),
     };
-    match &result {
-        Err(Error::Message(message)) if policy.is_probe => diagnostic::keep_for_summary(message),
-        Err(Error::Message(message)) => shim::last_word::record_refusal(message),
-        _ => {}
+    if let Err(Error::Message(message)) = &result {
+        context.reporter.refused(message);
     }
     result
 }

@@ -9,12 +9,13 @@ use crate::config::Verify;
 use crate::diagnostic::{self, Finding, Kind, MendedPlace, Note, Severity, build_log, report};
 use crate::error::{Error, Result};
 use crate::exec::Outcome;
-use crate::inspect::messages::first_error;
 use crate::inspect::purpose::Purpose;
 use crate::paths::resolved;
 use crate::plan::Policy;
-use crate::shim::last_word;
+use crate::plan::route::{Reader, reader_of};
+use crate::shim::failures;
 use crate::text::{list, shown};
+use crate::verify::failed_build::Failure;
 
 pub struct Reporter<'a> {
     policy: &'a Policy,
@@ -22,6 +23,7 @@ pub struct Reporter<'a> {
     told: RefCell<FxHashSet<Note>>,
     /// The latest findings hold an error.
     has_cause: Cell<bool>,
+    has_failed: Cell<bool>,
 }
 
 impl<'a> Reporter<'a> {
@@ -31,6 +33,7 @@ impl<'a> Reporter<'a> {
             line,
             told: RefCell::default(),
             has_cause: Cell::default(),
+            has_failed: Cell::default(),
         }
     }
 
@@ -52,11 +55,35 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    /// Keeps a failure for the end of the build, after its findings have been printed.
-    pub fn failed(&self, what: &str, outcome: &Outcome) {
-        if build_log::is_kept() && self.policy.purpose(self.line) == Purpose::BuildStep {
-            let error = first_error(&outcome.stderr);
-            last_word::record_step(what, error.as_deref(), self.has_cause.take());
+    /// Follows the findings for a step that has failed. A build keeps the failure for its summary.
+    pub fn failed(&self, step: &str, outcome: &Outcome) {
+        let (is_kept, is_explained) = (build_log::is_kept(), self.has_cause.take());
+        // Outside a build, a line without CUDA must fail just as it does with gcc.
+        let is_wanted = is_kept || !is_explained && reader_of(self.line) == Reader::Nvcc;
+        if !is_wanted || self.policy.purpose(self.line) != Purpose::BuildStep {
+            return;
+        }
+        let error = failures::error_of(outcome);
+        let failure = Failure {
+            step: step.into(),
+            error: &error,
+            line: Some(self.line),
+            folder: ".".as_ref(),
+            settings: &self.policy.settings,
+        };
+        self.has_failed.set(true);
+        match is_kept {
+            true => failures::record_line(&failure, is_explained),
+            false => drop(self.explain(|| Vec::from_iter(failure.cause()))),
+        }
+    }
+
+    /// Keeps an error of cudald's own for the build's summary.
+    pub fn refused(&self, message: &str) {
+        if self.policy.is_probe {
+            diagnostic::keep_for_summary(message);
+        } else if !self.has_failed.get() {
+            failures::record_refusal(message);
         }
     }
 

@@ -1,6 +1,7 @@
 //! What nvcc, gcc or clang printed, parsed once into kinds. The wording that tells the kinds apart
 //! is in `phrases`, and no other module matches a compiler's sentences.
 
+pub mod build_tools;
 mod phrases;
 pub mod plain;
 

@@ -1,9 +1,10 @@
 //! How `cudald run` and `cudald env` get in front of a build: shims on PATH, a view of the toolkit,
 //! and an interposer in LD_PRELOAD.
 
+pub mod assumed_gpu;
 pub mod cmake;
+pub mod failures;
 mod interposer;
-pub mod last_word;
 mod layout;
 pub mod make;
 pub mod meson;

@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use super::SHIMS;
 use crate::error::Result;
 use crate::host::{Family, MIRROR_FOLDER, find_real};
@@ -57,4 +59,17 @@ fn symlink_for(compiler: &Path, root: &Path) -> Option<PathBuf> {
         .join(real.file_name()?);
     // Builds use these variables unquoted.
     (shell_quoted(symlink.as_os_str()) == symlink).then_some(symlink)
+}
+
+/// Returns the variables that name a symlink in the view, each with the real compiler again.
+pub fn without_cudald(root: &Path) -> Vec<(&'static str, OsString)> {
+    let mirror = root.join(MIRROR_FOLDER).into_os_string();
+    let restored = |name: &'static str| {
+        let value = std::env::var_os(name)?;
+        Some((
+            name,
+            os(&value.as_bytes().replace(mirror.as_bytes(), "")).into(),
+        ))
+    };
+    VARIABLES.into_iter().filter_map(restored).collect()
 }

@@ -2,44 +2,22 @@
 
 use std::ffi::OsStr;
 use std::os::unix::process::ExitStatusExt;
+use std::time::UNIX_EPOCH;
 
+use super::failures;
 use super::missing::folders;
 use crate::diagnostic::build_log::{self, Record, Topic};
 use crate::error::{Error, Result};
 use crate::exec::Command;
 
-/// In the order in which they are printed, so that what stopped the build comes last.
+/// The sections are printed in this order, so that what stopped the build comes last.
 const SECTIONS: [Section; 6] = [
-    Section {
-        topic: Topic::Note,
-        label: "mended: ",
-        most: 12,
-    },
-    Section {
-        topic: Topic::Probe,
-        label: "a probe failed: ",
-        most: 5,
-    },
-    Section {
-        topic: Topic::Warning,
-        label: "",
-        most: 5,
-    },
-    Section {
-        topic: Topic::Explained,
-        label: "failed: ",
-        most: 3,
-    },
-    Section {
-        topic: Topic::Error,
-        label: "",
-        most: 5,
-    },
-    Section {
-        topic: Topic::Failure,
-        label: "failed: ",
-        most: 3,
-    },
+    Section::new(Topic::Note, "mended: ", 12),
+    Section::new(Topic::Probe, "a probe failed: ", 5),
+    Section::new(Topic::Warning, "", 5),
+    Section::new(Topic::Explained, "", 3),
+    Section::new(Topic::Error, "", 5),
+    Section::new(Topic::Failure, "", 3),
 ];
 
 struct Section {
@@ -48,7 +26,13 @@ struct Section {
     most: usize,
 }
 
-/// Ends as the build does. Inside another build, it leaves the summary to that one.
+impl Section {
+    const fn new(topic: Topic, label: &'static str, most: usize) -> Self {
+        Section { topic, label, most }
+    }
+}
+
+/// Returns the build's own status. Inside another build, this leaves the summary to the outer one.
 pub fn run_and_summarize(mut build: Command, name: &OsStr) -> Result<()> {
     if build_log::is_kept() {
         return Err(build.exec_as(name));
@@ -62,11 +46,11 @@ pub fn run_and_summarize(mut build: Command, name: &OsStr) -> Result<()> {
         .supervise(name)?;
     let mut records = build_log::read(log.path());
     super::recorded::warn(&mut records);
-    match (status.code(), start) {
-        (Some(code @ 1..), Ok(start)) => {
-            super::last_word::conclude(&mut records, name, code, start)
-        }
-        _ => records.retain(|it| !matches!(it.topic, Topic::Explained | Topic::Failure)),
+    if failures::has_failed(name, status) {
+        let cause = failures::at_end(&records, name, status, start.unwrap_or(UNIX_EPOCH));
+        records.extend(cause.map(|it| Record::new(Topic::Failure, &it.for_summary())));
+    } else {
+        records.retain(|it| !matches!(it.topic, Topic::Explained | Topic::Failure));
     }
     let lines = lines(records);
     if !lines.is_empty() {
@@ -85,10 +69,13 @@ fn lines(records: Vec<Record>) -> Vec<String> {
     for Section { topic, label, most } in SECTIONS {
         let mut entries = Vec::from_iter(counted.iter().filter(|(it, _)| it.topic == topic));
         let more = entries.len().saturating_sub(most);
-        // The last failure is the one that has stopped the build.
+        // The last failure is the one that has stopped the build, and a help line must come last.
         if topic == Topic::Failure && more > 0 {
             entries.drain(..more);
-            lines.push(format!("{label}{more} earlier steps"));
+            lines.push(format!("{more} earlier steps failed"));
+        } else if topic == Topic::Error && more > 0 {
+            entries.truncate(most);
+            lines.push(format!("the first {most} of {} errors:", most + more));
         }
         for (record, count) in entries.iter().take(most) {
             let mut text = record.text.lines();
@@ -106,8 +93,8 @@ fn lines(records: Vec<Record>) -> Vec<String> {
     lines
 }
 
-/// Each record once, in the order of first appearance. Looking at a mapped folder does not count
-/// as a mend of its own, nor does a second line for the same source.
+/// Returns each record once, in the order of first appearance, with its count. A look at a mapped
+/// folder does not add to the count, and neither does a second compile of the same source.
 fn counted(records: Vec<Record>) -> Vec<(Record, usize)> {
     let mut counted: Vec<(Record, usize)> = Vec::new();
     let mut seen = rustc_hash::FxHashSet::default();
@@ -146,7 +133,7 @@ mod tests {
         assert_eq!(
             lines(records).join("|"),
             "mended: /kit does not exist; using this machine's CUDA toolkit|mended: saturate|\
-             w (2 times)|  help: h|e0|e1|e2|e3|e4|and 2 more"
+             w (2 times)|  help: h|the first 5 of 7 errors:|e0|e1|e2|e3|e4"
         );
     }
 }

@@ -9,6 +9,7 @@ pub mod device_link;
 mod device_link_objects;
 mod duplicates;
 mod extension;
+pub mod failed_build;
 pub mod file;
 mod forgotten_inputs;
 pub mod gpu;

@@ -74,7 +74,14 @@ pub fn needs_newer(compiled: &Compiled) -> Option<Finding> {
     let (needed, error, name, product, present) = too_new.rev().max_by_key(|it| it.0)?;
     let place = compiled.place_of(error);
     let message = format!("{place} uses `{name}`, which {product} {present} does not have yet");
+    let is_of_cccl = ["cub", "thrust", "cuda/"]
+        .iter()
+        .any(|it| name.contains(it) && name.contains([':', '/']));
     let help = match product {
+        "CUDA" if is_of_cccl => format!(
+            "it comes from a newer CCCL, such as that of CUDA {needed}; `cudald toolkit install {needed}` \
+             gets that toolkit, and CUDA_HOME picks it"
+        ),
         "CUDA" => format!(
             "CUDA {needed} has it; `cudald toolkit install {needed}` gets that, and CUDA_HOME picks it"
         ),

@@ -1,259 +1,310 @@
 //! CMake's configure step under `cudald run`.
+//!
+//! The interposer sends every CMake that may configure here, also one that make or Ninja starts
+//! because a script has changed. The step runs with the mends that the build folder has needed so far.
+//! It runs again only if its errors call for another mend.
 
+mod installed_files;
+mod mends;
+mod project;
 mod scripts;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use walkdir::WalkDir;
 
-use super::last_word;
+use super::missing::folders;
+use super::{SHIMS, assumed_gpu, failures, interposer, named_compilers};
 use crate::config::Settings;
 use crate::diagnostic::Note;
 use crate::error::{Error, Result};
 use crate::exec::{Command, Outcome};
-use crate::inspect::messages::without_colours;
-use crate::inspect::project::MOST_FILES;
-use crate::paths::{list_from_variable, resolved};
-use crate::plan::retired_libraries;
-use crate::store;
+use crate::inspect::messages::build_tools::CmakeError;
+use crate::paths::{from_variable, list_from_variable};
+use crate::retry::{Stage, Verdict, settle};
 use crate::text::os;
-use crate::toolkit::discover;
+use crate::verify::failed_build::{Failure, help_for_old_cmake_project};
+use crate::{store, variables};
+use mends::{Evidence, Mend};
+use project::Project;
+use scripts::Editor;
 
 /// CMake 4 refuses a project that asks for an older CMake than this, unless the variable is set.
 pub const OLDEST_POLICIES: (&str, &str) = ("CMAKE_POLICY_VERSION_MINIMUM", "3.5");
 
-/// `find_package` warns of these in a project from before CMake 3.12, and finds the toolkit without.
+/// `find_package` warns of these variables in a project from before CMake 3.12, and finds the toolkit
+/// without them.
 const PACKAGE_ROOTS: [&str; 2] = ["CUDA_ROOT", "CUDAToolkit_ROOT"];
 
-const EMPTY_ARCHIVE: &[u8] = b"!<arch>\n";
+/// With this option, a generated Makefile has CMake configure only if a script has changed.
+const IF_STALE: &str = "--check-build-system";
 
 /// `words` are cmake and its arguments, as the interposer has caught them.
 pub fn configure(words: &[OsString]) -> Result<()> {
     let (program, args) = words.split_first().ok_or(Error::Exit(2))?;
     let mut cmake = Command::new(program);
-    cmake
-        .args(args)
-        .env(crate::variables::CMAKE_CONFIGURES, "1");
+    cmake.env(variables::CMAKE_CONFIGURES, "1");
     let Some(view) = super::current_view() else {
-        return Err(cmake.exec());
+        return Err(cmake.args(args).exec());
     };
-    if std::env::var_os("MAKELEVEL").is_some()
-        && let Some((name, value)) = super::interposer::preload(&view)
-    {
-        cmake.env(name, value);
+    let project = Project::ask(&cmake, args, &view)?;
+    let settings = Settings::load(&[])?;
+    let step = Step::new(cmake, args, view, project, &settings)?;
+    let before = step.project.stamp_of_last_run();
+    let (attempt, _) = settle(&step, step.project.mends())?;
+    let is_success = attempt.outcome.is_success();
+    if attempt.is_retry || !is_success || step.project.stamp_of_last_run() != before {
+        step.conclude(&attempt)?;
     }
-    let (source, build) = folders(args);
-    for name in unread_roots(&view, &source) {
-        cmake.environment.push((name, None));
-    }
-    let outcome = cmake.run_and_echo_messages()?;
-    let mut step = Step {
-        cmake,
-        view,
-        source,
-        build,
-        outcome,
-        complaints: Vec::new(),
-    };
-    if !step.has_worked() {
-        step.repair(&Settings::load(&[])?)?;
-    }
-    if !step.outcome.is_success() {
-        last_word::record_cmake(first_error(&step.outcome).as_deref(), step.is_too_old());
-    }
-    step.outcome.check()
+    attempt.outcome.check()
 }
 
-struct Step {
+struct Step<'a> {
+    /// Holds the program and the environment that every attempt has.
     cmake: Command,
+    args: Vec<OsString>,
     view: PathBuf,
-    source: PathBuf,
-    build: PathBuf,
-    /// Of the last run that the user has seen.
-    outcome: Outcome,
-    /// The messages of all that have failed.
-    complaints: Vec<u8>,
+    project: Project,
+    settings: &'a Settings,
+    /// CMake finds the real compilers, and not cudald's shims.
+    hides_shims: bool,
 }
 
-impl Step {
-    fn cache(&self) -> PathBuf {
-        self.build.join("CMakeCache.txt")
-    }
+struct Attempt {
+    mends: BTreeSet<Mend>,
+    notes: Vec<String>,
+    outcome: Outcome,
+    errors: Vec<CmakeError>,
+    /// The first attempt's output appears as it comes. That of a retry appears only if it counts.
+    is_retry: bool,
+    /// Holds CMakeCache.txt as this attempt has left it.
+    cache: Vec<u8>,
+}
 
-    /// It has not if a link depends on a library in a toolkit that does not exist.
-    fn has_worked(&self) -> bool {
-        let is_missing = |word: &[u8]| {
-            let found = scripts::in_view(Path::new(os(word)), &self.view);
-            found.is_some_and(|(_, new)| new.is_file() && !new.ends_with("nvcc"))
-        };
-        let files = WalkDir::new(&self.build).into_iter().flatten();
-        let mut links = files
-            .take(MOST_FILES)
-            .filter(|it| it.file_name() == "build.make" || it.file_name() == "build.ninja")
-            .filter_map(|it| fs::read(it.path()).ok());
-        self.outcome.is_success()
-            && !links.any(|text| text.split(u8::is_ascii_whitespace).any(is_missing))
-    }
-
-    /// Runs CMake again for as long as there is something new to try. Only a failure leads here, so
-    /// no build that works gains a feature.
-    fn repair(&mut self, settings: &Settings) -> Result<()> {
-        let (mut notes, mut told) = (Vec::new(), 0);
-        while !self.has_worked() {
-            self.complaints.extend(&*self.outcome.stderr);
-            let known = notes.len();
-            for change in [Self::edit, Self::offer_stand_ins] {
-                if notes.len() > known {
-                    break;
-                }
-                for note in change(self, settings)? {
-                    notes.extend(Some(note).filter(|it| !notes.contains(it)));
-                }
-            }
-            if notes.len() == known {
-                break;
-            }
-            let before = fs::read(self.cache()).unwrap_or_default();
-            let outcome = self.cmake.capture()?;
-            if outcome.is_success() || first_error(&outcome) != first_error(&self.outcome) {
-                notes[told..]
-                    .iter()
-                    .for_each(|it| Note::from(it).print_once());
-                outcome.replay();
-                (self.outcome, told) = (outcome, notes.len());
-            } else if !before.is_empty() {
-                // Once the real cause is put right, the project must not keep what it has found here.
-                store::write(&self.cache(), &before)?;
+impl<'a> Step<'a> {
+    fn new(
+        mut cmake: Command,
+        args: &[OsString],
+        view: PathBuf,
+        project: Project,
+        settings: &'a Settings,
+    ) -> Result<Self> {
+        for name in PACKAGE_ROOTS {
+            let is_cudalds = from_variable(name).is_some_and(|value| value == view);
+            if is_cudalds
+                && !project
+                    .texts()
+                    .any(|it| it.contains_str(format!("ENV{{{name}}}")))
+            {
+                cmake.environment.push((name, None));
             }
         }
+        // CMake deletes its cache if `gcc` leads to another file than before. And a folder that
+        // records the shims needs this user's view, which a project without CUDA has no use for.
+        let hides_shims = !project
+            .has_recorded_shims()
+            .unwrap_or_else(|| project.may_use_cuda());
+        if hides_shims {
+            let mut path = list_from_variable("PATH");
+            path.retain(|folder| *folder != view.join(SHIMS));
+            cmake.env("PATH", std::env::join_paths(path).unwrap_or_default());
+            for (name, value) in named_compilers::without_cudald(&view) {
+                cmake.env(name, value);
+            }
+        }
+        let mut step = Step {
+            cmake,
+            args: args.into(),
+            view,
+            project,
+            settings,
+            hides_shims,
+        };
+        step.answer_native()?;
+        Ok(step)
+    }
+
+    /// CMake learns what `native` means by running a program on the GPU. If that program fails, the
+    /// variable keeps the value that it has been given.
+    fn answer_native(&mut self) -> Result<()> {
+        use assumed_gpu::CMAKE_VARIABLE as VARIABLE;
+        let architectures = assumed_gpu::architectures(self.settings);
+        let is_regeneration = self.args.iter().any(|it| it == IF_STALE);
+        if architectures.is_empty() || is_regeneration || !self.project.asks_for_native() {
+            return Ok(());
+        }
+        let value = Vec::from_iter(architectures.iter().map(|it| format!("{it}-real"))).join(";");
+        let text = format!("set({VARIABLE} \"{value}\" CACHE INTERNAL \"\")\n");
+        let script = self
+            .view
+            .join("share")
+            .join(store::name("native", [&text]) + ".cmake");
+        store::write(&script, text.as_bytes())?;
+        self.args.extend(["-C".into(), script.into()]);
+        // An earlier run has recorded its own answer, which would beat the cache.
+        let start = format!("set({VARIABLE} ");
+        for (file, text) in self.project.compiler_records(&["CUDA"]) {
+            if let Some(line) = text.lines().find(|it| it.starts_with(start.as_bytes())) {
+                store::write(&file, &text.replace(line, format!("{start}\"{value}\")")))?;
+            }
+        }
+        Note::from(assumed_gpu::note("`native`", &architectures)).print_once();
         Ok(())
     }
 
-    /// Has the interposer show CMake edited copies of the scripts. Returns the notes.
-    fn edit(&mut self, settings: &Settings) -> Result<Vec<String>> {
-        let mut editor = scripts::Editor {
+    fn editor<'e>(&'e self, mends: &'e BTreeSet<Mend>) -> Editor<'e> {
+        Editor {
             view: &self.view,
-            settings,
-            complaints: &self.complaints,
+            settings: self.settings,
+            mends,
+            hides_shims: self.hides_shims,
+            replaced: Vec::new(),
             notes: Vec::new(),
-        };
-        for word in &mut self.cmake.words[1..] {
-            *word = editor.argument(word);
         }
-        let Some((name, library)) = super::interposer::preload(&self.view) else {
-            return Ok(editor.notes);
-        };
-        let top = resolved(&self.source.join("CMakeLists.txt"));
-        let mut mappings = Vec::new();
-        for (file, text) in scripts::all(&self.source) {
-            let edited = editor.script(&text, file == top);
-            if edited != text {
-                let name = store::name("script", [os(&edited)]);
-                let copy = self.view.join("share").join(name);
-                store::write(&copy, &edited)?;
-                mappings.extend([file, copy]);
-            }
-        }
-        let mappings = std::env::join_paths(mappings).unwrap_or_default();
-        if !mappings.is_empty() {
-            self.cmake.env(name, library);
-            self.cmake.env(crate::variables::MAPPINGS, mappings);
-        }
-        Ok(editor.notes)
     }
 
-    /// Has `find_library` find the driver, and what a link does without.
-    fn offer_stand_ins(&mut self, settings: &Settings) -> Result<Vec<String>> {
-        let (view, cache) = (&self.view, fs::read(self.cache()).unwrap_or_default());
-        let is_missed = |line: &[u8]| line.ends_with(b"-NOTFOUND") && !line.starts_with(b"CMAKE_");
-        let may_help = self.outcome.says("NOTFOUND") || cache.lines().any(is_missed);
-        let is_allowed = settings.retired.0 && !self.outcome.is_success();
-        if !may_help || !is_allowed || !view.join("bin/nvcc").exists() {
-            return Ok(Vec::new());
-        }
-        let retired = view.join("share/retired");
-        for name in retired_libraries::usual_names() {
-            store::write(&retired.join(format!("lib{name}.a")), EMPTY_ARCHIVE)?;
-        }
-        let stubs = view.join("share/stubs");
-        if let Ok(found) = discover::choose(settings)
-            && view.join("include/nvml.h").exists()
-        {
-            super::layout::add_stub(&found.toolkit, settings, "nvidia-ml", &stubs)?;
-        }
-        let mut folders = list_from_variable("CMAKE_LIBRARY_PATH");
-        folders.extend([view.join("lib64"), view.join("lib64/stubs"), stubs, retired]);
-        let Ok(folders) = std::env::join_paths(folders) else {
-            return Ok(Vec::new());
-        };
-        self.cmake.env("CMAKE_LIBRARY_PATH", folders);
-        let note = "CMake has failed for want of the driver or of a retired library; it runs again, \
-                    and finds stand-ins";
-        Ok(vec![note.into()])
-    }
-
-    /// Whether the project has other policies than it asks for, since this is CMake 4.
-    fn is_too_old(&self) -> bool {
-        let top = fs::read(self.source.join("CMakeLists.txt")).unwrap_or_default();
-        let top = top.to_ascii_lowercase();
-        let asked = top.split_str("cmake_minimum_required").nth(1);
-        let numbers = asked.unwrap_or(b"2.0").split(|it| !it.is_ascii_digit());
-        let numbers = numbers.filter_map(|it| it.to_str().ok()?.parse::<u32>().ok());
-        let cache = fs::read(self.cache()).unwrap_or_default();
-        !top.is_empty()
-            && numbers.take(2).lt([3, 5])
-            && cache.contains_str("CMAKE_CACHE_MAJOR_VERSION:INTERNAL=4")
-    }
-}
-
-/// The project's folder and the build folder.
-fn folders(args: &[OsString]) -> (PathBuf, PathBuf) {
-    let value = |option: &str| {
-        let starts = |word: &OsString| word.as_bytes().starts_with(option.as_bytes());
-        let at = args.iter().rposition(starts)?;
-        match &args[at].as_bytes()[option.len()..] {
-            [] => args.get(at + 1).map(PathBuf::from),
-            joined => Some(os(joined).into()),
-        }
-    };
-    let holding = |file: &str| {
-        let mut folders = args.iter().map(PathBuf::from);
-        folders.find(|folder| folder.join(file).is_file())
-    };
-    let source = value("-S")
-        .or(value("-H"))
-        .or_else(|| holding("CMakeLists.txt"));
-    let build = value("-B").or_else(|| holding("CMakeCache.txt"));
-    (source.unwrap_or(".".into()), build.unwrap_or(".".into()))
-}
-
-/// Those that cudald has set, and that the project does not read.
-fn unread_roots(view: &Path, source: &Path) -> Vec<&'static str> {
-    let mut names = Vec::from(PACKAGE_ROOTS);
-    names.retain(|name| std::env::var_os(name).is_some_and(|value| value == view));
-    for (_, text) in scripts::all(source) {
-        let reads = |name: &str| text.contains_str(format!("ENV{{{name}}}"));
-        names.retain(|name| !reads(name));
-    }
-    names
-}
-
-/// The first error on one line, without the calls that led to it.
-fn first_error(outcome: &Outcome) -> Option<String> {
-    let said = without_colours(&outcome.stderr);
-    let mut lines = said.lines().skip_while(|it| !it.starts_with("CMake Error"));
-    let heading = lines.next()?;
-    // The place in one of CMake's own modules tells the user nothing.
-    let heading = Some(heading).filter(|it| !it.contains("/Modules/") || !it.contains(" at /"));
-    let is_its = |line: &&str| {
-        !["CMake ", "Call Stack", "-- "]
+    /// Returns the command with these mends, and their notes.
+    fn command(&self, mends: &BTreeSet<Mend>, is_retry: bool) -> Result<(Command, Vec<String>)> {
+        let (mut cmake, mut editor) = (self.cmake.clone(), self.editor(mends));
+        // After the first attempt, the build system is no longer stale.
+        let args = self
+            .args
             .iter()
-            .any(|start| line.starts_with(start))
-    };
-    let all = heading.into_iter().chain(lines.take_while(is_its));
-    Some(Vec::from_iter(all.flat_map(str::split_whitespace)).join(" "))
+            .take_while(|it| !is_retry || *it != IF_STALE);
+        cmake.args(args.map(|word| editor.argument(word)));
+        let mut mappings = Vec::new();
+        for (file, edited) in editor.edited_scripts(&self.project) {
+            let copy = self
+                .view
+                .join("share")
+                .join(store::name("script", [os(&edited)]));
+            store::write(&copy, &edited)?;
+            mappings.extend([file, copy]);
+        }
+        // Under make, CMake sees the Makefile's missing toolkits as the other tools do. On its own, it
+        // would record those paths for builds that run without cudald.
+        let is_under_make = from_variable("MAKELEVEL").is_some();
+        if is_under_make {
+            mappings.extend(folders::inherited().into_iter().flat_map(<[_; 2]>::from));
+        }
+        if (is_under_make || !mappings.is_empty())
+            && let Some((name, library)) = interposer::preload(&self.view)
+        {
+            cmake.env(name, library);
+            cmake.env(
+                variables::MAPPINGS,
+                std::env::join_paths(mappings).unwrap_or_default(),
+            );
+        }
+        let mut notes = editor.notes;
+        if mends.contains(&Mend::StandIns) {
+            let mut folders = list_from_variable("CMAKE_LIBRARY_PATH");
+            folders.extend(mends::make_stand_ins(&self.view, self.settings)?);
+            cmake.env(
+                "CMAKE_LIBRARY_PATH",
+                std::env::join_paths(folders).unwrap_or_default(),
+            );
+            notes.push(mends::STAND_INS_NOTE.into());
+        }
+        Ok((cmake, notes))
+    }
+
+    /// Returns the missing paths and compilers that `mend` would replace in the project.
+    fn replaced_by(&self, mend: Mend) -> Vec<PathBuf> {
+        let mends = BTreeSet::from([mend]);
+        let mut editor = self.editor(&mends);
+        self.args
+            .iter()
+            .for_each(|word| drop(editor.argument(word)));
+        editor.edited_scripts(&self.project);
+        editor.replaced
+    }
+
+    fn conclude(&self, attempt: &Attempt) -> Result<()> {
+        attempt
+            .notes
+            .iter()
+            .for_each(|it| Note::from(it).print_once());
+        if attempt.is_retry {
+            attempt.outcome.replay();
+        }
+        self.project.keep_mends(&attempt.mends)?;
+        if attempt.outcome.is_success() {
+            return installed_files::name_the_toolkit(&self.project.build, &self.view);
+        }
+        let otherwise = match self.project.is_too_old_for_its_cmake() {
+            true => help_for_old_cmake_project(),
+            false => {
+                "see whether the project's instructions name an option for this, and configure \
+                      again in an empty build folder"
+                    .into()
+            }
+        };
+        let failure = Failure {
+            step: "CMake's configure step".into(),
+            error: attempt.errors.first().map_or("", |it| &it.text),
+            line: None,
+            folder: &self.project.source,
+            settings: self.settings,
+        };
+        failures::record(&failure.finding(&otherwise));
+        Ok(())
+    }
+}
+
+impl Stage for Step<'_> {
+    type Changes = BTreeSet<Mend>;
+    type Attempt = Attempt;
+
+    fn attempt(&self, mends: &BTreeSet<Mend>, last: Option<&Attempt>) -> Result<Attempt> {
+        let is_retry = last.is_some();
+        let (cmake, notes) = self.command(mends, is_retry)?;
+        if !mends.contains(&Mend::Toolkits) && !self.replaced_by(Mend::Toolkits).is_empty() {
+            self.project.ask_for_link_lines();
+        }
+        let outcome = match is_retry {
+            true => cmake.capture()?,
+            false => cmake.run_and_echo_messages()?,
+        };
+        Ok(Attempt {
+            mends: mends.clone(),
+            notes,
+            errors: CmakeError::all(&outcome.stderr),
+            outcome,
+            is_retry,
+            cache: fs::read(self.project.cache_file()).unwrap_or_default(),
+        })
+    }
+
+    /// The notes come from the attempt that counts, because they depend on what it has edited.
+    fn repair(&self, attempt: &Attempt, mends: &mut BTreeSet<Mend>) -> Vec<Note> {
+        let evidence = Evidence {
+            project: &self.project,
+            view: &self.view,
+            settings: self.settings,
+            errors: &attempt.errors,
+            cache: &attempt.cache,
+            replaced_by: &|mend| self.replaced_by(mend),
+        };
+        mends.extend(evidence.next_mends(&attempt.mends, attempt.outcome.is_success()));
+        Vec::new()
+    }
+
+    fn verdict(&self, earlier: &Attempt, later: &Attempt) -> Verdict {
+        if later.outcome.is_success() || later.errors.first() != earlier.errors.first() {
+            return Verdict::Adopt;
+        }
+        // Once the real cause is put right, the project must not keep what the retry has found.
+        if !earlier.cache.is_empty() {
+            let _ = store::write(&self.project.cache_file(), &earlier.cache);
+        }
+        Verdict::Ignore
+    }
+}
+
+fn has_nvcc(view: &Path) -> bool {
+    view.join("bin/nvcc").exists()
 }

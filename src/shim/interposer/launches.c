@@ -41,26 +41,47 @@ static size_t count(char *const list[]) {
     return length;
 }
 
+/* Sets a variable in `env`, which must have room for one more. */
+static void put(char *env[], const char *prefix, char *entry) {
+    size_t length = count(env);
+    int at = index_in(env, prefix);
+    env[at < 0 ? length : (size_t)at] = entry;
+    env[length + (at < 0)] = NULL;
+}
+
+/* Starts a program with `preload` as its LD_PRELOAD, unless that is NULL. If the build has cleared the
+ * environment, the log's path is passed on under the name `log_prefix`. */
+static int go_with_variables(struct launch how, const char *path, char *const args[],
+                             char *const env[], char *preload, const char *log_prefix) {
+    size_t length = count(env);
+    char *extended[length + 3], log_entry[sizeof HIDDEN_LOG + sizeof log_file];
+    for (size_t each = 0; each <= length; each++)
+        extended[each] = each < length ? env[each] : NULL;
+    if (preload)
+        put(extended, PRELOAD, preload);
+    if (*log_file && index_in(env, LOG) < 0) {
+        log_once('c', "cleared");
+        stpcpy(stpcpy(log_entry, log_prefix), log_file);
+        put(extended, log_prefix, log_entry);
+    }
+    return go(how, path, args, extended);
+}
+
 static int go_through_cudald(struct launch how, char *name, const char *path, char *const args[],
                              char *const env[]) {
     char *line[count(args) + 2];
     line[0] = name;
     line[1] = (char *)(is_in_view(path) ? name_of(path) : path);
     memcpy(line + 2, args + 1, count(args) * sizeof *line);
-    return go(how, cudald, line, env);
+    return go_with_variables(how, cudald, line, env, NULL, LOG);
 }
 
 static int go_with_library(struct launch how, const char *path, char *const args[],
                            char *const env[]) {
-    const char *others = value_in(env, PRELOAD);
-    size_t length = count(env);
-    int at = index_in(env, PRELOAD);
-    char preload[sizeof PRELOAD + strlen(others) + strlen(self) + 1], *extended[length + 2];
-    stpcpy(stpcpy(stpcpy(stpcpy(preload, PRELOAD), others), at < 0 ? "" : ":"), self);
-    for (size_t each = 0; each < length + 2; each++)
-        extended[each] = each < length ? env[each] : NULL;
-    extended[at < 0 ? length : (size_t)at] = preload;
-    return go(how, path, args, extended);
+    const char *others = value_in(env, PRELOAD), *colon = index_in(env, PRELOAD) < 0 ? "" : ":";
+    char preload[sizeof PRELOAD + strlen(others) + strlen(self) + 1];
+    stpcpy(stpcpy(stpcpy(stpcpy(preload, PRELOAD), others), colon), self);
+    return go_with_variables(how, path, args, env, preload, HIDDEN_LOG);
 }
 
 static void find_launchers(void) {
@@ -76,6 +97,7 @@ static int launch(struct launch how, const char *path, char *const args[], char 
         find_launchers();
     if (!*view || !path || !count(args))
         return go(how, path, args, env);
+    log_if_sought(path);
     const char *file = how.searches_path ? on_path(path, environ, found) : path;
     /* make and Python try each folder of PATH by themselves. A miss there is no missing compiler. */
     if (!strcmp(name_of(file), args[0]) && is_for_cudald(file) && !can(file, F_OK) &&
@@ -91,7 +113,8 @@ static int launch(struct launch how, const char *path, char *const args[], char 
         return go_through_cudald(how, "cudald-cmake", file, args, env);
     if (mapped(file, in_view) != file)
         return go(how, in_view, args, env);
-    return (is_build_tool(file, env, 0) ? go_with_library : go)(how, path, args, env);
+    int gets_library = is_build_tool(file, 0) && !is_cmakes_install_step(file, args, env);
+    return (gets_library ? go_with_library : go)(how, path, args, env);
 }
 
 #define EXEC(name, searches, environment, ...)                                              \
@@ -134,17 +157,41 @@ static int runs_a_recipe(char **args, char **env) {
     return has_command && is_named(args[0], SHELLS) && index_in(env, "MAKELEVEL=") >= 0;
 }
 
-/* Returns whether this library was the last in LD_PRELOAD. */
+static void unset(char **env, const char *prefix) {
+    int at = index_in(env, prefix);
+    if (at >= 0)
+        memmove(env + at, env + at + 1, count(env + at) * sizeof *env);
+}
+
+/* Takes this library out of LD_PRELOAD. Returns whether it stood first or last there. */
 static int leave_environment(char **env) {
-    int at = index_in(env, PRELOAD);
-    char *colon = at < 0 ? NULL : strrchr(env[at], ':');
-    if (at < 0 || strcmp(colon ? colon + 1 : env[at] + strlen(PRELOAD), self))
-        return 0;
-    if (colon)
+    char *list = (char *)value_in(env, PRELOAD), *colon = strrchr(list, ':');
+    size_t length = strlen(self);
+    if (!strcmp(list, self))
+        unset(env, PRELOAD);
+    else if (starts(list, self) && list[length] == ':')
+        memmove(list, list + length + 1, strlen(list + length));
+    else if (colon && !strcmp(colon + 1, self))
         *colon = 0;
     else
-        memmove(env + at, env + at + 1, count(env + at) * sizeof *env);
+        return 0;
     return 1;
+}
+
+/* bear puts its own library first, where it would hide the programs that start. So the process starts
+ * again, with this library moved from the end of LD_PRELOAD to the front. */
+static void get_ahead_of_bear(char **args, char **env) {
+    const char *list = value_in(env, PRELOAD), *colon = strrchr(list, ':');
+    char program[PATH_MAX] = "", preload[sizeof PRELOAD + strlen(list)];
+    if (!strstr(list, "/bear/") || !colon || strcmp(colon + 1, self) ||
+        syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program, PATH_MAX - 1) <= 0)
+        return;
+    int at = index_in(env, PRELOAD);
+    char *before = env[at], *end = stpcpy(stpcpy(stpcpy(preload, PRELOAD), self), ":");
+    *(char *)mempcpy(end, list, (size_t)(colon - list)) = 0;
+    env[at] = preload;
+    syscall(SYS_execve, program, args, env);
+    env[at] = before;
 }
 
 __attribute__((constructor)) static void begin(int length, char **args, char **env) {
@@ -153,8 +200,13 @@ __attribute__((constructor)) static void begin(int length, char **args, char **e
     if (length < 1 || !dladdr(self, &library))
         return;
     spell(self, "%s", library.dli_fname);
+    /* bear starts each program through a wrapper of its own, which must pass this library on. */
+    if (strstr(args[0], "/bear/wrapper") && is_named(args[0], "wrapper"))
+        return;
     /* Under a compiler that cudald has started, it stays for all, and only maps what is read. */
     int is_for_compiler = *value_in(env, DEPTH);
+    if (!is_for_compiler)
+        get_ahead_of_bear(args, env);
     if (!is_for_compiler && !leave_environment(env))
         return;
     if (strlen(value_in(env, MAPPINGS)) < sizeof mappings - 2)
@@ -165,7 +217,8 @@ __attribute__((constructor)) static void begin(int length, char **args, char **e
         return;
     spell(view, "%.*s", (int)(name_of(self) - self) - (int)strlen("/share/"), self);
     spell(cudald, "%s/shims/cudald", view);
-    spell(log_file, "%s", value_in(env, LOG));
+    spell(log_file, "%s", value_in(env, index_in(env, LOG) < 0 ? HIDDEN_LOG : LOG));
+    unset(env, HIDDEN_LOG);
     is_make = is_named(args[0], "make gmake");
     is_for_sdk = is_make && *value_in(env, OLD_SDK);
     is_configuring = *value_in(env, CMAKE_CONFIGURES) && is_named(args[0], "cmake cmake3");

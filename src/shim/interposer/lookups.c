@@ -17,7 +17,16 @@ static void log_once(char topic, const char *text) {
         log_record(topic, last = text);
 }
 
+/* If the build fails for no known reason, a search for one of these programs suggests the cause. */
+static void log_if_sought(const char *path) {
+    if (path && is_named(path, "nvcc"))
+        log_once('s', "nvcc");
+    else if (path && is_named(path, "nvidia-smi"))
+        log_once('s', "nvidia-smi");
+}
+
 static const char *mapped(const char *path, char buffer[PATH_MAX]) {
+    log_if_sought(path);
     if (is_for_sdk && path && is_named(path, "common.mk") && !can(path, F_OK) &&
         spell(buffer, "%s/share/sdk.mk", view)) {
         log_once('n', "the old SDK's common.mk does not exist; using cudald's rules, which build "
@@ -138,6 +147,8 @@ static const char *link_target(const char *target, int at, const char *link, cha
 #define XSTAT(name) WRAP(int, name, (int v, P, void *to), looked_up(p, buffer), v, p, to)
 #define STATAT(name) \
     WRAP(int, name, (int at, P, void *to, int f), looked_up(p, buffer), at, p, to, f)
+#define XSTATAT(name) \
+    WRAP(int, name, (int v, int at, P, void *to, int f), looked_up(p, buffer), v, at, p, to, f)
 #define ACCESS(name) WRAP(int, name, (P, int mode), checked(p, mode, buffer), p, mode)
 #define OPEN(name) WRAP(int, name, (P, int f, int m), opened(AT_FDCWD, p, f, buffer), p, f, m)
 #define OPENAT(name) \
@@ -147,6 +158,8 @@ static const char *link_target(const char *target, int at, const char *link, cha
          opened(AT_FDCWD, p, strpbrk(m, "wa+") ? O_RDWR : O_RDONLY, buffer), p, m)
 
 STAT(stat) STAT(stat64) STAT(lstat) STAT(lstat64) STATAT(fstatat) STATAT(fstatat64)
+/* Programs that were linked with a glibc before 2.33 call these in place of the functions above. */
+XSTATAT(__fxstatat) XSTATAT(__fxstatat64)
 XSTAT(__xstat) XSTAT(__xstat64) XSTAT(__lxstat) XSTAT(__lxstat64)
 ACCESS(access) ACCESS(eaccess) ACCESS(euidaccess)
 OPEN(open) OPEN(open64) OPEN(__open_2) OPEN(__open64_2) OPENAT(openat) OPENAT(openat64)

@@ -24,6 +24,7 @@ fn source() -> String {
     let variables = [
         ("DEPTH", variables::DEPTH),
         ("LOG", variables::LOG),
+        ("HIDDEN_LOG", variables::HIDDEN_LOG),
         ("MAPPINGS", variables::MAPPINGS),
         ("OLD_SDK", variables::OLD_SDK),
         ("CMAKE_CONFIGURES", variables::CMAKE_CONFIGURES),
@@ -72,7 +73,8 @@ pub fn build(root: &Path) -> Result<()> {
         })
 }
 
-/// The variable to set. The library goes after the user's own, since a sanitizer's must be first.
+/// Returns the variable to set. The library goes after the user's own, because a sanitizer's runtime
+/// must be first.
 pub fn preload(root: &Path) -> Option<(&'static str, OsString)> {
     let library = path_in(root);
     let others = std::env::var_os("LD_PRELOAD").map(|others| joined(others, ":"));

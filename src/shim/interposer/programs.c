@@ -85,10 +85,16 @@ static int is_cmakes_configure_step(const char *path, char *const args[], char *
         return 0;
     for (char *const *arg = args + 1; *arg; arg++)
         if (starts(*arg, "--help") ||
-            is_among(*arg, strlen(*arg), "-E -P --build --install --open --workflow --version "
-                     "--find-package --check-build-system --regenerate-during-build"))
+            is_among(*arg, strlen(*arg), "-E -P -N --build --install --open --workflow "
+                     "--version --find-package --list-presets --system-information"))
             return 0;
     return 1;
+}
+
+/* An install into a toolkit's missing folder would take that folder for one that exists. */
+static int is_cmakes_install_step(const char *path, char *const args[], char *const env[]) {
+    return is_named(path, "cmake cmake3") && args[1] && !strcmp(args[1], "--install") &&
+           index_in(env, "MAKELEVEL=") < 0;
 }
 
 /* Only glibc's loader for this processor can load the library, which then leaves LD_PRELOAD. */
@@ -124,11 +130,8 @@ static int has_tools_name(const char *path) {
 }
 
 /* A script is judged by its interpreter. Linux follows four of them. */
-static int is_build_tool(const char *path, char *const env[], int scripts) {
-    /* CMake on its own writes down the paths that it finds, for builds that run without cudald. */
-    if (is_in_view(path) || starts(name_of(path), "cudald") || scripts > 4 ||
-        (is_named(path, "cmake") && index_in(env, "MAKELEVEL=") < 0 &&
-         index_in(env, CMAKE_CONFIGURES) < 0))
+static int is_build_tool(const char *path, int scripts) {
+    if (is_in_view(path) || starts(name_of(path), "cudald") || scripts > 4)
         return 0;
     char line[256] = "";
     int file = open_file(path, O_RDONLY);
@@ -139,7 +142,7 @@ static int is_build_tool(const char *path, char *const env[], int scripts) {
     close(file);
     char *interpreter = line + 2 + strspn(line + 2, " \t");
     interpreter[strcspn(interpreter, " \t\n")] = 0;
-    return is_script ? is_build_tool(interpreter, env, scripts + 1) : is_tool;
+    return is_script ? is_build_tool(interpreter, scripts + 1) : is_tool;
 }
 
 /* Whether a shell would take the word at `at` in `text` for a command. */

@@ -14,7 +14,7 @@ use crate::config::Settings;
 use crate::diagnostic::Finding;
 use crate::host::find_real;
 use crate::paths::resolved;
-use crate::shim::{current_view, interposer};
+use crate::shim::{assumed_gpu, current_view, interposer};
 use crate::text::{file_name, os};
 use crate::toolkit::{Toolkit, names};
 
@@ -42,7 +42,11 @@ pub fn adapt(
     settings: &Settings,
 ) -> Result<Option<Adapted>, Finding> {
     let view = current_view();
-    if view.is_none() && !line.has_nvcc(Effect::HostCompiler) {
+    let has_native = line.options().any(assumed_gpu::is_native);
+    let native = has_native
+        .then(|| assumed_gpu::in_place_of_native(settings))
+        .flatten();
+    if view.is_none() && !line.has_nvcc(Effect::HostCompiler) && native.is_none() {
         return Ok(None);
     }
     let mapper = view.map(|view| Mapper { view, nvcc });
@@ -56,6 +60,10 @@ pub fn adapt(
             let replacement = compilers::replacement(&missing, settings)?;
             words.extend(["-ccbin".into(), replacement.compiler.into()]);
             notes.push(replacement.note);
+        } else if let Some((options, note)) = native.clone().filter(|_| assumed_gpu::is_native(arg))
+        {
+            words.extend(options);
+            notes.extend(note);
         } else if let Some(mapper) = &mapper {
             words.extend(arg.words.iter().map(|it| mapper.word(arg, it, &mut notes)));
         } else {
@@ -64,7 +72,7 @@ pub fn adapt(
     }
     notes.sort();
     notes.dedup();
-    Ok((!notes.is_empty()).then_some(Adapted { words, notes }))
+    Ok((!notes.is_empty() || native.is_some()).then_some(Adapted { words, notes }))
 }
 
 /// For a source that includes a header by its full path into a missing toolkit: the note, and the

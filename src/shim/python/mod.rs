@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::path::Path;
 
 use super::View;
 use crate::args::architectures::{self, Code};
@@ -104,11 +103,7 @@ fn code_for_torch(settings: &Settings, toolkit: Option<&Toolkit>, has_torch: boo
         return one_of_each_major(supported());
     }
     // With neither a list nor a GPU, torch dies of an IndexError.
-    let has_gpu = ["/dev/nvidiactl", "/dev/dxg"]
-        .map(Path::new)
-        .iter()
-        .any(|device| device.exists());
-    if has_gpu || !has_torch {
+    if !has_torch || super::assumed_gpu::has_real_gpu() {
         return Vec::new();
     }
     supported().iter().copied().take(1).map(Code::Ptx).collect()

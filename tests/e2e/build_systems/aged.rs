@@ -70,7 +70,7 @@ fn a_recipe_that_keeps_its_messages_in_a_file_and_exits_is_no_question() {
         .says("mended: headers");
     project
         .try_sh("cudald run make wrong.o")
-        .says("failed: the compile of wrong.cpp");
+        .says("the compile of wrong.cpp failed");
 }
 
 #[test]

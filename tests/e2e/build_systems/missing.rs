@@ -237,3 +237,24 @@ fn recipes_without_cuda_see_no_difference() {
         sh("LD_PRELOAD=libm.so.6 cudald run sh -c 'printenv LD_PRELOAD'").prints("libm.so.6");
     });
 }
+
+#[test]
+fn bear_may_stand_inside_or_outside() {
+    if !crate::support::has(&["bear"]) {
+        return;
+    }
+    let project = Project::with_pip();
+    project.write(
+        "Makefile",
+        "all: /opt/cuda-5.0/include/cuda.h\n\t/opt/cuda-5.0/bin/nvcc --version\n\
+         \tcd . && $(MAKE) inner\ninner: ; gcc-4.4 -c main.c\n",
+    );
+    for start in ["bear -- cudald run", "cudald run bear --"] {
+        project
+            .sh(&format!(
+                "{start} make; cat compile_commands.json; rm compile_commands.json"
+            ))
+            .says("/main.c\"")
+            .says("mended: gcc-4.4 is not on this machine");
+    }
+}

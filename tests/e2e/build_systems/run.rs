@@ -144,7 +144,7 @@ fn the_status_and_signals_are_the_commands() {
     project
         .try_sh("cudald run sh -c 'exit 7'")
         .exits(7)
-        .is_silent();
+        .says("error[failed-step]: sh (exit status: 7) failed");
     project
         .try_sh("cudald run no-such-program")
         .exits(127)

@@ -49,8 +49,8 @@ fn what_a_probe_lacked_is_told_but_not_its_own_mistakes() {
         .says("a probe failed: the build uses the MPI");
 }
 
-/// The last two lines of a build that fails.
-fn last_word(project: &Project, build: &str) -> crate::support::Run {
+/// Returns the last two lines of a build that fails.
+fn ending(project: &Project, build: &str) -> crate::support::Run {
     project.sh(&format!(
         "if cudald run {build} 2>said; then exit 1; fi; tail -2 said >&2"
     ))
@@ -71,10 +71,10 @@ fn a_failed_build_ends_with_what_failed_and_what_to_try() {
     for (build, what, help) in [
         (
             "make broken.o",
-            "compile of broken.c: broken.c:2:14: error",
+            "compile of broken.c failed: broken.c:2:14: error",
             "does not know",
         ),
-        ("make link", "link of a.out: ", "development package"),
+        ("make link", "link of a.out failed: ", "development package"),
         (
             "make other",
             "[Makefile:2: other] Error 1",
@@ -94,7 +94,7 @@ fn a_failed_build_ends_with_what_failed_and_what_to_try() {
         ("make mac", "-framework", "for macOS"),
         ("make strict", "compile of unused.c", "CUDALD_FLAGS=-w"),
     ] {
-        last_word(&project, build).says(what).says(help);
+        ending(&project, build).says(what).says(help);
     }
     project.sh("CUDALD_FLAGS=-w cudald run make strict");
     project
@@ -105,34 +105,41 @@ fn a_failed_build_ends_with_what_failed_and_what_to_try() {
 }
 
 #[test]
-fn a_failed_configure_step_gets_a_last_word() {
+fn a_failed_configure_step_ends_with_its_error() {
     let project = Project::with_pip();
     project.write(
         "configure",
         "echo 'configure:9: error: no zlib' >config.log; exit 1",
     );
-    last_word(&project, "sh configure").says("the configure script: no zlib");
+    ending(&project, "sh configure").says("the configure script failed: no zlib");
     if crate::support::has(&["cmake"]) {
         project.write(
             "CMakeLists.txt",
             "project(a NONE)\nfind_package(Absent REQUIRED)\n",
         );
-        last_word(&project, "cmake -B build")
-            .says("configure step: CMake Error at CMakeLists.txt:2")
+        ending(&project, "cmake -B build")
+            .says("configure step failed: CMake Error at CMakeLists.txt:2")
             .says("development package");
     }
 }
 
 #[test]
-fn without_a_toolkit_the_last_word_is_the_install_command() {
+fn without_a_toolkit_the_help_is_the_install_command() {
     let project = Project::new(None);
     project.write("Makefile", "all: ; nvcc -c whole.cu\n");
     if project.try_sh("cudald -c whole.cu").status != 0 {
-        last_word(&project, "make").says("help: run `cudald toolkit install`");
+        ending(&project, "make").says("help: run `cudald toolkit install`");
         project
             .sh("sed -n '/summary/,$p' said")
-            .says_once("failed:")
+            .says_once("error[missing-toolkit]")
             .never_says("mended");
+        project
+            .write("cuda.c", "#include <absent.h>\n")
+            .write("use.c", "#include <cuda_runtime.h>\n");
+        ending(&project, "gcc -c use.c").says("error[missing-toolkit]");
+        for other in ["false", "gcc -c cuda.c"] {
+            ending(&project, other).says("help: ").never_says("toolkit");
+        }
     }
 }
 
@@ -144,4 +151,124 @@ fn a_source_counts_once_and_each_mend_has_one_line() {
         .write("b.cpp", format!("{old}int g() {{ return getpid(); }}\n"))
         .sh("cudald run sh -c 'g++ -c a.cpp; g++ -c ./a.cpp; g++ -c b.cpp'")
         .says("mended: cudaThreadSynchronize (2 times)\n  mended: headers that");
+}
+
+#[test]
+fn a_submodule_that_was_not_fetched_is_named() {
+    let project = Project::with_pip();
+    project
+        .write(
+            ".gitmodules",
+            "[submodule \"t\"]\r\n\tpath = third/lib\r\n\turl = ../t.git\r\n",
+        )
+        .write("a.c", "#include <tiles.h>\n")
+        .write(
+            "Makefile",
+            "a: ; gcc -Ithird/lib/include -c a.c\nb: third/lib/b.c\nc: ; gcc -c a.c\n",
+        )
+        .sh("mkdir -p third/lib .git");
+    for goal in ["make a", "make b"] {
+        ending(&project, goal)
+            .says("error[missing-submodule]")
+            .says("third/lib was not fetched; run `git submodule update --init --recursive`");
+    }
+    ending(&project, "make c")
+        .says("error[missing-file]")
+        .says("third/lib");
+    project.sh("rmdir .git");
+    ending(&project, "make a").says("git clone --recursive");
+}
+
+#[test]
+fn missing_python_headers_are_named() {
+    let project = Project::with_pip();
+    project.write("a.c", "#include <Python.h>\n");
+    ending(&project, "gcc -I/no/include/python3.4 -c a.c").says("python3.4-dev");
+    let help = ending(&project, "gcc -c a.c");
+    help.says("error[missing-python-headers]");
+    if let Some((_, option)) = help.stderr.split_once("CUDALD_FLAGS=") {
+        let option = option.split(' ').next().unwrap();
+        project.sh(&format!("CUDALD_FLAGS={option} cudald run gcc -E a.c >a.i"));
+    }
+}
+
+#[test]
+fn a_compiler_that_the_system_kills_is_named() {
+    let project = Project::with_pip();
+    let endless = "#define T(x) x x x x x x x x x x\n\
+                   int a[] = {T(T(T(T(T(T(T(T(T(1 +))))))))) 1};\n";
+    project.write("a.cpp", endless).sh("cp a.cpp a.cu");
+    for line in [
+        "ulimit -t 1; g++ -c a.cpp",
+        "ulimit -t 1; nvcc -c a.cu",
+        "ulimit -v 300000; g++ -c a.cpp",
+        "kill -KILL $$",
+    ] {
+        ending(&project, &format!("sh -c '{line}'"))
+            .says("error[compiler-killed]")
+            .says("MAX_JOBS");
+    }
+}
+
+#[test]
+fn a_name_that_the_toolkits_cccl_lacks_is_told_from_a_missing_include() {
+    let project = Project::with_pip();
+    let using = |name| {
+        format!(
+            "#include <cuda/std/cstdint>\nusing cuda::std::{name};\nint a = cuda::std::{name};\n"
+        )
+    };
+    project
+        .write("new.cu", using("of_next_year"))
+        .write("slip.cu", using("optional"));
+    project
+        .try_sh("cudald -c new.cu")
+        .exits(1)
+        .says("error[needs-newer-cuda]")
+        .says("a newer CCCL");
+    project
+        .try_sh("cudald -c slip.cu")
+        .exits(1)
+        .has_no_message();
+}
+
+#[test]
+fn a_source_that_a_library_leaves_out_is_named() {
+    let project = Project::with_pip();
+    project
+        .write("lib/one.cpp", "namespace own { int two(int); }\nint one() { return own::two(1); }\n")
+        .write("lib/two.cpp", "namespace own {\nint two(int n)\n{ return n; } }\n")
+        .write("app.cpp", "int one();\nint main() { return one(); }\n")
+        .write(
+            "Makefile",
+            "SOURCES = lib/one.cpp\napp:\n\tg++ -shared -fPIC $(SOURCES) -o libown.so\n\tg++ app.cpp -L. -lown -o app\n",
+        );
+    ending(&project, "make")
+        .says("error[source-left-out]")
+        .says("add lib/two.cpp to");
+    project.sh("cudald run make SOURCES='lib/one.cpp lib/two.cpp'");
+}
+
+#[test]
+fn a_build_tool_that_clears_the_environment_is_named() {
+    if !crate::support::has(&["scons"]) {
+        return;
+    }
+    let project = Project::with_pip();
+    let with = |environment: &str, command: &str| {
+        let text =
+            format!("import os\nEnvironment({environment}).Command('out', [], '{command}')\n");
+        project.write("SConstruct", text)
+    };
+    let compile = "nvcc -E whole.cu -o out";
+    ending(with("", compile), "scons")
+        .says("error[cleared-environment]")
+        .says("ENV=os.environ");
+    with("ENV=os.environ", compile).sh("cudald run scons; rm out");
+    ending(
+        with("", "gcc -c broken.c").write("broken.c", "int = ;\n"),
+        "scons",
+    )
+    .says("the compile of broken.c failed");
+    project.sh("cudald run env -i /usr/bin/env").prints("");
 }
