@@ -26,6 +26,9 @@ pub const LOG: &str = "_CUDALD_LOG";
 /// Names the file in which a build collects its mended places, for `cudald run --report`.
 pub const PLACES: &str = "_CUDALD_PLACES";
 
+/// Names the file in which a build collects its compiles, for `cudald run --compile-commands`.
+pub const COMPILE_COMMANDS: &str = "_CUDALD_COMPILE_COMMANDS";
+
 /// Carries the log's path through a build tool that clears the environment. Only the interposer sets
 /// and reads this variable, and it hides it from the programs themselves.
 pub const HIDDEN_LOG: &str = "_CUDALD_HIDDEN_LOG";

@@ -3,8 +3,8 @@
 mod check;
 mod doctor;
 mod explain;
-mod report;
 pub mod run;
+mod run_outputs;
 
 use std::ffi::OsString;
 
@@ -74,6 +74,9 @@ enum Own {
         /// Write every place that needed a mend to this file, as JSON, with what to write there
         #[arg(long, value_name = "FILE")]
         report: Option<std::path::PathBuf>,
+        /// Write or update compile_commands.json in the current folder, for clangd and other editors
+        #[arg(long)]
+        compile_commands: bool,
         /// The build command, such as `make -j8`
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
@@ -133,9 +136,14 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
         Own::Doctor => doctor::run(&Settings::load(&[])?),
         Own::Explain { name } => explain::run(name.as_deref()),
         Own::Run {
-            report: Some(file), ..
-        } if !report::is_collected() => report::run(&file),
-        Own::Run { command, .. } => {
+            report,
+            compile_commands,
+            command,
+        } => {
+            let outputs = run_outputs::wanted(report.as_deref(), compile_commands)?;
+            if !outputs.is_empty() {
+                return run_outputs::run(&outputs);
+            }
             let mut settings = Settings::load(&[])?;
             settings.python = settings
                 .python

@@ -67,6 +67,9 @@ pub fn run(persona: Persona, launcher: Vec<OsString>, words: Vec<OsString>) -> R
     if !matches!(route, Route::Unchanged(_) | Route::HostCompile) {
         refuse_to_overwrite_an_input(&line)?;
     }
+    if !matches!(route, Route::Unchanged(_)) {
+        compile::for_editor::record_line(context);
+    }
     let result = match route {
         Route::Unchanged(Reader::Host) => become_host_compiler(context),
         Route::Unchanged(Reader::Nvcc) => become_nvcc(context),

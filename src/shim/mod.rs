@@ -3,6 +3,7 @@
 
 pub mod assumed_gpu;
 pub mod cmake;
+pub mod compile_commands;
 pub mod failures;
 mod interposer;
 mod layout;

@@ -42,6 +42,8 @@ pub enum Goal {
     Preprocess(Pass),
     /// The compile again, with messages in English and in the plain format, and with no result.
     PlainMessages,
+    /// The compile as an editor can read it, without the mends that no option expresses.
+    ForEditor,
 }
 
 pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Result<Planned> {
@@ -52,6 +54,12 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
     };
     let (mut unit, mut launcher) = (unit.clone(), context.toolchain.launcher());
     unit.source.language = fix.choices.language.unwrap_or(unit.source.language);
+    if goal == Goal::ForEditor {
+        (unit.first_name, unit.dependencies, launcher) = (None, Dependencies::default(), &[]);
+        (fix.edits, fix.ptx_target) = (Vec::new(), None);
+        // The entry must suit gcc and clangd alike.
+        fix.for_gcc.retain(|it| fix.for_clang.contains(it));
+    }
     let mut added = [&recipe.added[..], &fix.options].concat();
     let stored = fix.options.iter().cloned().chain(first_options(&fix));
     added.extend(prefix_maps::for_stored_folders(context.line, stored));

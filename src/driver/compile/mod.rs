@@ -2,6 +2,7 @@
 
 mod evidence;
 mod for_cache;
+pub mod for_editor;
 mod job;
 mod overlap;
 mod recipe;

@@ -90,6 +90,7 @@ impl<'a> Compile<'a> {
                 .chain(&notes),
         );
         for (unit, one) in self.units.iter().zip(&attempt) {
+            super::for_editor::record(self.context, unit, &one.recipe);
             let mends = &one.recipe.mends;
             reporter.mended(mends.listed(), &mends.places(&unit.source.path));
         }

@@ -5,6 +5,7 @@ mod autotools;
 mod cmake;
 mod compilers;
 mod configure;
+mod editors;
 mod generated;
 mod harmless;
 mod make;
