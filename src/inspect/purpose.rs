@@ -75,12 +75,14 @@ fn pipes(process: i32) -> Vec<(PathBuf, bool)> {
 }
 
 /// Only `$(shell ...)` gives make the reading end of a pipe that its child writes to. make holds both
-/// ends of the jobserver's pipe.
+/// ends of the jobserver's pipe, and for a moment both ends of the pipe for a new child's output.
 fn reads_output_of(make: &Process, child: i32) -> bool {
     let of_make = pipes(make.id);
     let mut written = pipes(child).into_iter().filter(|(_, writes)| *writes);
+    let output = fs::read_link(format!("/proc/{child}/fd/1")).unwrap_or_default();
     written.any(|(pipe, _)| {
-        of_make.contains(&(pipe.clone(), false)) && !of_make.contains(&(pipe, true))
+        of_make.contains(&(pipe.clone(), false))
+            && (pipe == output || !of_make.contains(&(pipe, true)))
     })
 }
 

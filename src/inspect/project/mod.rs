@@ -103,11 +103,6 @@ impl Project {
     }
 }
 
-/// Whether the project around `folder` has CUDA.
-pub fn has_cuda(folder: &Path) -> bool {
-    root(folder).is_some_and(|root| of_tree(&root).has_cuda)
-}
-
 /// What lies under `top`, apart from hidden folders and CMake's own, which hold its feature tests.
 pub fn files(top: &Path) -> impl Iterator<Item = PathBuf> {
     let entries = WalkDir::new(top).into_iter().filter_entry(|entry| {
