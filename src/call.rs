@@ -45,7 +45,7 @@ pub enum Call {
     /// A compiler's name and arguments, which the interposer has caught. It may not exist.
     Intercepted(Vec<OsString>),
     /// The host compiler of a source that is being mended.
-    Editing {
+    WrappedCompiler {
         compiler: OsString,
         args: Vec<OsString>,
     },
@@ -82,7 +82,7 @@ impl Call {
         }
         if let Some(compiler) = std::env::var_os(crate::variables::EDITED_COMPILER) {
             let args = words;
-            return Call::Editing { compiler, args };
+            return Call::WrappedCompiler { compiler, args };
         }
         let compiler = |persona, args| Call::Compiler {
             persona,

@@ -35,7 +35,7 @@ pub fn arguments(bytes: &[u8]) {
         let args = host_compile::link_args(&line, &[]);
         black_box((
             LinkLine::read(&args),
-            plan::order::with_libraries_moved(&args),
+            plan::library_order::with_libraries_moved(&args),
             line.host_words(),
         ));
         black_box((
@@ -110,6 +110,7 @@ pub fn nvcc_steps(bytes: &[u8]) {
         bytes,
         &compile,
         Path::new("/keep"),
+        None,
     ));
     black_box(plan::overlap::variables(bytes).count());
 }

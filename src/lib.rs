@@ -10,7 +10,6 @@ mod cli;
 mod config;
 mod diagnostic;
 mod driver;
-mod editing;
 mod error;
 mod exec;
 #[cfg(any(test, fuzzing))]
@@ -30,6 +29,7 @@ mod store;
 #[cfg(test)]
 mod testing;
 mod text;
+mod tool_wrapper;
 mod toolchain;
 mod toolkit;
 mod variables;
@@ -67,8 +67,8 @@ fn answer(call: Call) -> error::Result<()> {
             launcher,
             args,
         } => driver::run(persona, launcher, args),
-        Call::Editing { compiler, args } => editing::run(&compiler, args),
-        Call::Cicc(args) => editing::cicc(args),
+        Call::WrappedCompiler { compiler, args } => tool_wrapper::host_compiler(&compiler, args),
+        Call::Cicc(args) => tool_wrapper::cicc(args),
         Call::Step(words) => driver::steps::from_script(&words),
         Call::Own(words) => cli::run(words),
         Call::Start(words) => cli::run::start(words),

@@ -16,6 +16,10 @@ pub const EDITED_CICC: &str = "CUDALD_EDIT_FOR_CICC";
 /// Holds the number of the architecture that cudald writes into cicc's PTX, such as 60.
 pub const PTX_TARGET: &str = "CUDALD_EDIT_TARGET";
 
+/// Names the sccache that cudald starts the real host compiler or cicc with, when it wraps them.
+/// sccache cannot stand in front of a wrapper, which it would send to its servers without the tool.
+pub const EDITED_TOOLS_CACHE: &str = "CUDALD_EDIT_CACHE";
+
 /// Names the view of a build under `cudald run` or `cudald env`. The shims cannot rely on
 /// `CUDA_HOME`, because a Makefile may change it.
 pub const VIEW: &str = "_CUDALD_VIEW";

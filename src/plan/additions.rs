@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 
 use super::Policy;
 use super::edit::link_input;
-use super::order::{Grouping, with_states};
+use super::library_order::{Grouping, with_states};
 use crate::args::linker::LinkLine;
 use crate::args::nvcc::Effect;
 use crate::args::{Arg, Dialect, Invocation, Language};

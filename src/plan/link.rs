@@ -8,7 +8,7 @@ use super::device_link::{DeviceLink, Registration};
 use super::edit::{Edits, by_folder_and_name, link_input};
 use super::host_compile::{self, Host};
 use super::job::{Job, Special, Step};
-use super::{Policy, additions, nvcc, order, rpath, wheel};
+use super::{Policy, additions, library_order, nvcc, rpath, wheel};
 use crate::args::linker::LinkLine;
 use crate::args::{Arg, Invocation, Role};
 use crate::config::Cudart;
@@ -75,7 +75,7 @@ pub struct Facts {
     pub lacks_openmp_flag: Option<PathBuf>,
     pub tentative: Vec<Tentative>,
     pub nameless: Vec<Nameless>,
-    pub late: order::Late,
+    pub late: library_order::Late,
     pub additions: Vec<Addition>,
     /// `None` for a link that gets no run paths.
     pub rpath: Option<RpathFacts>,
@@ -141,7 +141,7 @@ impl Planner<'_> {
         let respelled = self.respell(facts, &mut edits);
         if changes.repeats_late_libraries
             && let Some(repetition) =
-                order::repetition(self.args, self.link, &facts.late, &respelled)
+                library_order::repetition(self.args, self.link, &facts.late, &respelled)
         {
             edits.appended.extend(repetition.words);
             edits.reasons.push(repetition.note.clone());

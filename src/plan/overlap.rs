@@ -16,7 +16,8 @@ use bstr::ByteSlice;
 use crate::args::Invocation;
 use crate::args::nvcc::Effect;
 use crate::exec::Command;
-use crate::text::{joined, os};
+use crate::text::{joined, os, shell_quoted};
+use crate::variables;
 
 const MAKES_MODULE_ID: &str = "--gen_module_id_file";
 
@@ -54,7 +55,55 @@ pub struct Overlap {
     pub dependencies: Option<(usize, Command)>,
 }
 
-/// Whether the line asks for something that only nvcc run whole gives, or that shows its steps.
+/// An sccache that caches and distributes the steps one by one. sccache usually takes nvcc apart by
+/// itself, but it cannot where cudald wraps one of nvcc's tools.
+#[derive(Clone, Debug)]
+pub struct StepCache {
+    pub sccache: OsString,
+    pub is_cicc_wrapped: bool,
+    pub is_host_compiler_wrapped: bool,
+}
+
+impl StepCache {
+    /// Makes NVIDIA's tools run inside `folder`, so that the name of that temporary folder is no part
+    /// of their cache keys.
+    fn script(&self, step: &Listed, folder: &Path) -> Vec<u8> {
+        let is_wrapped = match step.kind {
+            Kind::Cudafe | Kind::Ptxas => false,
+            // Line information names each file by its path from the current folder.
+            Kind::Cicc
+                if [" -g ", " -generate-line-info "]
+                    .iter()
+                    .any(|it| step.text.contains_str(it)) =>
+            {
+                return step.text.into();
+            }
+            Kind::Cicc => self.is_cicc_wrapped,
+            Kind::HostCompile => self.is_host_compiler_wrapped,
+            Kind::Preprocess | Kind::Dependencies | Kind::Fatbinary => return step.text.into(),
+        };
+        let sccache = shell_quoted(&self.sccache);
+        let start = match is_wrapped {
+            true => joined(format!("{}=", variables::EDITED_TOOLS_CACHE), sccache),
+            false => sccache,
+        };
+        let text = [start.as_bytes(), b" ", step.text].concat();
+        if step.kind == Kind::HostCompile {
+            // In its direct mode, sccache would hash the line markers, which name the folder.
+            return [&b"SCCACHE_DIRECT=false "[..], &text].concat();
+        }
+        let text = text.replace(joined(folder, "/").as_bytes(), "");
+        [
+            b"cd ",
+            shell_quoted(folder.as_os_str()).as_bytes(),
+            b" && ",
+            &text,
+        ]
+        .concat()
+    }
+}
+
+/// Whether the line asks for something that only one whole run of nvcc gives, or prints its steps.
 pub fn is_ruled_out(line: &Invocation) -> bool {
     const OPTIONS: &[&str] = &[
         "-keep",
@@ -68,10 +117,7 @@ pub fn is_ruled_out(line: &Invocation) -> bool {
         "-split-compile",
         "--split-compile",
     ];
-    line.has_prefix(OPTIONS)
-        || line.has(&["-v"])
-        || line.has_nvcc(Effect::Verbose)
-        || line.has_nvcc(Effect::Threads)
+    line.has_prefix(OPTIONS) || line.has(&["-v"]) || line.has_nvcc(Effect::Verbose)
 }
 
 /// The command by which nvcc lists the steps of `compile`, with their files in `folder`. `None` if
@@ -151,7 +197,12 @@ pub fn variables(answer: &[u8]) -> impl Iterator<Item = (&'static str, &OsStr)> 
 
 impl Overlap {
     /// `answer` is what nvcc printed for the question. `None` unless all of it is recognised.
-    pub fn read(answer: &[u8], compile: &Command, folder: &Path) -> Option<Self> {
+    pub fn read(
+        answer: &[u8],
+        compile: &Command,
+        folder: &Path,
+        cache: Option<&StepCache>,
+    ) -> Option<Self> {
         let mut shell = Command::new("/bin/sh");
         shell.arg("-c").environment = compile.environment.clone();
         let (mut messages, mut listed) = (Vec::new(), Vec::new());
@@ -170,6 +221,10 @@ impl Overlap {
             }
         }
         let in_shell = |text: &[u8]| shell.clone().arg(os(text)).clone();
+        let command = |step: &Listed| match cache {
+            Some(cache) => in_shell(&cache.script(step, folder)),
+            None => in_shell(step.text),
+        };
         let (chains, tail) = listed.split_at_checked(listed.len().checked_sub(2)?)?;
         if [tail[0].kind, tail[1].kind] != [Kind::Fatbinary, Kind::HostCompile] {
             return None;
@@ -186,7 +241,7 @@ impl Overlap {
             messages,
             chains: Vec::new(),
             module_id: os(module_id).into(),
-            tail: tail.iter().map(|step| in_shell(step.text)).collect(),
+            tail: tail.iter().map(command).collect(),
             dependencies: None,
         };
         let mut earlier: Vec<&Listed> = Vec::new();
@@ -195,13 +250,16 @@ impl Overlap {
                 overlap.dependencies = Some((earlier.len(), only_dependencies(compile)?));
                 continue;
             }
-            let on_its_own = match step.kind {
-                Kind::Cicc => Some(with_own_module_id(step.text, module_id, earlier.len())?),
-                _ => None,
-            };
+            let (mut needs, mut on_its_own) = (needs(step, &earlier, module_id)?, None);
+            // A module id may differ from run to run, so a cached cicc takes the cached one.
+            if step.kind == Kind::Cicc && cache.is_some() {
+                needs.push(earlier.iter().position(|it| it.kind == Kind::Cudafe)?);
+            } else if step.kind == Kind::Cicc {
+                on_its_own = Some(with_own_module_id(step.text, module_id, earlier.len())?);
+            }
             overlap.chains.push(Task {
-                command: in_shell(step.text),
-                needs: needs(step, &earlier, module_id)?,
+                command: command(step),
+                needs,
                 on_its_own: on_its_own.map(|(text, file)| (in_shell(&text), file)),
             });
             earlier.push(step);
@@ -268,7 +326,12 @@ mod tests {
 "#;
 
     fn read(answer: &str) -> Option<Overlap> {
-        Overlap::read(answer.as_bytes(), &Command::new("nvcc"), Path::new("/keep"))
+        Overlap::read(
+            answer.as_bytes(),
+            &Command::new("nvcc"),
+            Path::new("/keep"),
+            None,
+        )
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edit::{Edits, by_folder_and_name, for_linker};
-use super::order::{Grouping, with_states};
+use super::library_order::{Grouping, with_states};
 use crate::args::Arg;
 use crate::args::linker::{LinkLine, Place, State, takes_value};
 use crate::error::{Error, Result};

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 
 use super::dependencies::Dependencies;
 use super::nvcc_options::{Purpose, Translation};
-use super::{architectures, host_compile, order};
+use super::{architectures, host_compile, library_order};
 use crate::args::{self, Dialect, Invocation};
 use crate::config::Switch;
 use crate::gpu_arch::Arch;
@@ -93,7 +93,8 @@ fn retired_architectures_become_the_oldest_with_its_ptx() {
 
 #[test]
 fn moved_libraries_take_their_state_along() {
-    let moved = |words| order::with_libraries_moved(&line(words).args).map(|words| text(&words));
+    let moved =
+        |words| library_order::with_libraries_moved(&line(words).args).map(|words| text(&words));
     assert_eq!(moved("-la m.o -lb -o x").unwrap(), "m.o -la -lb -o x");
     assert_eq!(
         moved("-Wl,-Bstatic,-la,-Bdynamic -lb m.o").unwrap(),

@@ -58,6 +58,7 @@ pub fn preprocess(context: Context, mut unit: Unit) -> Result<()> {
             reader: Reader::Nvcc,
             passes: 0,
             has_chains: false,
+            step_cache: None,
         });
     }
     let outcomes = schedule::run(

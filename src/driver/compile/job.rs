@@ -19,6 +19,7 @@ use crate::plan::compile::Unit;
 use crate::plan::dependencies::Dependencies;
 use crate::plan::job::{Job, Step};
 use crate::plan::nvcc::{Nvcc, Planner};
+use crate::plan::overlap::StepCache;
 use crate::plan::route::{Reader, reader_of_source};
 use crate::plan::targets::NO_DEPRECATION_WARNING;
 use crate::plan::{host_compile, overlap, prefix_maps};
@@ -103,9 +104,8 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
         added.extend(words(["-E", "-dD"]));
         dropped.push(Role::Nvcc(Effect::LinkTimeOptimization));
     }
-    // sccache runs nvcc's steps by itself, and finds cicc only through nvcc's profile.
-    let is_sccache = |word: &OsString| Path::new(word).ends_with("sccache");
-    if fix.ptx_target.is_some() && launcher.iter().any(is_sccache) {
+    let step_cache = step_cache(launcher, &fix);
+    if step_cache.is_some() {
         launcher = &[];
     }
     added.extend(
@@ -126,6 +126,13 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
         Reader::Host => (for_host(context, &unit, &line, &fix, goal, launcher)?, 0),
         Reader::Nvcc => for_nvcc(context, &unit, &line, &fix, goal, launcher)?,
     };
+    if let Some(cache) = step_cache
+        .as_ref()
+        .filter(|_| unit.source.language != Language::Cuda)
+    {
+        job.command
+            .env(variables::EDITED_TOOLS_CACHE, &cache.sccache);
+    }
     job.before.splice(..0, fix.writes());
     for (name, value) in &recipe.environment {
         job.command.env(name, value);
@@ -147,6 +154,21 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
         reader,
         passes,
         has_chains,
+        step_cache,
+    })
+}
+
+fn step_cache(launcher: &[OsString], fix: &Fix) -> Option<StepCache> {
+    let sccache = launcher
+        .iter()
+        .find(|it| Path::new(it).ends_with("sccache"))?;
+    let (is_cicc_wrapped, is_host_compiler_wrapped) =
+        (fix.ptx_target.is_some(), !fix.edits.is_empty());
+    (is_cicc_wrapped || is_host_compiler_wrapped).then(|| StepCache {
+        // Some steps run in another folder.
+        sccache: which::which(sccache).map_or(sccache.clone(), Into::into),
+        is_cicc_wrapped,
+        is_host_compiler_wrapped,
     })
 }
 

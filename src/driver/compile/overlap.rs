@@ -10,7 +10,7 @@ use crate::driver::runner::Runner;
 use crate::error::{IoContext, Result};
 use crate::exec::{Command, Outcome, Scratch};
 use crate::plan::job::Job;
-use crate::plan::overlap::{self, Overlap, Task};
+use crate::plan::overlap::{self, Overlap, StepCache, Task};
 
 /// How many processes one compile may have, and how it hands back those that it has done with.
 pub struct Cores<'a> {
@@ -19,9 +19,15 @@ pub struct Cores<'a> {
 }
 
 /// `job` is nvcc run whole, which is what happens if the steps of `compile` are not recognised.
-pub fn run(runner: &Runner, job: &Job, compile: &Command, cores: Cores) -> Result<Outcome> {
+pub fn run(
+    runner: &Runner,
+    job: &Job,
+    compile: &Command,
+    cache: Option<&StepCache>,
+    cores: Cores,
+) -> Result<Outcome> {
     let outcome = runner.run_by(job, |whole| {
-        let steps = list_steps(compile, &runner.scratch)?;
+        let steps = list_steps(compile, cache, &runner.scratch)?;
         let outcome = steps
             .map(|steps| run_steps(runner, &steps, &cores))
             .transpose()?;
@@ -38,7 +44,7 @@ pub fn run(runner: &Runner, job: &Job, compile: &Command, cores: Cores) -> Resul
     })?;
     // Listing the steps builds nothing, and its folder is not the script's.
     if runner.is_dry_run()
-        && let Some(steps) = list_steps(compile, &Scratch::default())?
+        && let Some(steps) = list_steps(compile, cache, &Scratch::default())?
     {
         let chains = steps.chains.iter().map(Task::at_once);
         let dependencies = steps.dependencies.iter().map(|(_, nvcc)| nvcc);
@@ -48,7 +54,10 @@ pub fn run(runner: &Runner, job: &Job, compile: &Command, cores: Cores) -> Resul
             .map(script)
             .collect();
         runner.foretell(
-            "a core is idle; then these steps of nvcc's run in its place, side by side",
+            match cache {
+                Some(_) => "nvcc lists the same steps; then they run in its place, through sccache",
+                None => "a core is idle; then these steps of nvcc's run in its place, side by side",
+            },
             &text.join("\n"),
         )?;
     }
@@ -67,7 +76,11 @@ pub fn folder(scratch: &Scratch, compile: &Command) -> PathBuf {
     scratch.path("steps", &compile.words, "")
 }
 
-fn list_steps(compile: &Command, scratch: &Scratch) -> Result<Option<Overlap>> {
+fn list_steps(
+    compile: &Command,
+    cache: Option<&StepCache>,
+    scratch: &Scratch,
+) -> Result<Option<Overlap>> {
     scratch.create()?;
     let folder = folder(scratch, compile);
     let Some(mut question) = overlap::question(compile, &folder) else {
@@ -78,7 +91,7 @@ fn list_steps(compile: &Command, scratch: &Scratch) -> Result<Option<Overlap>> {
     if !answer.is_success() || !answer.stdout.is_empty() {
         return Ok(None);
     }
-    Ok(Overlap::read(&answer.stderr, compile, &folder))
+    Ok(Overlap::read(&answer.stderr, compile, &folder, cache))
 }
 
 fn run_steps(runner: &Runner, steps: &Overlap, cores: &Cores) -> Result<Outcome> {

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::exec::Outcome;
 use crate::exec::jobs::Slots;
 use crate::plan::job::{Job, Step};
-use crate::plan::overlap::is_ruled_out;
+use crate::plan::overlap::{StepCache, is_ruled_out};
 use crate::plan::route::Reader;
 
 pub struct Planned {
@@ -22,6 +22,7 @@ pub struct Planned {
     pub passes: usize,
     /// It makes an object of a CUDA source, whose host and device steps could overlap.
     pub has_chains: bool,
+    pub step_cache: Option<StepCache>,
 }
 
 /// Returns the outcomes in the order of the jobs. Their messages are not printed yet.
@@ -34,8 +35,9 @@ pub fn run(
 ) -> Result<Vec<Outcome>> {
     // With a cache in front, the command must be the same however busy the machine is.
     let may_spread = launcher.is_empty() && !line.has_nvcc(Effect::Threads);
-    let may_overlap = may_spread && settings.overlap.0 && !is_ruled_out(line);
-    let overlaps = |one: &Planned| may_overlap && one.has_chains;
+    let may_overlap = settings.overlap.0 && !is_ruled_out(line);
+    let overlaps =
+        |one: &Planned| may_overlap && one.has_chains && (may_spread || one.step_cache.is_some());
     let more_cores = |one: &&Planned| match one.passes {
         passes if overlaps(one) => passes,
         passes if may_spread => passes.saturating_sub(1),
@@ -60,16 +62,17 @@ pub fn run(
     let run_one = |&index: &usize| {
         let one = planned[index];
         let (mut job, threads) = (one.job.clone(), count.min(one.passes));
-        if threads > 1 {
+        if threads > 1 && may_spread {
             job.command
                 .arg(format!("--threads={threads}"))
                 .because("--threads gives idle cores to the architectures");
         }
-        match overlaps(one) && count > 1 {
+        match overlaps(one) && (count > 1 || one.step_cache.is_some()) {
             true => overlap::run(
                 runner,
                 &job,
                 &one.job.command,
+                one.step_cache.as_ref(),
                 Cores {
                     count,
                     release: &release,

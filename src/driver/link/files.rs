@@ -22,7 +22,7 @@ use crate::loader::{Graph, Loader, Node, System};
 use crate::paths::{list_from_variable, same_file};
 use crate::plan::Policy;
 use crate::plan::host_compile::{Host, link_args};
-use crate::plan::order;
+use crate::plan::library_order;
 use crate::plan::retired_libraries::{Origin, Retired};
 use crate::python::nvidia;
 use crate::text::joined;
@@ -80,7 +80,7 @@ fn command_line(
     let mut args = link_args(whole, objects);
     if policy.settings.order == Order::Always
         && !policy.is_probe
-        && let Some(words) = order::with_libraries_moved(&args)
+        && let Some(words) = library_order::with_libraries_moved(&args)
     {
         args = link_args(&Invocation::parse(words, Dialect::Gcc)?, &[]);
         host.command

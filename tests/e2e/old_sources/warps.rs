@@ -137,6 +137,15 @@ fn a_line_with_run_gets_it_and_runs_the_program() {
 }
 
 #[test]
+fn ptx_for_an_old_target_holds_only_instructions_of_that_target() {
+    let dot = "__global__ void dot(uchar4 *a, unsigned *out) {
+        uchar4 p = a[0], q = a[1];
+        *out += p.x * q.x + p.y * q.y + p.z * q.z + p.w * q.w;
+    }";
+    has_target(&Project::with_pip(), dot, "cudald -arch=compute_35", "61");
+}
+
+#[test]
 fn it_holds_however_nvcc_is_run() {
     let p = Project::with_pip();
     for setting in ["CUDALD_OVERLAP=0", "CUDALD_JOBS=1"] {
@@ -182,11 +191,17 @@ fn it_holds_with_sccache() {
              rm -f a.o; {commands}"
         ))
     };
-    cached(&format!(
+    let hits = cached(&format!(
         "export CUDALD_LAUNCHER=sccache
-         CUDALD_WARPS=independent cudald -arch=sm_30 {COMPILE}; cudald -arch=sm_30 {COMPILE}"
+         CUDALD_WARPS=independent cudald -arch=sm_30 {COMPILE}; cudald -arch=sm_30 {COMPILE}
+         mv a.o first.o; sccache --zero-stats; cudald -arch=sm_30 {COMPILE}; cmp a.o first.o
+         sccache --show-stats | grep -P '^Cache (hits|misses) +[0-9]' | xargs"
     ));
+    hits.says("Cache hits 4 Cache misses 0");
     assert_eq!(targets(&p), "60");
+    cached(&format!(
+        "CUDALD_LAUNCHER=sccache cudald -lineinfo -arch=sm_30 {COMPILE}; grep -aq \"file.*$PWD/a.cu\" a.o"
+    ));
     cached("eval \"$(cudald env)\"; if sccache nvcc -arch=sm_30 -c plain.cu -o plain.o; then false; fi")
         .says("error[unsynced-warp-call]");
     cached(&format!("cudald run sccache nvcc -arch=sm_30 {COMPILE}"));

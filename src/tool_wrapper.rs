@@ -1,5 +1,6 @@
-//! cudald in the place of one of nvcc's tools, for the mends that edit what the tools pass to each
-//! other. It runs the real tool, and changes its input or its output.
+//! cudald as a wrapper around the host compiler or around cicc, nvcc's compiler of device code. Some
+//! mends must edit the files that nvcc's tools pass to each other. The wrapper runs the real tool,
+//! and changes its input or its output.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -8,19 +9,25 @@ use std::{env, fs};
 use crate::args::{Arg, Dependency, Dialect, Invocation, Language, Mode, Role, Source};
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Command, Scratch};
+use crate::inspect::messages::{Fault, Messages};
 use crate::mend::rules::warps::lockstep;
 use crate::mend::{Edits, Text};
 use crate::text::file_name;
 use crate::variables;
 
-pub fn run(compiler: &OsStr, args: Vec<OsString>) -> Result<()> {
+fn cached(mut tool: Command) -> Command {
+    tool.launch_with(env::var_os(variables::EDITED_TOOLS_CACHE).as_slice());
+    tool
+}
+
+pub fn host_compiler(compiler: &OsStr, args: Vec<OsString>) -> Result<()> {
     let mut real = Command::new(compiler);
     real.environment.push((variables::EDITED_COMPILER, None));
     if let Ok(line) = Invocation::parse(args.clone(), Dialect::Gcc)
         && let [source] = &line.sources()[..]
         && let Some(edits) = Edits::of(&line)
     {
-        // nvcc's last step compiles what it has made of the edited text.
+        // nvcc's last step compiles the host code that it has generated from the edited text.
         if file_name(&source.path).ends_with(b".cudafe1.cpp") {
             edit_file(&source.path, |text| {
                 edits.apply_to_generated(&Text::new(text))
@@ -28,6 +35,7 @@ pub fn run(compiler: &OsStr, args: Vec<OsString>) -> Result<()> {
             edit_file(&source.path.with_extension("stub.c"), |text| {
                 edits.apply_to_stub(&Text::new(text))
             })?;
+            real = cached(real);
         } else if let (Mode::Preprocess, Some(output)) = (line.mode, line.value(Role::Output)) {
             real.args(&args).run()?.check()?;
             return edit_file(output.as_ref(), |text| edits.apply(&Text::new(text)));
@@ -49,17 +57,33 @@ pub fn cicc(args: Vec<OsString>) -> Result<()> {
         .ok_or_else(|| {
             Error::Message("this cicc is a link to cudald, for compiles that cudald starts".into())
         })?;
-    Command::new(real).args(&args).run()?.check()?;
-    match args
+    cached(Command::new(real)).args(&args).run()?.check()?;
+    let mut after_option = args.iter().skip_while(|word| *word != "-o").skip(1);
+    let Some(ptx) = after_option.next().map(Path::new).filter(|it| it.is_file()) else {
+        return Ok(());
+    };
+    let text = fs::read(ptx).cannot("read", ptx)?;
+    fs::write(ptx, lockstep::ptx::retargeted(&text, number)).cannot("write", ptx)?;
+    // cicc may have chosen an instruction that the older target lacks. On a line for PTX alone,
+    // nothing would notice before the program starts. With a virtual architecture, ptxas only parses.
+    let Some(arch) = args.iter().skip_while(|word| *word != "-arch").nth(1) else {
+        return Ok(());
+    };
+    let parsed = Command::new("ptxas")
+        .args(["--compile-only", "-arch"])
+        .arg(arch)
+        .arg(ptx)
+        .capture()?;
+    // Other errors are not the target's doing. ptxas refuses all PTX for OptiX, for example.
+    let errors = Messages::parse(parsed.stderr.reader()).errors;
+    if errors
         .iter()
-        .rposition(|word| word == "-o")
-        .and_then(|at| args.get(at + 1))
+        .any(|it| matches!(it.fault, Fault::NeedsArchitecture { .. }))
     {
-        Some(ptx) => edit_file(ptx.as_ref(), |text| {
-            lockstep::ptx::retargeted(&text, number)
-        }),
-        None => Ok(()),
+        parsed.replay_messages();
+        parsed.check()?;
     }
+    Ok(())
 }
 
 fn edit_file(path: &Path, edit: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Result<()> {
@@ -69,6 +93,7 @@ fn edit_file(path: &Path, edit: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Result<()> {
     fs::write(path, edit(fs::read(path).cannot("read", path)?)).cannot("write", path)
 }
 
+/// Preprocesses a C or C++ source, edits the result, and compiles that.
 fn compile_in_two_steps(
     real: &Command,
     line: &Invocation,
@@ -77,7 +102,10 @@ fn compile_in_two_steps(
 ) -> Result<()> {
     let scratch = Scratch::default();
     scratch.create()?;
-    let preprocessed = scratch.path(&source.path, (), "i");
+    // g++ compiles a .c file as C++.
+    let is_cxx = source.language == Language::Cxx
+        || (source.named_language.is_none() && real.words[0].to_string_lossy().contains("++"));
+    let preprocessed = scratch.path(&source.path, (), if is_cxx { "ii" } else { "i" });
     let words = |is_left_out: fn(&Arg) -> bool| {
         let args = line.args.iter().filter(move |arg| !is_left_out(arg));
         args.flat_map(|arg| &arg.words)
@@ -103,21 +131,13 @@ fn compile_in_two_steps(
     preprocess.run()?.check()?;
     edit_file(&preprocessed, |text| edits.apply(&Text::new(text)))?;
 
-    let mut compile = real.clone();
+    let mut compile = cached(real.clone());
     compile.args(words(|arg| {
         arg.role == Role::Output || is_for_the_preprocessor(arg)
     }));
-    // g++ compiles a .c file as C++, and the preprocessor has been told which it is.
-    let is_cxx = source.language == Language::Cxx
-        || (source.named_language.is_none() && real.words[0].to_string_lossy().contains("++"));
-    let language = if is_cxx {
-        "c++-cpp-output"
-    } else {
-        "cpp-output"
-    };
-    // The comments that would silence this warning are gone.
+    // The preprocessor has removed the comments that would silence this warning.
     compile.arg("-Wno-implicit-fallthrough");
-    compile.args(["-x", language]).arg(&preprocessed);
+    compile.arg(&preprocessed);
     match line.mode {
         Mode::Compile => compile.arg("-o").arg(&object),
         Mode::Assembly => compile
@@ -128,7 +148,7 @@ fn compile_in_two_steps(
     compile.run()?.check()
 }
 
-/// clang warns of each that a compile of preprocessed text is given.
+/// Finds the options to leave out when preprocessed text is compiled, since clang warns of them.
 fn is_for_the_preprocessor(arg: &Arg) -> bool {
     use Role::*;
     matches!(
