@@ -88,6 +88,9 @@ pub fn c_source(bytes: &[u8]) {
     for (word, at) in text.words().zip(text.all()) {
         black_box((text.needs(word), text.place(at)));
     }
+    black_box(crate::inspect::lanes::Lanes::of(&String::from_utf8_lossy(
+        bytes,
+    )));
     black_box(crate::mend::rules::warps::lockstep::ptx::retargeted(
         bytes, 60,
     ));

@@ -10,6 +10,7 @@ mod elf;
 pub mod fatbin;
 mod linked;
 mod object;
+pub mod ptx;
 pub mod script;
 pub mod write;
 

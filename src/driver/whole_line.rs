@@ -71,7 +71,7 @@ fn leave_to_nvcc(context: Context) -> Result<()> {
     let job = context.planner(&nvcc).whole_line()?;
     context.reporter.notes(&job.notes);
     if context.policy.settings.mend.0 {
-        let lost = || Vec::from_iter(lockstep::on_whole_line(context.setup()));
+        let lost = || Vec::from_iter(lockstep::findings::for_sccache_in_front(context.setup()));
         context.reporter.judge(lost)?;
     }
     context.runner.end_with(&job)

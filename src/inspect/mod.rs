@@ -5,6 +5,7 @@ pub mod choices;
 pub mod cmake_install;
 pub mod compiled;
 mod inputs;
+pub mod lanes;
 pub mod lexer;
 pub mod messages;
 pub mod missing_libraries;

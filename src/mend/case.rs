@@ -13,6 +13,7 @@ use super::{Choices, Found, Mends, SourceMend};
 use crate::args::architectures::{self, Target, is_architecture_option};
 use crate::args::{Invocation, Language, Role};
 use crate::inspect::compiled::Compiled;
+use crate::inspect::lanes::Lanes;
 use crate::inspect::messages::{Message, Messages, words};
 use crate::inspect::project::Age;
 use crate::inspect::purpose::Purpose;
@@ -53,6 +54,11 @@ pub enum Pass {
 pub trait Preprocessor {
     /// It may start a process, so a mend asks only once it has cause.
     fn text(&self, pass: Pass) -> Rc<Text>;
+
+    /// What the PTX of a successful compile shows. The answer may cost a run of cicc.
+    fn lanes(&self) -> Rc<Lanes> {
+        Rc::default()
+    }
 }
 
 impl Preprocessor for Rc<Text> {

@@ -25,6 +25,12 @@ pub struct Choices {
     pub has_own_cub: bool,
     /// Texture and surface references are supplied.
     pub has_references: bool,
+    /// The number of the architecture that takes the place of nvcc's default.
+    pub architecture: Option<u32>,
+    /// Whether the lanes of a warp move in step. `None` leaves that to nvcc.
+    pub is_lockstep: Option<bool>,
+    /// Shuffles and votes without `_sync` are turned into their `_sync` forms.
+    pub has_sync_forms: bool,
 }
 
 type Question<'a> = &'a dyn Fn(&dyn SourceMend, &Case) -> Found;

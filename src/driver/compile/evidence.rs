@@ -1,7 +1,7 @@
 //! What one run of a compiler has shown of a source, and the preprocessor for whatever else a mend
 //! wants to know.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::fs;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -9,12 +9,14 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::job::{self, Goal};
+use super::ptx;
 use super::recipe::Recipe;
 use crate::args::{Language, Mode};
 use crate::driver::context::Context;
 use crate::error::Result;
 use crate::exec::{Outcome, Scratch};
 use crate::inspect::compiled::Compiled;
+use crate::inspect::lanes::Lanes;
 use crate::inspect::messages::{Messages, plain};
 use crate::mend::{self, Case, Mends, Pass, Preprocessor, Text};
 use crate::plan::compile::Unit;
@@ -33,6 +35,7 @@ pub struct Seen {
     /// The folder in which nvcc may have left its preprocessor's output.
     pub kept: Option<PathBuf>,
     texts: RefCell<FxHashMap<Pass, Rc<Text>>>,
+    lanes: OnceCell<Rc<Lanes>>,
 }
 
 impl Seen {
@@ -159,6 +162,19 @@ impl Preprocessor for Evidence<'_> {
             kept.unwrap_or_else(|| self.preprocessed(pass).texts.borrow()[&pass].clone())
         });
         text.clone()
+    }
+
+    fn lanes(&self) -> Rc<Lanes> {
+        let read = || {
+            Lanes::of(&ptx::of(
+                self.context,
+                self.unit,
+                self.recipe,
+                self.seen.kept.as_deref(),
+                self,
+            ))
+        };
+        self.seen.lanes.get_or_init(|| Rc::new(read())).clone()
     }
 }
 

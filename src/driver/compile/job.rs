@@ -14,7 +14,7 @@ use crate::error::{IoContext, Result};
 use crate::exec::Scratch;
 use crate::inspect::messages::plain;
 use crate::mend::{Fix, Pass};
-use crate::plan::architectures::scheduled;
+use crate::plan::architectures::{options_for, scheduled};
 use crate::plan::compile::Unit;
 use crate::plan::dependencies::Dependencies;
 use crate::plan::job::{Job, Step};
@@ -45,6 +45,8 @@ pub enum Goal {
     PlainMessages,
     /// The compile as an editor can read it, without the mends that no option expresses.
     ForEditor,
+    /// Optimised PTX for the newest architecture, which goes to the unit's output.
+    Ptx,
 }
 
 pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Result<Planned> {
@@ -97,6 +99,15 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
         unit.output = (unit.mode > Mode::SyntaxOnly).then_some(output);
         (unit.first_name, unit.dependencies, launcher) = (None, Dependencies::default(), &[]);
     }
+    if goal == Goal::Ptx {
+        (unit.mode, unit.first_name) = (Mode::DeviceOutput, None);
+        (unit.dependencies, launcher) = (Dependencies::default(), &[]);
+        added.push("-ptx".into());
+        dropped.extend([
+            Role::Mode(Mode::DeviceOutput),
+            Role::Nvcc(Effect::LinkTimeOptimization),
+        ]);
+    }
     if let Goal::Preprocess(_) = goal {
         (unit.mode, unit.output, unit.first_name) = (Mode::Preprocess, None, None);
         (unit.dependencies, launcher) = (Dependencies::default(), &[]);
@@ -119,6 +130,11 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
     }
     if !added.is_empty() {
         line = Cow::Owned(line.amended(&dropped, &added)?);
+    }
+    if goal == Goal::Ptx {
+        line.to_mut()
+            .args
+            .retain(|arg| !arg.is("-G") && !arg.is("--device-debug"));
     }
 
     let reader = reader_of_source(context.line, unit.source.language);
@@ -245,6 +261,15 @@ fn for_nvcc(
                 ]),
             };
             (newest, macros)
+        }
+        Goal::Ptx if !targets.known.is_empty() => {
+            let options = fix
+                .schedule
+                .and_then(|it| scheduled(&targets.known, it, line));
+            (
+                options.or_else(|| Some(options_for(&targets.known, line))),
+                Vec::new(),
+            )
         }
         _ => (
             fix.schedule

@@ -5,6 +5,7 @@ mod for_cache;
 pub mod for_editor;
 mod job;
 mod overlap;
+mod ptx;
 mod recipe;
 mod repairs;
 mod schedule;

@@ -367,9 +367,14 @@ impl Stage for Compile<'_> {
         let mut pairs = earlier.iter().zip(later);
         let has_withdrawn =
             pairs.any(|(old, new)| new.recipe.mends.has_withdrawn_more_than(&old.recipe.mends));
-        match has_worked(earlier) && !has_withdrawn && !(has_worked(later) && will_link()) {
-            true => Verdict::Undo,
-            false => Verdict::Adopt,
+        // The old warp scheduling answers its own failures: it raises its target, or is withdrawn.
+        let is_lockstep = |one: &Compilation| one.recipe.mends.choices().is_lockstep == Some(true);
+        let mut pairs = earlier.iter().zip(later);
+        let has_new_warps = pairs.any(|(old, new)| is_lockstep(old) != is_lockstep(new));
+        let may_fail = has_withdrawn || has_new_warps || !has_worked(earlier);
+        match may_fail || has_worked(later) && will_link() {
+            true => Verdict::Adopt,
+            false => Verdict::Undo,
         }
     }
 }

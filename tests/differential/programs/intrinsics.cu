@@ -1,5 +1,5 @@
 // Device functions under their old names, at the edges of their ranges.
-// $ nvcc intrinsics.cu -o app
+// $ nvcc intrinsics.cu -o app # in CI
 // $ nvcc -arch=sm_20 --use_fast_math intrinsics.cu -o app
 #include <math.h>
 #include <texture_fetch_functions.h>

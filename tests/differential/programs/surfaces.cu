@@ -1,5 +1,5 @@
 // Surface references of every shape, and a texture that reads what one wrote.
-// $ nvcc -arch=sm_35 surfaces.cu -o app
+// $ nvcc -arch=sm_35 surfaces.cu -o app # in CI
 // $ nvcc -arch=sm_80 -rdc=true surfaces.cu -o app
 // $ nvcc -G surfaces.cu -o app
 #include "common.h"

@@ -1,5 +1,5 @@
 // References on arrays: every dimension and mode, and fields that change after binding.
-// $ nvcc -arch=sm_35 texture_arrays.cu -o app
+// $ nvcc -arch=sm_35 texture_arrays.cu -o app # in CI
 // $ nvcc -arch=sm_80 texture_arrays.cu -o app
 // $ nvcc -G -rdc=true texture_arrays.cu -o app
 #include "common.h"

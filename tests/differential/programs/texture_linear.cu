@@ -1,5 +1,5 @@
 // References on linear and pitched memory.
-// $ nvcc -arch=sm_35 texture_linear.cu -o app
+// $ nvcc -arch=sm_35 texture_linear.cu -o app # in CI
 // $ nvcc -arch=sm_80 texture_linear.cu -o app
 // $ nvcc -G texture_linear.cu -o app
 // $ nvcc -gencode arch=compute_30,code=compute_30 texture_linear.cu -o app

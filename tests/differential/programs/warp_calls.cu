@@ -1,5 +1,5 @@
 // Warp calls without .sync, after control flow that has parted the lanes.
-// $ nvcc -arch=sm_35 warp_calls.cu -o app
+// $ nvcc -arch=sm_35 warp_calls.cu -o app # in CI
 // $ nvcc warp_calls.cu -o app
 // $ nvcc -arch=sm_80 warp_calls.cu -o app
 // $ nvcc -G -arch=sm_35 warp_calls.cu -o app

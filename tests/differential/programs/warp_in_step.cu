@@ -1,11 +1,12 @@
 // Code that needs no mend, but counts on the lanes of a warp moving in step.
-// $ nvcc -arch=sm_30 warp_in_step.cu -o app
+// $ nvcc -arch=sm_30 warp_in_step.cu -o app # in CI
 // $ nvcc -O3 -gencode arch=compute_20,code=sm_20 -gencode arch=compute_52,code=compute_52 warp_in_step.cu -o app
 // $ nvcc -G -arch=sm_35 warp_in_step.cu -o app
 // $ nvcc -arch=sm_61 -dc warp_in_step.cu && nvcc -arch=sm_61 -rdc=true warp_in_step.o -o app
 // $ nvcc -arch=compute_60 -code=sm_90 warp_in_step.cu -o app
 // $ CUDAARCHS=90 nvcc -gencode arch=compute_35,code=sm_35 warp_in_step.cu -o app
 // $ nvcc -DOLD_CALL warp_in_step.cu -o app
+// $ nvcc -G warp_in_step.cu -o app
 #include "common.h"
 
 #define LANE (threadIdx.x & 31)

@@ -1,5 +1,5 @@
 // shfl and vote without .sync in inline PTX. Only ptxas can tell that this source is old.
-// $ nvcc -arch=sm_35 warp_inline_ptx.cu -o app
+// $ nvcc -arch=sm_35 warp_inline_ptx.cu -o app # in CI
 // $ nvcc warp_inline_ptx.cu -o app
 // $ nvcc -arch=sm_80 warp_inline_ptx.cu -o app
 // $ nvcc -G -gencode arch=compute_50,code=compute_50 warp_inline_ptx.cu -o app

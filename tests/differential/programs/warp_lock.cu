@@ -4,6 +4,8 @@
 // $ nvcc -gencode arch=compute_35,code=sm_35 -gencode arch=compute_80,code=compute_80 warp_lock.cu -o app
 // $ nvcc -DOLD_CALL -DVOLTA_CALL warp_lock.cu -o app
 // $ nvcc -DOLD_CALL -arch=sm_80 warp_lock.cu -o app
+// $ CUDAARCHS=90 nvcc -DCLOCK_RATE warp_lock.cu -o app
+// $ CUDALD_WRITTEN_FOR=8 CUDAARCHS=90 nvcc warp_lock.cu -o app
 // Judged by arithmetic: it hangs with the architecture that 11.8 takes by default.
 #include "common.h"
 
@@ -23,6 +25,16 @@ __global__ void take_turns(volatile int *turn) {
   *turn = 32 - threadIdx.x;
 }
 
+#ifdef CLOCK_RATE
+int kilohertz(cudaDeviceProp gpu) { return gpu.clockRate; }
+#endif
+
+__global__ void for_new_gpus(int *cell) {
+#if __CUDA_ARCH__ >= 700 || !defined CLOCK_RATE
+  *cell = 42;
+#endif
+}
+
 int main() {
   int *words = ramp<int>(3);
   count_under_a_lock<<<2, 64>>>(words, words + 1);
@@ -32,5 +44,7 @@ int main() {
   MUST(cudaThreadSynchronize());
 #endif
   expect("turns taken", fetched(words + 2), 32);
+  for_new_gpus<<<1, 1>>>(words);
+  expect("a kernel for new GPUs", fetched(words), 42);
   return verdict();
 }

@@ -1,10 +1,10 @@
-// Old warp calls beside what only a newer GPU has. A body for that GPU must never vanish.
-// $ nvcc -arch=sm_80 -DBRANCH warp_new_branches.cu -o app
-// $ nvcc -gencode arch=compute_35,code=sm_35 -gencode arch=compute_80,code=compute_80 -DBRANCH warp_new_branches.cu -o app
-// $ nvcc -arch=sm_80 -DVALUE warp_new_branches.cu -o app
-// $ nvcc -arch=sm_80 -DINSTRUCTION warp_new_branches.cu -o app
-// $ nvcc -arch=sm_80 -DPTX warp_new_branches.cu -o app
-// $ nvcc -DINSTRUCTION warp_new_branches.cu -o app
+// Old warp calls beside what only a newer GPU has. A body for that GPU must never vanish, so the build
+// stops until the user accepts independent lanes.
+// $ ! nvcc -arch=sm_80 -DBRANCH warp_new_branches.cu -o app && CUDALD_WARPS=independent nvcc -arch=sm_80 -DBRANCH warp_new_branches.cu -o app # in CI
+// $ ! nvcc -arch=sm_80 -DVALUE warp_new_branches.cu -o app && CUDALD_WARPS=independent nvcc -arch=sm_80 -DVALUE warp_new_branches.cu -o app
+// $ ! nvcc -arch=sm_80 -DINSTRUCTION warp_new_branches.cu -o app && CUDALD_WARPS=independent nvcc -arch=sm_80 -DINSTRUCTION warp_new_branches.cu -o app
+// $ ! nvcc -arch=sm_80 -DPTX warp_new_branches.cu -o app && CUDALD_WARPS=independent nvcc -arch=sm_80 -DPTX warp_new_branches.cu -o app
+// $ ! nvcc -DINSTRUCTION warp_new_branches.cu -o app && CUDALD_WARPS=independent nvcc -DINSTRUCTION warp_new_branches.cu -o app
 // Judged by arithmetic: no toolkit builds it.
 #include "common.h"
 

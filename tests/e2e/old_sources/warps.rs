@@ -1,4 +1,4 @@
-//! Which sources get the warp scheduling from before Volta. The PTX's target says it.
+//! Which sources get the warp scheduling from before Volta. The target of their PTX shows that.
 
 use crate::support::{Project, Toolkit, has, with_each_toolkit};
 
@@ -6,7 +6,20 @@ const PLAIN: &str = "__global__ void add(volatile int *n) { n[0] += n[threadIdx.
 const SHUFFLES: &str = "__global__ void add(int *n) { *n += __shfl_down(*n, 1); }\n";
 const WAITS: &str = "void wait() { cudaThreadSynchronize(); }\n";
 const COMPILE: &str = "-Xfatbin=-compress=false -c a.cu";
-const WARNING: &str = "warning[unsynced-warp-call]";
+const IN_STEP: &str = "__global__ void sum(int *n) {
+    __shared__ volatile int cells[64];
+    cells[threadIdx.x] = *n;
+    n[threadIdx.x] = cells[threadIdx.x + 1];
+}\n";
+const LOCK: &str = "__global__ void count(int *n) {
+    while (atomicCAS(n, 0, 1)) {}
+    n[1]++, __threadfence(), atomicExch(n, 0);
+}\n";
+const BRANCHES: &str = "__global__ void set(int *n) {\n#if __CUDA_ARCH__ >= 700\n*n = 1234567;\n#else\n*n = 1;\n#endif\n}\n";
+const MATCHES: &str = "__global__ void same(int *n) { *n = __match_any_sync(~0u, *n); }\n";
+const OLD_AND_NEW: &str =
+    "-gencode arch=compute_35,code=sm_35 -gencode arch=compute_80,code=compute_80";
+const ERROR: &str = "error[unsynced-warp-call]";
 
 /// The targets of the PTX in a.o.
 fn targets(p: &Project) -> String {
@@ -20,6 +33,17 @@ fn has_target(p: &Project, source: &str, line: &str, target: &str) {
         .sh(&format!("{line} {COMPILE}"))
         .never_finds("unsynced-warp-call");
     assert_eq!(targets(p), target, "{line}\n{source}");
+}
+
+/// Checks that the build stops, and that its help names `remedy`.
+#[track_caller]
+fn stops(p: &Project, source: &str, line: &str, remedy: &str) {
+    p.write("a.cu", source)
+        .try_sh(&format!("rm -f a.o; {line} {COMPILE}"))
+        .exits(1)
+        .says_once(ERROR)
+        .says(remedy);
+    p.sh("test ! -e a.o");
 }
 
 #[test]
@@ -64,21 +88,67 @@ fn warp_calls_get_it_on_any_line() {
 }
 
 #[test]
-fn a_line_with_no_architecture_gets_it_for_old_code_alone() {
+fn lanes_that_share_memory_get_it_unless_the_line_names_only_new_gpus() {
     let p = Project::with_pip();
-    let old = format!("{PLAIN}{WAITS}");
-    let newer = "__global__ void meet() { __syncwarp(); }\n";
-    has_target(&p, &old, "cudald", "60");
-    has_target(&p, &old, "CUDAARCHS=90 cudald", "60");
-    has_target(&p, &old, "cudald -arch=sm_80", "80");
-    has_target(&p, &format!("#include <cutil.h>\n{old}"), "cudald", "60");
-    // The preprocessor stops at the missing header, before it has seen what is new.
+    for line in [
+        "CUDAARCHS=90 cudald",
+        "cudald -G",
+        "CUDALD_OVERLAP=0 cudald",
+        &format!("cudald {OLD_AND_NEW}"),
+        "CUDALD_OVERLAP=0 cudald -gencode arch=compute_50,code=compute_50 -gencode arch=compute_80,code=sm_80",
+    ] {
+        has_target(&p, IN_STEP, line, "60");
+    }
+    has_target(&p, IN_STEP, "cudald -arch=sm_80", "80");
+    has_target(&p, &format!("{IN_STEP}{MATCHES}"), "cudald", "75");
+}
+
+#[test]
+fn the_architecture_that_cmake_adds_is_not_the_projects() {
+    let p = Project::with_pip();
+    let line = "cudald nvcc '--generate-code=arch=compute_75,code=[compute_75,sm_75]'";
+    p.write(
+        "CMakeCache.txt",
+        "//CUDA architectures\nCMAKE_CUDA_ARCHITECTURES:STRING=75\n",
+    );
+    has_target(&p, IN_STEP, line, "60");
+    p.write("CMakeLists.txt", "set(CMAKE_CUDA_ARCHITECTURES 75)\n");
+    has_target(&p, IN_STEP, line, "75");
+}
+
+#[test]
+fn an_old_project_gets_it_unless_the_source_needs_independent_lanes() {
+    let p = Project::with_pip();
+    let rate = "int rate(cudaDeviceProp gpu) { return gpu.clockRate; }\n";
+    has_target(&p, &format!("{PLAIN}{rate}"), "cudald", "75");
+    p.write("Makefile", "old.o: ; nvcc -arch=sm_20 -c old.cu\n");
     has_target(
         &p,
-        &format!("#include <cutil.h>\n{old}{newer}"),
+        &format!("#include <cutil.h>\n{PLAIN}{WAITS}"),
         "cudald",
-        "75",
+        "60",
     );
+    has_target(&p, LOCK, "cudald", "75");
+    has_target(&p, BRANCHES, "cudald", "75");
+}
+
+#[test]
+fn a_lock_for_old_gpus_stays_inside_its_loop() {
+    with_each_toolkit(|p| {
+        p.write(
+            "a.cu",
+            "__global__ void add(int *lock, volatile int *n) {
+                bool is_mine;
+                do {
+                    is_mine = !atomicCAS(lock, 0, 1);
+                    if (is_mine) *n += 1, __threadfence();
+                    if (is_mine) *lock = 0;
+                } while (!is_mine);
+            }",
+        )
+        .sh("cudald -arch=sm_52 -ptx a.cu; grep -oE 'membar|bra' a.ptx | xargs")
+        .says("bra membar bra");
+    });
 }
 
 #[test]
@@ -100,27 +170,70 @@ fn the_setting_forces_either() {
 }
 
 #[test]
-fn where_it_cannot_be_had_there_is_a_warning() {
+fn the_old_branch_is_taken_only_if_the_build_was_meant_to_take_it() {
     let p = Project::with_pip();
-    let matches = "__global__ void same(int *n) { *n = __match_any_sync(~0u, *n); }\n";
-    let branches =
-        "__global__ void set(int *n) {\n#if __CUDA_ARCH__ >= 700\n*n = 1234567;\n#endif\n}\n";
-    for (source, architecture, target) in [
-        (format!("{PLAIN}{matches}"), "sm_35", "75"),
-        (format!("{SHUFFLES}{matches}"), "sm_35", "75"),
-        (format!("{SHUFFLES}{branches}"), "sm_80", "80"),
-    ] {
-        p.write("a.cu", source)
-            .sh(&format!("cudald -arch={architecture} {COMPILE}"))
-            .says_once(WARNING);
-        assert_eq!(targets(&p), target);
-    }
-    p.sh("grep -q 1234567 a.o");
-    p.try_sh("cudald -G -arch=sm_80 -c a.cu")
-        .exits(1)
-        .says("error[unsynced-warp-call]");
-    p.sh("cudald -lineinfo -arch=sm_80 -c a.cu");
-    p.sh("cudald --cudald-allow=unsynced-warp-call -G -arch=sm_80 -c a.cu");
+    let (shuffles, in_step) = (
+        format!("{SHUFFLES}{BRANCHES}"),
+        format!("{IN_STEP}{BRANCHES}"),
+    );
+    has_target(&p, &shuffles, &format!("cudald {OLD_AND_NEW}"), "60");
+    stops(
+        &p,
+        &shuffles,
+        "cudald -arch=sm_80",
+        "CUDALD_FLAGS=-arch=sm_60",
+    );
+    has_target(
+        &p,
+        &shuffles,
+        "CUDALD_FLAGS=-arch=sm_60 cudald -arch=sm_80",
+        "60",
+    );
+    stops(&p, &in_step, "cudald", "CUDALD_WARPS=lockstep");
+    has_target(&p, &in_step, "CUDALD_WARPS=lockstep cudald", "60");
+
+    let emptied = shuffles.replace("*n = 1;", "");
+    stops(
+        &p,
+        &emptied,
+        &format!("cudald {OLD_AND_NEW}"),
+        "the kernel `set(int*)` does nothing",
+    );
+    p.sh(&format!(
+        "CUDALD_WARPS=lockstep cudald {OLD_AND_NEW} {COMPILE}"
+    ));
+}
+
+#[test]
+fn a_source_that_needs_both_kinds_of_lanes_stops_the_build() {
+    let (p, both) = (Project::with_pip(), format!("{IN_STEP}{LOCK}"));
+    stops(&p, &both, "cudald", "in `count(int*)`, a lane waits");
+    has_target(&p, &both, "CUDALD_WARPS=independent cudald", "75");
+}
+
+#[test]
+fn where_it_cannot_be_had_the_user_must_accept_independent_lanes() {
+    let p = Project::with_pip();
+    stops(
+        &p,
+        IN_STEP,
+        "cudald -dlto -rdc=true -arch=sm_52",
+        "without -dlto",
+    );
+    let source = format!("{SHUFFLES}{MATCHES}");
+    stops(
+        &p,
+        &source,
+        "cudald -arch=sm_35",
+        "CUDALD_WARPS=independent",
+    );
+    let independent = "CUDALD_WARPS=independent cudald -arch=sm_80 -c a.cu";
+    p.try_sh(&format!("{independent} -G")).exits(1).says(ERROR);
+    p.sh(&format!("{independent} -lineinfo"))
+        .says_once("warning[unsynced-warp-call]");
+    p.sh(&format!(
+        "{independent} -G --cudald-allow=unsynced-warp-call"
+    ));
     p.sh("sed -i 's/__shfl_down(/__shfl_down_sync(~0u, /' a.cu; cudald -arch=sm_80 -c a.cu")
         .is_silent();
 }

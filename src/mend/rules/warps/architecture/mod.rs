@@ -1,54 +1,13 @@
-//! A function that nvcc's default architecture lacks, on a line that names none.
+//! Raises the architecture of a line that names none, for a function that nvcc's default lacks.
 
 mod instructions;
 
+use super::newer_features::{largest_number, needed};
 use crate::diagnostic::{Finding, Kind, without_editing};
-use crate::inspect::messages::{Fault, Message, words};
 use crate::mend::*;
 use crate::text::shown;
 
 pub struct Architecture;
-
-fn need_of(error: &Message) -> Option<(u32, String)> {
-    if let Fault::NeedsArchitecture { number, what } = &error.fault {
-        return Some((*number, what.clone()));
-    }
-    let is_missed = |entry: &str| match entry.split_once('(') {
-        Some((name, target)) => {
-            error.shows(Symptom::NoMatchingOverload)
-                && error.mentions(name)
-                && error
-                    .argument_types()
-                    .is_some_and(|it| it.starts_with(&format!("{target} *")))
-        }
-        None => {
-            error.misses(entry)
-                || error.shows(Symptom::UnknownNamespace)
-                    && words(&error.details).any(|it| it == entry)
-        }
-    };
-    let missed = tables::table(include_str!("architectures.txt")).filter(|(_, it)| is_missed(it));
-    let need = |([number], entry): ([&str; 1], &str)| {
-        Some((number.parse().ok()?, entry.split('(').next()?.to_owned()))
-    };
-    missed.filter_map(need).max()
-}
-
-/// The oldest architecture that has all that the errors miss, and what asks for it.
-pub fn needed(case: &Case) -> Option<(u32, String)> {
-    case.errors()
-        .filter(|_| case.is_cuda())
-        .filter_map(need_of)
-        .max()
-}
-
-/// The architecture that this mend has chosen.
-pub fn raised(numbers: &Subjects) -> Option<u32> {
-    numbers
-        .iter()
-        .filter_map(|number| number.parse().ok())
-        .max()
-}
 
 about!(
     Architecture,
@@ -77,14 +36,18 @@ impl SourceMend for Architecture {
         )
     }
 
+    fn choose(&self, numbers: &Subjects, choices: &mut Choices) {
+        choices.architecture = largest_number(numbers);
+    }
+
     fn fix(&self, numbers: &Subjects, _: Setup, fix: &mut Fix) {
         fix.options
-            .extend(raised(numbers).map(|number| format!("-arch=sm_{number}").into()));
+            .extend(largest_number(numbers).map(|number| format!("-arch=sm_{number}").into()));
     }
 
     fn note(&self, numbers: &Subjects) -> Vec<String> {
         let note = |number| format!("a function that nvcc's default lacks (now -arch=sm_{number})");
-        Vec::from_iter(raised(numbers).map(note))
+        Vec::from_iter(largest_number(numbers).map(note))
     }
 
     fn findings(&self, case: &Case) -> Vec<Finding> {
@@ -115,24 +78,5 @@ impl SourceMend for Architecture {
                 without_editing(&option)
             )),
         ]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::inspect::messages::Messages;
-
-    #[test]
-    fn an_overload_is_told_by_its_first_argument() {
-        let need = |argument: &str| {
-            let printed = format!(
-                "a.cu(1): error: no instance of overloaded function \"atomicAdd\" matches the \
-                 argument list\n  argument types are: ({argument} *, double)\n"
-            );
-            need_of(&Messages::parse(printed.as_bytes()).errors[0])
-        };
-        assert_eq!(need("double"), Some((60, "atomicAdd".into())));
-        assert_eq!(need("char"), None);
     }
 }

@@ -1,10 +1,11 @@
-//! Shuffles and votes without `_sync`, where the old scheduling cannot be had. They become the
-//! `_sync` forms among the lanes that are active, which are fewer than before after an uneven loop.
+//! Turns shuffles and votes without `_sync` into their `_sync` forms among the active lanes, where the
+//! old scheduling cannot be had. That can be wrong after a divergent loop, so the lockstep mend then
+//! stops the build unless the user has accepted independent lanes.
 
 use bstr::ByteSlice;
 
-use super::lockstep::{self, SHUFFLES, VOTES};
-use crate::args::Invocation;
+use super::calls::{self, VOTES};
+use super::gpus::has_old_scheduling;
 use crate::diagnostic::{Finding, Kind};
 use crate::inspect::messages::Fault;
 use crate::mend::editor::Editor;
@@ -15,38 +16,7 @@ use crate::text::{list, shown};
 
 pub struct SyncForms;
 
-fn option_against_optimising(line: &Invocation) -> Option<&'static str> {
-    let is_ptxas_at_0 = line.options().any(|arg| {
-        arg.first_word().contains_str("ptxas") && arg.value.as_encoded_bytes().contains_str("-O0")
-    });
-    let is_debug = line.has(&["-G", "--device-debug"]);
-    is_debug
-        .then_some("-G")
-        .or(is_ptxas_at_0.then_some("-Xptxas -O0"))
-}
-
-fn may_differ(case: &Case) -> Finding {
-    let what = "uses warp shuffles or votes without _sync";
-    let Some(option) = option_against_optimising(case.setup.line) else {
-        return lockstep::lost(case, what);
-    };
-    let source = shown(&case.compiled.source.path);
-    let message = format!("{source} {what}, and is compiled with {option}");
-    let evidence = "unoptimised, lanes that a branch has parted stay apart, and get wrong values";
-    Finding::error(Kind::UnsyncedWarpCall, message)
-        .evidence(
-            lockstep::lost(case, what)
-                .evidence
-                .into_iter()
-                .chain([evidence.into()]),
-        )
-        .help(format!(
-            "use -lineinfo in place of {option}; if no such call follows a branch, \
-             CUDALD_ALLOW=unsynced-warp-call lets it through"
-        ))
-}
-
-/// The calls are mended, so what ptxas still refuses was written as PTX.
+/// Names the inline PTX that ptxas refuses. The calls in C++ are already mended at this point.
 fn unsynced_ptx(case: &Case) -> Option<Finding> {
     let refused = Subjects::from_iter(case.errors().filter_map(|error| match &error.fault {
         Fault::UnsyncedInstruction(name) if name == "shfl" || name == "vote" => Some(name.clone()),
@@ -80,11 +50,11 @@ fn unsynced_ptx(case: &Case) -> Option<Finding> {
     )
 }
 
-/// The toolkit's `any` and `all` count too.
+/// The toolkit's `any`, `all` and `ballot` count as warp calls too.
 fn is_called_for(case: &Case) -> bool {
-    !lockstep::is_in_effect(case) && {
+    !has_old_scheduling(case) && {
         let text = case.text();
-        lockstep::has_warp_calls(&text)
+        calls::are_in(&text)
             || ["any", "all", "ballot"]
                 .iter()
                 .any(|it| text.has(&[it, "("]))
@@ -98,7 +68,8 @@ about!(
         class: Class::Safe,
         scope: Scope::Cuda,
         explanation: "The source calls shuffles or votes without `_sync`, and cannot have the old warp \
-            scheduling. cudald turns the calls into their `_sync` forms among the active lanes.",
+            scheduling. cudald turns the calls into their `_sync` forms among the active lanes. That can be \
+            wrong after a divergent loop, so the build stops unless the setting `warps` is `independent`.",
         example: "int first = __shfl(value, 0);",
         port: "write the _sync forms, with the mask of the lanes that take part",
     }
@@ -106,17 +77,21 @@ about!(
 
 impl SourceMend for SyncForms {
     fn in_errors(&self, case: &Case) -> Found {
-        only_if(lockstep::misses_warp_calls(case) && is_called_for(case))
+        only_if(calls::are_missed(case) && is_called_for(case))
     }
 
     fn in_output(&self, case: &Case) -> Found {
-        only_if(lockstep::has_vote_that_cannot_load(case) && is_called_for(case))
+        only_if(calls::have_slipped_through(case) && is_called_for(case))
     }
 
     fn likely(&self, case: &Case, text: &Text) -> Found {
-        let is_needed = SHUFFLES.iter().chain(&VOTES).any(|name| text.needs(name))
-            || case.mends.has_withdrawn(&lockstep::Lockstep) && lockstep::has_warp_calls(text);
-        only_if(case.is_cuda() && is_needed && !lockstep::is_in_effect(case))
+        let has_lost_lockstep = case.tried.choices().is_lockstep == Some(true);
+        let is_needed = calls::are_needed_by(text) || has_lost_lockstep && calls::are_in(text);
+        only_if(case.is_cuda() && is_needed && !has_old_scheduling(case))
+    }
+
+    fn choose(&self, _: &Subjects, choices: &mut Choices) {
+        choices.has_sync_forms = true;
     }
 
     fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {
@@ -126,7 +101,7 @@ impl SourceMend for SyncForms {
         fix.edit(self, subjects);
     }
 
-    /// A macro would not do for the votes, since the C++ library uses these words for its own.
+    /// Renames the calls of votes. A macro cannot do that, because the C++ library has its own `__any`.
     fn edit(&self, _: &Subjects, editor: &mut Editor) {
         let text = editor.text;
         for at in text
@@ -145,10 +120,7 @@ impl SourceMend for SyncForms {
     }
 
     fn findings(&self, case: &Case) -> Vec<Finding> {
-        match case.compiled.is_success {
-            true => Vec::from_iter(case.tried.has(self).then(|| may_differ(case))),
-            false => Vec::from_iter(unsynced_ptx(case)),
-        }
+        Vec::from_iter(unsynced_ptx(case))
     }
 }
 
