@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use bstr::ByteSlice;
+
 use super::messages::{Fault, Message, Messages, Need};
-use crate::args::{Invocation, Source};
+use crate::args::{Invocation, Mode, Source};
 use crate::binary::fatbin::{Fatbin, Kind};
 use crate::binary::{self, DeviceSymbols};
 use crate::text::shown;
-use crate::toolkit::Toolkit;
+use crate::toolkit::{Toolkit, removed};
 
 /// The evidence that repairs and findings for a compile work from.
 #[derive(Clone, Copy)]
@@ -53,6 +55,22 @@ impl Compiled<'_> {
         let fatbin = object.device.complete().into_iter().next()?;
         let is_ptx = fatbin.images.iter().all(|image| image.kind == Kind::Ptx);
         is_ptx.then(|| read(&fatbin))?
+    }
+
+    /// Whether the output may refer to a function of NVIDIA's that passes the test. Assembly and
+    /// LLVM bitcode have no symbol table that cudald reads, so any such name in them counts.
+    pub fn may_call(&self, test: impl Fn(&str) -> bool) -> bool {
+        let Some(output) = self.output.filter(|it| self.is_success && it.is_file()) else {
+            return false;
+        };
+        let Some(object) = binary::open_object(output) else {
+            let starts = ["cuda", "cudnn", "cusparse", "nppi", "npps"];
+            return self.line.mode >= Mode::Assembly
+                && binary::load(output).is_ok_and(|it| starts.iter().any(|s| it.contains_str(s)));
+        };
+        let undefined = object.global_symbols().filter(|it| !it.is_defined);
+        let mut names = undefined.filter_map(|it| str::from_utf8(it.name).ok());
+        names.any(|name| removed::may_be_nvidias(name) && test(name))
     }
 
     /// Whether the object that it wrote has a symbol, global or local, that passes the test.

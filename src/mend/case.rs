@@ -256,6 +256,23 @@ impl<'a> Case<'a> {
         names.filter(is_mended).map(String::from).collect()
     }
 
+    /// The functions that a C source has compiled calls of without any declaration, if they pass the
+    /// test. The compiler only warns of those, and `-w` hides the warning.
+    pub fn undeclared_calls(&self, test: impl Fn(&str) -> bool) -> Found {
+        if self.language() != Language::C || !self.compiled.may_call(&test) {
+            return Found::new();
+        }
+        let text = self.text();
+        let names = text.words().filter(|it| removed::may_be_nvidias(it));
+        let is_undeclared = |it: &&str| test(it) && text.may_need(it) && !text.toolkit_has(it);
+        names.filter(is_undeclared).map(String::from).collect()
+    }
+
+    /// Like `undeclared_calls`, for the names that the table has for this mend.
+    pub fn removed_calls(&self, mend: &str) -> Found {
+        self.undeclared_calls(|name| self.setup.has_lost(name, mend))
+    }
+
     /// Those that the text uses and does not declare.
     pub fn removed_in(&self, text: &Text, mend: &str) -> Found {
         let names = text.words().filter(|word| removed::may_be_nvidias(word));

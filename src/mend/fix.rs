@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::supplied::{File, Supplied};
-use super::{Choices, SourceMend, Subjects};
+use super::{Choices, Setup, SourceMend, Subjects};
 use crate::plan::architectures::Schedule;
 use crate::plan::job::Step;
 
@@ -14,6 +14,8 @@ pub const WANTS: &str = "CUDALD_WANTS_";
 pub const EDITS: &str = "CUDALD_EDITS_";
 
 pub const LANGUAGE: (&str, &str) = ("cudald/language.h", include_str!("language.h"));
+/// The header with which a mend wraps a library function for a whole link.
+pub const WRAPPERS: (&str, &str) = ("cudald/wrappers.h", include_str!("wrappers.h"));
 
 #[derive(Default)]
 pub struct Fix {
@@ -66,6 +68,14 @@ impl Fix {
         let subjects = Vec::from_iter(subjects.iter().map(String::as_str)).join(".");
         self.edits
             .push(format!("-D{EDITS}{}={subjects}", identifier(mend.name())).into());
+    }
+
+    /// Makes the compile write an ordinary object, whose local symbols cudald can read and whose
+    /// wrappers the linker keeps.
+    pub fn without_lto(&mut self, setup: Setup) {
+        if setup.line.has_prefix(&["-flto"]) {
+            self.add(["-fno-lto"]);
+        }
     }
 
     /// What has to be written before the compile.

@@ -26,6 +26,13 @@ impl Link<'_> {
     }
 }
 
+/// The linker's option for a symbol with which a mended object asks for its wrapper; see wrappers.h.
+/// The wrapper refers to the library's function only weakly, which pulls no member of an archive.
+pub fn wrap_option(symbol: &[u8]) -> Option<OsString> {
+    let name = str::from_utf8(symbol.strip_prefix(b"cudald_wraps_")?).ok()?;
+    Some(format!("-Wl,--wrap={name},--undefined={name}").into())
+}
+
 /// A source of cudald's that a link gets.
 pub struct Definitions {
     pub source: PathBuf,

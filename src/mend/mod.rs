@@ -27,7 +27,7 @@ use editor::Editor;
 pub use edits::Edits;
 use edits::would_edit;
 pub use fix::Fix;
-pub use link::{BuildMend, Definitions, FailedLink, Link, LinkFix, LinkMend};
+pub use link::{BuildMend, Definitions, FailedLink, Link, LinkFix, LinkMend, wrap_option};
 pub use mends::{Choices, Mends};
 pub use text::Text;
 

@@ -280,6 +280,16 @@ impl Text {
         self.uses.get(word.as_ref()).map_or(&[], Vec::as_slice)
     }
 
+    /// Where a word stands in the toolkit's headers. Each call searches the whole text.
+    pub fn uses_in_toolkit(&self, word: &str) -> impl Iterator<Item = usize> {
+        let all = self.all().filter(move |&at| self.is(at, word));
+        all.filter(|&at| self.owner(at) == Owner::Toolkit)
+    }
+
+    pub fn toolkit_has(&self, word: &str) -> bool {
+        self.uses_in_toolkit(word).next().is_some()
+    }
+
     /// Whether these tokens, of which the first is a word, follow each other in the project's files.
     pub fn has(&self, tokens: &[&str]) -> bool {
         let mut starts = self.uses(tokens[0]).iter();

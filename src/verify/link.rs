@@ -2,6 +2,7 @@
 
 mod inputs;
 mod shadowed_libraries;
+mod string_symbols;
 
 use std::path::{Path, PathBuf};
 
@@ -293,6 +294,7 @@ impl Facts<'_> {
                 findings.extend(objects::with_clangs_device_code(&used.object, label));
             }
         }
+        findings.extend(string_symbols::out_of_reach(resolution));
         findings.extend(self.code_against_runtime());
         findings
     }

@@ -68,10 +68,11 @@ impl<'a> SimilarSymbols<'a> {
             let Some(found) = self.by_likeness.get_mut(&mangling::likeness(symbol.name)) else {
                 continue;
             };
+            // In a namespace, a static kernel's own name is mangled with an `L` that its stub's lacks.
+            let identifier = mangling::identifier(symbol.name);
             let is_stub = |other: Symbol| {
-                other
-                    .name
-                    .contains_str([b"__device_stub_", symbol.name].concat())
+                let kernel = other.name.split_once_str("__device_stub_");
+                kernel.is_some_and(|(_, kernel)| mangling::identifier(kernel) == identifier)
             };
             found.push(Definition {
                 symbol,
@@ -188,8 +189,8 @@ fn same_name(missing: &Missing, one: &Definition) -> Option<Finding> {
             let but = format!("but {file} keeps that instance of the kernel template to itself");
             let why = "since CUDA 13, a kernel template cannot be launched from another file in \
                        whole-program mode";
-            let help = "compile both files with -dc (-rdc=true), or with \
-                        -static-global-template-stub=false";
+            let help = "compile both files with -dc (-rdc=true), or build again with \
+                        CUDALD_WRITTEN_FOR=12, which adds -static-global-template-stub=false";
             missing
                 .error(Kind::TemplateKernel, but)
                 .because(why)

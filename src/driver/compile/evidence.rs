@@ -60,20 +60,15 @@ pub struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
-    /// Whether the messages of the run matter, and are translated, reformatted or hidden. C compiles
-    /// a call of a removed function with only a warning.
+    /// Whether the messages of the run matter, and are translated, reformatted or hidden.
     fn needs_plain_messages(&self, outcome: &Outcome) -> bool {
         let (line, source) = (self.context.line, &self.unit.source);
         let is_unreadable = !outcome.stderr.is_empty()
             && (plain::has_format_options(line) || plain::is_translated());
-        let calls_cuda = || {
-            let is_nvidias = |name: &[u8]| name.starts_with(b"cu") || name.starts_with(b"npp");
-            source.language == Language::C && self.case().compiled.has_symbol(is_nvidias)
-        };
         let can_run_again = source.path.is_file() || source.is_standard_input();
         can_run_again
             && outcome.status.code().is_some()
-            && (is_unreadable && (!outcome.is_success() || calls_cuda())
+            && (is_unreadable && !outcome.is_success()
                 || self.recipe.mends.need_warnings() && (is_unreadable || plain::has_options(line)))
     }
 

@@ -64,7 +64,11 @@ fn link_objects(context: Context, objects: &[(usize, PathBuf)], output: &Path) -
     let first = link.prepare_first()?;
     let definitions = match first.files.link.is_partial {
         true => Vec::new(),
-        false => removed_functions::objects(context, &first.files, &first.survey)?,
+        false => [
+            removed_functions::objects(context, &first.files, &first.survey)?,
+            removed_functions::wrap_options(&first.survey),
+        ]
+        .concat(),
     };
     if definitions.is_empty() {
         return link.run(first);

@@ -1,5 +1,6 @@
-//! The objects that a link gets from the mends of a build.
+//! The objects and options that a link gets from the mends of a build.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use super::files::Files;
@@ -11,6 +12,14 @@ use crate::mend::{self, Fix, Link};
 use crate::plan::job::Job;
 use crate::store;
 use crate::text::joined;
+
+/// The options for the wrappers that mended objects hold.
+pub fn wrap_options(survey: &Survey) -> Vec<OsString> {
+    let objects = survey.resolution.objects.iter().filter(|_| survey.is_cuda);
+    let symbols = objects.flat_map(|used| used.object.global_symbols());
+    let options = BTreeSet::from_iter(symbols.filter_map(|it| mend::wrap_option(it.name)));
+    Vec::from_iter(options)
+}
 
 /// Compiles the objects that define what the link misses.
 pub fn objects(context: Context, files: &Files, survey: &Survey) -> Result<Vec<OsString>> {

@@ -52,8 +52,6 @@ pub enum Symptom {
     FortranBozConstant,
 
     BothCublasHeaders,
-    /// A pointer to an `int` is given for a pointer to a `size_t`.
-    IntForSize,
     Deprecated,
     /// A function is declared both `__global__` and `__device__`.
     KernelAlsoDevice,
@@ -108,7 +106,6 @@ const SYMPTOMS: &[(Symptom, &[&str])] = &[
     (Symptom::FortranArgumentMismatch, &["Type mismatch in argument", "Type mismatch between actual",
         "Rank mismatch in argument", "Rank mismatch between actual", "contains too few elements"]),
     (Symptom::FortranBozConstant, &["BOZ"]),
-    (Symptom::IntForSize, &["size_t…int*", "size_t…int *"]),
     (Symptom::Deprecated, &["declared deprecated"]),
     (Symptom::BothCublasHeaders, &["include both cublas.h and cublas_v2.h"]),
     (Symptom::KernelAlsoDevice, &["illegal combination of memory qualifiers"]),

@@ -1,5 +1,6 @@
 // NPP without contexts: calls that its headers have dropped, calls that they declare in vain, sizes in an int, and nppSetStream.
 // $ nvcc npp.c -lnpps -lnppial -lnppidei -lnppist -lnppc -o app
+// $ nvcc -w npp.c -lnpps -lnppial -lnppidei -lnppist -lnppc -o app
 // $ nvcc -x c++ npp.c -lnpps -lnppial -lnppidei -lnppist -lnppc -o app
 // $ nvcc -x cu npp.c -lnpps -lnppial -lnppidei -lnppist -lnppc -o app
 // Judged by arithmetic: 11.8's NPP is too large to take along.

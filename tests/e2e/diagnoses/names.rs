@@ -305,26 +305,37 @@ fn a_hidden_definition() {
 #[test]
 fn a_kernel_template_from_another_file() {
     let project = Project::with_pip();
-    let template = "template <class T> __global__ void fill(T *slot)";
-    project.write(
-        "instance.cu",
-        format!("{template} {{ *slot = 42; }}\ntemplate __global__ void fill(int *);"),
-    );
-    project.write(
-        "launcher.cu",
-        format!("{template};\nint main() {{ fill<<<1, 1>>>((int *)0); }}"),
-    );
+    let template = "namespace gpu { template <class T> __global__ void fill(T *slot)";
+    let instance = |how: &str| format!("{template} {{ *slot = 42; }}\n{how} }}");
     project
+        .write(
+            "instance.cu",
+            instance("void clear(int *at) { fill<<<1, 1>>>(at); }"),
+        )
+        .write(
+            "launcher.cu",
+            format!("{template}; }}\nint main() {{ gpu::fill<<<1, 1>>>((int *)0); }}"),
+        )
         .sh("cudald -c instance.cu launcher.cu")
-        .finds_only("warning[template-kernel]", &["launcher.cu", "-dc"]);
+        .says("a kernel template that another file instantiates");
     let failed = project.fails("cudald launcher.o instance.o");
     failed.finds_only(
         "error[template-kernel]",
-        &["launcher.o", "instance.o", "fill<int>(int*)", "-dc"],
+        &[
+            "launcher.o",
+            "instance.o",
+            "fill<int>(int*)",
+            "CUDALD_WRITTEN_FOR=12",
+        ],
     );
+    project.sh("CUDALD_WRITTEN_FOR=12 cudald -c instance.cu; cudald launcher.o instance.o");
     project
-        .sh("cudald -static-global-template-stub=false launcher.cu instance.cu")
-        .finds_nothing();
+        .write(
+            "instance.cu",
+            instance("template __global__ void fill(int *);"),
+        )
+        .sh("cudald -c instance.cu; cudald launcher.o instance.o")
+        .is_silent();
 }
 
 #[test]

@@ -142,32 +142,7 @@ fn cubs_own_call_costs_no_run_of_the_preprocessor() {
     p.write("a.cu", format!("{cub}{own}"))
         .sh(line)
         .says(" -E ")
-        .says("warning[string-symbol]: a.cu:3");
-}
-
-#[test]
-fn a_string_that_cannot_be_looked_up_gets_a_warning() {
-    let p = Project::with_pip();
-    let fill = |symbol: &str| {
-        format!(
-            "#include <cuda_runtime.h>\nvoid fill(int *from) {{\n\
-            cudaMemcpyToSymbol({symbol}, from, 8, 0, cudaMemcpyHostToDevice); }}\n"
-        )
-    };
-    p.write("fill.c", fill("\"table\""));
-    p.sh("cudald -c fill.c")
-        .says("warning[string-symbol]: fill.c:3")
-        .says("`table`");
-    p.write(
-        "unused.c",
-        format!("#if 0\n{}#endif\n", fill("\"weights\"")),
-    );
-    p.sh("cudald -c unused.c").is_silent();
-    p.write(
-        "fill.cu",
-        format!("__constant__ int table[2];\n{}", fill("table")),
-    );
-    p.sh("cudald -c fill.cu").is_silent();
+        .says("named by a string");
 }
 
 #[test]

@@ -4,7 +4,7 @@
 //! - `Mended:` what the note must say, or `silently`
 //! - `Written for:` the setting `written-for`, for a lenient mend
 //! - `With:` options, `Libraries:` those of the link, `Needs:` older Thrust, protobuf or a header of the toolkit
-//! - `Toolkits:` `each`, `12` or `libraries`, in place of CUDA 13.0
+//! - `Toolkits:` `each`, `12`, `newest` or `libraries`, in place of CUDA 13.0
 
 use std::fs;
 use std::path::Path;
@@ -36,6 +36,7 @@ fn build(folder: &Path) {
     };
     let toolkits = match field("Toolkits:") {
         "each" => Toolkit::all(),
+        "newest" => vec![Toolkit::newest()],
         "libraries" => vec![Toolkit::with_libraries()],
         "12" => Vec::from_iter(Toolkit::conda()),
         _ => vec![Toolkit::pip()],
@@ -102,6 +103,7 @@ fixtures! {
         kernels_in_cxx
         new_glibc
         own_overloads
+        template_kernels
         ;
     language:
         missing_includes
@@ -121,8 +123,10 @@ fixtures! {
         cudnn
         cusparse
         npp
+        old_nvtx
         old_protobuf
         old_torch
+        own_functions
         sample_kits
         ;
     machine:

@@ -77,6 +77,68 @@ fn objects_of_another_compiler_get_their_calls_at_the_link() {
 }
 
 #[test]
+fn c_gets_the_libraries_mends_without_any_warning() {
+    let p = with_libraries();
+    let size = |of: &str| {
+        format!(
+            "#include <npp.h>\n{of} bytes;\n\
+             int ask(NppiSize image) {{ return nppiAverageErrorGetBufferHostSize_32f_C1R(image, &bytes); }}\n"
+        )
+    };
+    p.write("a.c", size("int"))
+        .sh("cudald -w -O2 -c a.c")
+        .says("NPP's sizes in an int");
+    p.write("a.c", size("size_t"))
+        .sh("cudald -Wall -c a.c")
+        .is_silent();
+    p.write(
+        "a.c",
+        "#include <cudnn.h>\nint set(void) { return cudnnSetFilter4dDescriptor_v4(0, 0, 0, 1, 1, 1, 1); }\n",
+    )
+    .sh("cudald -std=gnu89 -w -c a.c")
+    .says("cudnnSetFilter4dDescriptor_v4");
+}
+
+/// A library of a few lines stands in for cuDNN, which needs a GPU, and tells what it was asked for.
+#[test]
+fn a_convolution_in_another_file_keeps_its_precision() {
+    let p = with_libraries();
+    let describe = "#include <cudnn.h>\n\
+        int describe(void) { return cudnnSetConvolution2dDescriptor(0, 0, 0, 1, 1, 1, 1, CUDNN_CONVOLUTION); }\n";
+    let convolve = "#include <cudnn.h>\n\
+        int main(void) { return cudnnConvolutionForward(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0); }\n";
+    let library = "#include <stdio.h>\n\
+        int cudnnGetFilterNdDescriptor(void *filter, int room, int *type) { return *type = 0; }\n\
+        int cudnnGetConvolutionMathType(void *convolution, int *math) { return *math = 0; }\n\
+        int cudnnGetConvolutionNdDescriptor(void *a, int b, int *c, int *d, int *e, int *f, int *g, int *type) { return *type = 0; }\n\
+        int cudnnSetConvolutionMathType(void *convolution, int math) { return !printf(\"math %d, \", math); }\n\
+        int cudnnConvolutionForward(void) { return !printf(\"forward\"); }\n";
+    p.write("describe.c", describe)
+        .write("convolve.c", convolve)
+        .write("few.c", library)
+        .sh("gcc -shared -fPIC few.c -o libfew.so");
+    let run = "-lcudnn; LD_PRELOAD=./libfew.so ./a.out";
+    p.sh(&format!("cudald convolve.c describe.c {run}"))
+        .prints("math 3, forward");
+    p.sh(&format!("cudald convolve.c {run}")).prints("forward");
+    p.sh(&format!("CUDALD_WRITTEN_FOR=10.2 cudald convolve.c {run}"))
+        .prints("math 3, forward");
+}
+
+#[test]
+fn a_mistaken_declaration_of_a_toolkits_function_stays_an_error_in_new_code() {
+    let p = Project::with_pip();
+    p.write(
+        "a.cpp",
+        "#include <cuda_runtime.h>\nint cudaGetErrorName(cudaError_t);\n",
+    )
+    .try_sh("cudald -c a.cpp")
+    .exits(1)
+    .says("CUDALD_WRITTEN_FOR=11");
+    p.sh("CUDALD_WRITTEN_FOR=11 cudald -c a.cpp");
+}
+
+#[test]
 fn a_projects_own_forwarder_stays() {
     with_libraries()
         .write(

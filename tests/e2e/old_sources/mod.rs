@@ -4,6 +4,7 @@ mod behaviour;
 mod fixtures;
 mod libraries;
 mod references;
+mod string_symbols;
 mod thrust;
 mod warps;
 

@@ -63,15 +63,10 @@ fn removed_names_cost_no_failed_compile() {
     );
     let build = p.sh(&format!("{BUILD} -std=c++11"));
     build.has_notes(1).says("(now -std=c++17)");
-    assert_eq!(runs(&build.stderr), (1, 1), "{}", build.stderr);
+    // The first run of the preprocessor stops at the missing header.
+    assert_eq!(runs(&build.stderr), (2, 1), "{}", build.stderr);
     p.sh("g++ a.o -o app; ./app")
         .prints("got -6\ninvalid argument 2: 3, 12");
-
-    // A torch that is known to have lost them all is not even asked.
-    p.write("torch/include/torch/headeronly/version.h", "");
-    let build = p.sh(&format!("{BUILD} -std=c++11; g++ a.o -o app; ./app"));
-    build.prints("got -6\ninvalid argument 2: 3, 12");
-    assert_eq!(runs(&build.stderr), (0, 1), "{}", build.stderr);
     p.try_sh(&format!("CUDALD_MEND=0 {BUILD}"))
         .exits(1)
         .says("error[removed-torch-api]")
@@ -99,7 +94,6 @@ fn what_the_written_text_hides_is_mended_after_the_failure() {
 #[test]
 fn the_projects_own_definitions_win_and_a_new_source_is_compiled_once() {
     let p = with_headers();
-    p.write("torch/include/torch/headeronly/version.h", "");
     p.write("own/TH/TH.h", "#define THError(text) std::cout << text\n")
         .write(
             "a.cpp",
@@ -158,6 +152,21 @@ fn a_c_file_that_is_compiled_as_cxx_is_mended() {
     )
     .sh("cudald c++ -std=c++17 -Itorch/include -c a.c; g++ a.o -o app; ./app")
     .prints("7");
+}
+
+#[test]
+fn only_an_extension_from_before_torch_1_5_needs_the_old_operators() {
+    let p = with_headers();
+    let source = |call: &str| format!("#include <ATen/ATen.h>\nvoid f() {{ {call}; }}\n");
+    p.write("torch/include/ATen/Operators.h", "")
+        .write("a.cpp", source("THError(\"!\")"))
+        .sh(BUILD);
+    // These few lines lack what the operators need.
+    p.write("a.cpp", source("AT_CHECK(true, \"!\")"))
+        .try_sh(BUILD)
+        .exits(1)
+        .says("CUDALD_SKIP_MENDS=torch-operators");
+    p.sh(&format!("CUDALD_SKIP_MENDS=torch-operators {BUILD}"));
 }
 
 #[test]

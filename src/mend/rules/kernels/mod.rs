@@ -6,3 +6,4 @@ pub mod half_bits;
 pub mod kernels_in_cxx;
 pub mod new_glibc;
 pub mod own_overloads;
+pub mod template_kernels;

@@ -20,6 +20,7 @@ template <class T> double rate_of(const T &thing) { return thing.clockRate; }
 __constant__ cudaDeviceProp in_constant;
 __global__ void by_value(cudaDeviceProp gpu, int *out) { *out = gpu.clockRate; }
 __global__ void by_pointer(const cudaDeviceProp *gpu, int *out) { *out = gpu->memoryClockRate + in_constant.clockRate; }
+__global__ void in_a_struct(Machine machine, int *out) { *out = machine.gpus[0].clockRate + machine.gpus[1].clockRate; }
 
 int main() {
   cudaDeviceProp gpu;
@@ -66,6 +67,10 @@ int main() {
   MUST(cudaMemcpyToSymbol(in_constant, &gpu, sizeof gpu));
   by_value<<<1, 1>>>(changed, out), show_results("a kernel's parameter", out, 1);
   by_pointer<<<1, 1>>>(on_device, out), show_results("in device memory", out, 1);
+  Machine filled = {{0}, {filled_elsewhere(), cudaDeviceProp()}};
+  in_a_struct<<<1, 1>>>(filled, out), show_results("filled elsewhere, in a kernel's struct", out, 1);
+  MUST(cudaMemcpy(on_device, filled.gpus, sizeof gpu, cudaMemcpyHostToDevice));
+  by_pointer<<<1, 1>>>(on_device, out), show_results("filled elsewhere, in device memory", out, 1);
   show_in_c(&changed);
   show_status("afterwards", cudaSuccess);
 }

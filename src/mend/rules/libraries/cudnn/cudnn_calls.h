@@ -1,25 +1,10 @@
-/* What cuDNN 6 to 8 removed or changed. */
+/* The calls and types that cuDNN 6 to 8 removed or changed. */
 #pragma GCC system_header
 #if CUDNN_MAJOR >= 8
 
-/* Since cuDNN 8, a convolution of floats may round them to 10 bits unless it is told not to. */
-static __inline__ __attribute__((unused)) cudnnStatus_t cudald_cudnn_keep_precision(cudnnConvolutionDescriptor_t convolution, cudnnFilterDescriptor_t filter) {
-    int count, sizes[CUDNN_DIM_MAX], strides[CUDNN_DIM_MAX], dilations[CUDNN_DIM_MAX];
-    cudnnDataType_t stored, computed;
-    cudnnTensorFormat_t format;
-    cudnnConvolutionMode_t mode;
-    cudnnMathType_t math;
-    cudnnStatus_t status = cudnnGetFilterNdDescriptor(filter, CUDNN_DIM_MAX, &stored, &format, &count, sizes);
-    if (!status) status = cudnnGetConvolutionMathType(convolution, &math);
-    if (!status) status = cudnnGetConvolutionNdDescriptor(convolution, CUDNN_DIM_MAX - 2, &count, sizes, strides,
-            dilations, &mode, &computed);
-    if (status) return status;
-    /* cuDNN 5 took the type of the arithmetic from the data, which is known only now. */
-    if (stored == CUDNN_DATA_DOUBLE && computed == CUDNN_DATA_FLOAT)
-        return cudnnSetConvolutionNdDescriptor(convolution, count, sizes, strides, dilations, mode, CUDNN_DATA_DOUBLE);
-    if (stored == CUDNN_DATA_FLOAT && math != CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION) return cudnnSetConvolutionMathType(convolution, CUDNN_FMA_MATH);
-    return CUDNN_STATUS_SUCCESS;
-}
+#ifdef CUDALD_WANTS_old_precision
+#include "cudnn_precision.h"
+#endif
 
 #define CUDALD_WANTS_PREFERENCE(Type, PASS) \
     (CUDALD_WANTS_cudnnConvolution##Type##Preference_t || CUDALD_WANTS_CUDNN_CONVOLUTION_##PASS##_NO_WORKSPACE || \
@@ -41,20 +26,19 @@ CUDALD_PREFERENCE(BwdData, BWD_DATA)
 CUDALD_PREFERENCE(BwdFilter, BWD_FILTER)
 #endif
 
-/* The best algorithm within the limit. The list may give an algorithm's memory for another math type than the
-   descriptor's, so that is asked for anew. */
-#define CUDALD_CHOOSE(Pass, Type, First, Second, Last, filter) \
+/* Chooses the best algorithm whose workspace fits the limit. The list may give a workspace for another math
+   type than the descriptor has, so the function asks for each size again. */
+#define CUDALD_CHOOSE(Pass, Type, First, Second, Last) \
     CUDALD_FUNCTION cudnnStatus_t cudnnGetConvolution##Pass##Algorithm(cudnnHandle_t handle, \
             cudnn##First##Descriptor_t first, cudnn##Second##Descriptor_t second, \
-                                                                       cudnnConvolutionDescriptor_t convolution, cudnn##Last##Descriptor_t last, int preference, \
-                                                                       size_t limit, cudnnConvolution##Type##Algo_t *algorithm) { \
+            cudnnConvolutionDescriptor_t convolution, cudnn##Last##Descriptor_t last, int preference, \
+            size_t limit, cudnnConvolution##Type##Algo_t *algorithm) { \
         cudnnConvolution##Type##AlgoPerf_t found[32]; \
         int count = 0, i; \
         size_t bytes; \
-        cudnnStatus_t status = algorithm && preference >= 0 && preference <= 2 ? \
-                cudald_cudnn_keep_precision(convolution, filter) : CUDNN_STATUS_BAD_PARAM; \
-        if (!status) status = cudnnGetConvolution##Pass##Algorithm_v7(handle, first, second, convolution, last, 32, \
-                &count, found); \
+        cudnnStatus_t status; \
+        if (!algorithm || preference < 0 || preference > 2) return CUDNN_STATUS_BAD_PARAM; \
+        status = cudnnGetConvolution##Pass##Algorithm_v7(handle, first, second, convolution, last, 32, &count, found); \
         if (preference != 2) limit = preference ? ~(size_t)0 : 0; \
         for (i = 0; !status && i < count; i++) \
             if (!found[i].status && !cudnnGetConvolution##Pass##WorkspaceSize(handle, first, second, convolution, \
@@ -64,22 +48,22 @@ CUDALD_PREFERENCE(BwdFilter, BWD_FILTER)
     }
 
 #ifdef CUDALD_WANTS_cudnnGetConvolutionForwardAlgorithm
-CUDALD_CHOOSE(Forward, Fwd, Tensor, Filter, Tensor, second)
+CUDALD_CHOOSE(Forward, Fwd, Tensor, Filter, Tensor)
 #endif
 #ifdef CUDALD_WANTS_cudnnGetConvolutionBackwardDataAlgorithm
-CUDALD_CHOOSE(BackwardData, BwdData, Filter, Tensor, Tensor, first)
+CUDALD_CHOOSE(BackwardData, BwdData, Filter, Tensor, Tensor)
 #endif
 #ifdef CUDALD_WANTS_cudnnGetConvolutionBackwardFilterAlgorithm
-CUDALD_CHOOSE(BackwardFilter, BwdFilter, Tensor, Tensor, Filter, last)
+CUDALD_CHOOSE(BackwardFilter, BwdFilter, Tensor, Tensor, Filter)
 #endif
 
-/* Until cuDNN 6 these had no parameter for the type of the arithmetic. cuDNN 6 kept them as _v4. */
+/* Before cuDNN 6, these two calls had no parameter for the type of the arithmetic. cuDNN 6 kept that form under
+   the names that end in _v4. cudnn_precision.h corrects the type once the data's type is known. */
 #define CUDALD_SET_CONVOLUTION \
     (cudnnConvolutionDescriptor_t convolution, int pad_h, int pad_w, int u, int v, int dilation_h, int dilation_w, \
             cudnnConvolutionMode_t mode) { \
-        cudnnStatus_t status = cudnnSetConvolution2dDescriptor(convolution, pad_h, pad_w, u, v, dilation_h, \
-                dilation_w, mode, CUDNN_DATA_FLOAT); \
-        return status ? status : cudnnSetConvolutionMathType(convolution, CUDNN_FMA_MATH); \
+        return cudnnSetConvolution2dDescriptor(convolution, pad_h, pad_w, u, v, dilation_h, dilation_w, mode, \
+                CUDNN_DATA_FLOAT); \
     }
 #define CUDALD_GET_CONVOLUTION \
     (cudnnConvolutionDescriptor_t convolution, int *pad_h, int *pad_w, int *u, int *v, int *dilation_h, \
@@ -102,7 +86,8 @@ CUDALD_OVERLOAD cudnnStatus_t CUDALD_OLD(cudnnGetConvolution2dDescriptor) CUDALD
 CUDALD_FUNCTION cudnnStatus_t cudnnGetConvolution2dDescriptor_v4 CUDALD_GET_CONVOLUTION
 #endif
 
-/* cuDNN 8 has these calls of cuDNN 7 as _v6. The form from before, with eight arguments, is left to a finding. */
+/* cuDNN 8 has these calls of cuDNN 7 under names that end in _v6. The older form with eight arguments has no
+   successor, so it becomes a removed name that a finding explains. */
 #if CUDNN_MAJOR == 8 && CUDALD_WANTS_cudnnSetRNNDescriptor
 #define CUDALD_ELEVENTH(a, b, c, d, e, f, g, h, i, j, eleventh, ...) eleventh
 #define cudnnSetRNNDescriptor(...) \

@@ -1,12 +1,16 @@
-//! How cuDNN 5 to 7 chose algorithms and described convolutions, and the headers of cuDNN 8.
+//! Supplies the calls with which cuDNN 5 to 7 chose algorithms and described convolutions, their
+//! precision, and the headers of cuDNN 8.
 
 use crate::inspect::messages::Message;
-use crate::mend::fix::headers;
+use crate::mend::fix::{WRAPPERS, file, headers};
 use crate::mend::*;
 
 pub struct Cudnn;
 
-/// These got one more parameter in cuDNN 6.
+/// The subject for a source whose convolutions must not round floats to TF32.
+const OLD_PRECISION: &str = "old_precision";
+
+/// These two functions got one more parameter in cuDNN 6.
 const CHANGED: [&str; 2] = [
     "cudnnSetConvolution2dDescriptor",
     "cudnnGetConvolution2dDescriptor",
@@ -19,7 +23,8 @@ about!(
         class: Class::Safe,
         scope: Scope::Cuda,
         explanation: "The source chooses algorithms or describes convolutions as cuDNN 5 to 7 did, or \
-            includes a header of cuDNN 8. cudald forwards those calls to today's cuDNN.",
+            includes a header of cuDNN 8. cudald forwards those calls to today's cuDNN, and keeps \
+            the convolutions of an old project from rounding floats to TF32.",
         example: "cudnnGetConvolutionForwardAlgorithm(handle, x, w, conv, y, preference, 0, \
             &algorithm);",
         port: "call today's functions of cuDNN, and include only cudnn.h",
@@ -49,9 +54,17 @@ impl SourceMend for Cudnn {
         found
     }
 
-    /// C compiles a call of an unknown function with only a warning.
+    /// Code for cuDNN 7 may compile as it is. Only the project's age then shows that it knew no TF32.
     fn in_output(&self, case: &Case) -> Found {
-        case.missed("cudnn")
+        let mut found = case.removed_calls("cudnn");
+        let is_a_convolution = |name: &str| name.starts_with("cudnnConvolution");
+        if case.compiled.may_call(is_a_convolution)
+            && !case.tried.has(self)
+            && case.age().is_from(Era::OldCompilers)
+        {
+            found.push(OLD_PRECISION.into());
+        }
+        found
     }
 
     fn likely(&self, case: &Case, text: &Text) -> Found {
@@ -62,13 +75,18 @@ impl SourceMend for Cudnn {
         }
     }
 
-    fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {
+    fn fix(&self, subjects: &Subjects, setup: Setup, fix: &mut Fix) {
         let (lost, names): (Vec<_>, Vec<_>) = subjects.iter().partition(|it| it.ends_with(".h"));
         let whole = |header: &String| (header.clone(), "#include <cudnn.h>\n".into());
-        let files = headers!["cudnn_calls.h"].into_iter();
+        let files = headers!["cudnn_calls.h", "cudnn_precision.h"]
+            .into_iter()
+            .chain([file(WRAPPERS)]);
         let files = files.chain(lost.into_iter().map(whole));
         fix.after(&["cudnn.h"], "CUDNN_MAJOR", self.name(), files);
-        fix.want(names);
+        fix.without_lto(setup);
+        // The lost headers are those of cuDNN 8, which had TF32. Every lost name is older.
+        fix.want(names.first().map(|_| OLD_PRECISION));
+        fix.want(names.into_iter().filter(|it| *it != OLD_PRECISION));
     }
 
     fn note(&self, _: &Subjects) -> Vec<String> {

@@ -59,9 +59,8 @@ impl SourceMend for Cusparse {
         case.missed("cusparse")
     }
 
-    /// C compiles a call of an unknown function with only a warning.
     fn in_output(&self, case: &Case) -> Found {
-        self.in_errors(case)
+        case.removed_calls("cusparse")
     }
 
     fn likely(&self, case: &Case, text: &Text) -> Found {

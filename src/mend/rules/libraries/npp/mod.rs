@@ -1,12 +1,12 @@
-//! NPP's calls without a context, and its sizes in an `int`. The toolkit's own headers say which
-//! there are, and what parameters they take.
+//! Supplies NPP's calls without a context, and those that take a size in an `int`. The toolkit's own
+//! headers say which functions exist, and what parameters they take.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use crate::inspect::messages::Message;
+use crate::args::Language;
 use crate::mend::fix::{LANGUAGE, file};
 use crate::mend::lexer::Code;
 use crate::mend::supplied::File;
@@ -16,8 +16,10 @@ use crate::text::{file_name, shown};
 
 pub struct Npp;
 
-/// Before a function's name, the subject is its form with an `int` for the size.
+/// A subject is the name of a function. After this prefix, it means the form with an `int` for the size.
 const WITH_INT: &str = "int ";
+/// The subject for a source that really passes an `int`. It only adds to the note.
+const HAS_AN_INT: &str = "an int for a size";
 
 struct Parameter {
     declaration: String,
@@ -53,7 +55,7 @@ fn headers(setup: Setup) -> Vec<PathBuf> {
     all
 }
 
-/// The headers have ten megabytes, and a process has one toolkit.
+/// Reads the headers only once, since they have ten megabytes and a process has one toolkit.
 fn prototypes(setup: Setup) -> &'static Prototypes {
     static READ: OnceLock<Prototypes> = OnceLock::new();
     READ.get_or_init(|| {
@@ -105,7 +107,7 @@ fn definition(all: &Prototypes, subject: &str) -> Option<String> {
 
 fn calls<'a>(setup: Setup, subjects: impl IntoIterator<Item = &'a String>) -> [File; 2] {
     let mut subjects = Vec::from_iter(subjects);
-    // A form with an `int` calls the other.
+    // A form with an `int` calls the form with a `size_t`, so it must come later.
     subjects.sort_by_key(|it| it.starts_with(WITH_INT));
     let made = subjects
         .iter()
@@ -127,9 +129,17 @@ fn wrapper(header: String) -> File {
     (header, text.into())
 }
 
-/// C only warns of a pointer to the wrong type, and NPP then writes eight bytes into four.
-fn may_be_about_a_size(message: &Message) -> bool {
-    message.may_be_about_arguments() && message.shows(Symptom::IntForSize)
+/// The forms with an `int` of the functions that the source uses.
+fn forms_with_int(case: &Case) -> Found {
+    let text = case.text();
+    let used = text.words().filter(|word| word.starts_with("npp"));
+    let forms = used.map(|name| format!("{WITH_INT}{name}"));
+    Vec::from_iter(forms.filter(|it| definition(prototypes(case.setup), it).is_some()))
+}
+
+fn takes_a_size(setup: Setup, name: &str) -> bool {
+    name.starts_with("npp")
+        && parameters(prototypes(setup), name).is_some_and(|all| all.iter().any(|it| it.is_size))
 }
 
 about!(
@@ -151,18 +161,32 @@ impl SourceMend for Npp {
         let missed = case.messages().unknown_names().map(|(_, name)| name);
         let missed = missed.filter(|name| is_undeclared(case.setup, name));
         let mut found = Found::from_iter(missed.map(String::from));
-        if case.messages().all().any(may_be_about_a_size) {
-            let text = case.text();
-            let used = text.words().filter(|word| word.starts_with("npp"));
-            let sizes = used.map(|name| format!("{WITH_INT}{name}"));
-            found.extend(sizes.filter(|it| definition(prototypes(case.setup), it).is_some()));
+        let refused = case.words_of_refused_calls();
+        if refused.iter().any(|name| takes_a_size(case.setup, name)) {
+            found.extend(forms_with_int(case));
+            found.push(HAS_AN_INT.into());
         }
         found
     }
 
-    /// C compiles a call of an unknown function too, and passes its floats as doubles.
+    /// C compiles a call of an unknown function, and passes its floats as doubles. It also lets NPP
+    /// write a `size_t` into an `int`. Only the compiler knows the type of a size, so a C source gets
+    /// both forms, and its object then shows which one it has used.
     fn in_output(&self, case: &Case) -> Found {
-        self.in_errors(case)
+        let is_missing = |name: &str| is_undeclared(case.setup, name);
+        let mut found = case.undeclared_calls(is_missing);
+        let has_a_size = |name: &str| takes_a_size(case.setup, name);
+        if case.language() == Language::C && case.compiled.may_call(has_a_size) {
+            found.extend(forms_with_int(case));
+        }
+        if case.tried.has(self)
+            && case
+                .compiled
+                .has_symbol(|it| it.starts_with(b"cudald_old_npp"))
+        {
+            found.push(HAS_AN_INT.into());
+        }
+        found
     }
 
     fn likely(&self, case: &Case, text: &Text) -> Found {
@@ -182,7 +206,8 @@ impl SourceMend for Npp {
     }
 
     fn note(&self, subjects: &Subjects) -> Vec<String> {
-        let notes = subjects.iter().map(|it| match it.starts_with(WITH_INT) {
+        let shown = subjects.iter().filter(|it| !it.starts_with(WITH_INT));
+        let notes = shown.map(|it| match it == HAS_AN_INT {
             true => "NPP's sizes in an int".into(),
             false => "NPP's calls without a context".into(),
         });
@@ -190,8 +215,8 @@ impl SourceMend for Npp {
     }
 }
 
-/// NPP 13 declares thousands of calls that it does not export. One that it does not declare is left
-/// to a finding, since its caller had no prototype.
+/// NPP 13 declares thousands of calls that it does not export. A call that NPP does not declare is
+/// left to a finding, because its caller had no prototype and may have passed the wrong types.
 impl BuildMend for Npp {
     fn definitions(&self, link: &Link, fix: &mut Fix) -> Option<Definitions> {
         let is_needed = |name: &&&str| {

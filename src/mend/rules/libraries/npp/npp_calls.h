@@ -1,5 +1,5 @@
-/* NPP's calls without a context. The library still has its own stream and the calls about it, which only
-   its headers have dropped. cudald appends the forwarders that it makes from those headers. */
+/* NPP's calls without a context. The library still has its own stream and exports nppSetStream and the
+   related calls; only its headers have dropped them. cudald appends the forwarders to this file. */
 #pragma GCC system_header
 #include "language.h"
 
@@ -37,7 +37,7 @@ int nppGetMaxThreadsPerBlock(void);
 int nppGetMaxThreadsPerSM(void);
 #endif
 
-/* Under another name, since a project may have written its own for NPP 13. */
+/* The function gets another name here, since a project may have written its own for NPP 13. */
 NppStatus cudald_npp_get_context(NppStreamContext *) __asm__("nppGetStreamContext");
 #ifdef __cplusplus
 }
@@ -50,9 +50,10 @@ NppStatus cudald_npp_get_context(NppStreamContext *) __asm__("nppGetStreamContex
         return status ? status : name##_Ctx(CUDALD_LIST arguments, context); \
     }
 
-/* The arguments have &wide in the place of the size. */
+/* `arguments` has &wide in the place of the size. The function is never inlined, so that the object's symbols
+   show whether a call in C has used it. */
 #define CUDALD_WITH_INT(name, parameters, arguments, size) \
-    CUDALD_OVERLOAD NppStatus CUDALD_OLD(name) parameters { \
+    CUDALD_OVERLOAD __attribute__((noinline)) NppStatus CUDALD_OLD(name) parameters { \
         size_t wide = 0; \
         NppStatus status = size ? name arguments : NPP_NULL_POINTER_ERROR; \
         if (wide > __INT_MAX__) return NPP_SIZE_ERROR; \

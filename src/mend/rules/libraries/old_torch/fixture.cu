@@ -94,6 +94,14 @@ COMPUTE {
     CHECK(sum.item<float>() == 2 * (16 + 2));
     at::cuda::setCurrentCUDAStream(at::cuda::getDefaultCUDAStream());
 
+    /* AT_CHECK shows that this source is from before torch 1.5. */
+    auto odd = at::full({2, 3}, -7, at::device(at::kCUDA).dtype(at::kLong)), turned = odd.t();
+    CHECK((odd / 2).equal(odd + 4) && (odd / (odd + 9)).equal(odd + 4) && odd.clone().div_(2).equal(odd + 4));
+    CHECK((odd / 2.0).sum().item<float>() == -21 && at::full({1}, 3).scalar_type() == at::kFloat);
+    CHECK(at::zeros_like(turned).is_contiguous() && turned.clone().is_contiguous() && turned.abs().is_contiguous());
+    CHECK(turned.to(at::kFloat).is_contiguous() && turned.to(at::kLong).is_same(turned));
+    CHECK(!turned.clone(at::MemoryFormat::Preserve).is_contiguous());
+
     for (int bits = 0; bits < 32; bits++)
         multiply("nt"[bits & 1], "nt"[bits >> 1 & 1], bits & 4 ? 1 : 5, bits & 8 ? 1 : 7, bits & 16 ? 1 : 3);
     return VERDICT();

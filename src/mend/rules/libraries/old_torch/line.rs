@@ -1,10 +1,9 @@
-//! Options of an old setup.py that today's torch passes on, and then fails with.
+//! Mends the options of an old setup.py that today's torch passes on to the compiler and then fails with.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::torch_of;
-use super::written::{Written, include_folders};
+use super::installation::{include_folders, includes_torch, torch_of};
 use crate::args::{Invocation, Role};
 use crate::inspect::messages::words;
 use crate::mend::*;
@@ -16,7 +15,7 @@ pub struct TorchDialect;
 /// An `-I` that is relative to setup.py. torch now has ninja compile in another folder.
 pub struct RelativeFolders;
 
-/// What follows `#error C++17` in torch's headers.
+/// These words follow `#error C++17` in torch's headers.
 const REFUSAL: &str = " or later compatible compiler is required";
 
 /// The value for `-std`, if the line's is older than this torch needs.
@@ -43,15 +42,20 @@ about!(
 );
 
 impl SourceMend for TorchDialect {
-    fn in_line(&self, case: &Case) -> Found {
-        let includes_torch = |_: &String| Written::of(case).includes_torch();
-        Found::from_iter(newer_standard(case).filter(includes_torch))
+    fn is_hinted(&self, case: &Case) -> bool {
+        newer_standard(case).is_some()
     }
 
-    /// Only some of torch's headers say what they need. The others just fail.
+    fn in_text(&self, case: &Case, text: &Text) -> Found {
+        Found::from_iter(newer_standard(case).filter(|_| includes_torch(text)))
+    }
+
+    /// Only some of torch's headers say which standard they need. The others just fail.
     fn in_errors(&self, case: &Case) -> Found {
-        let includes_torch = |_: &String| case.text().has_read("c10/macros/Macros.h");
-        Found::from_iter(newer_standard(case).filter(includes_torch))
+        match case.messages().missing_header() {
+            None if torch_of(case).is_some() => self.in_text(case, &case.text()),
+            _ => Found::new(),
+        }
     }
 
     fn choose(&self, standards: &Subjects, choices: &mut Choices) {
@@ -66,7 +70,7 @@ impl SourceMend for TorchDialect {
 
 /// The line's include folders that are missing in ninja's folder, as they lie from the folder of
 /// the program that started ninja.
-pub fn relative_folders(line: &Invocation) -> Vec<PathBuf> {
+fn relative_folders(line: &Invocation) -> Vec<PathBuf> {
     let is_lost = |folder: &&Path| {
         folder.is_relative() && !folder.exists() && Path::new("build.ninja").exists()
     };
@@ -89,8 +93,8 @@ about!(
 );
 
 impl SourceMend for RelativeFolders {
-    fn in_line(&self, case: &Case) -> Found {
-        only_if(torch_of(case).is_some() && Written::of(case).needs_relative_folders)
+    fn is_hinted(&self, case: &Case) -> bool {
+        torch_of(case).is_some() && !relative_folders(case.setup.line).is_empty()
     }
 
     fn in_errors(&self, case: &Case) -> Found {

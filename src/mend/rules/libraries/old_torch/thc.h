@@ -2,11 +2,19 @@
    call evaluates that argument. */
 #pragma GCC system_header
 #include <ATen/cuda/CUDAContext.h>
+#include <ATen/ops/empty.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 
 namespace cudald {
+/* The function that starts CUDA has changed its name between releases of torch. Every release calls it when it
+   is asked for memory on the GPU. */
+inline void start_cuda() {
+    static const bool is_started = at::empty({0}, at::TensorOptions().device(at::kCUDA)).defined();
+    (void)is_started;
+}
+
 inline void *thc_malloc(size_t bytes) {
-    at::globalContext().lazyInitDevice(at::kCUDA);
+    start_cuda();
     return c10::cuda::CUDACachingAllocator::raw_alloc(bytes);
 }
 
@@ -17,7 +25,7 @@ template <class Opaque> struct StateOf {
     friend Opaque *operator->*(bool has_gpu, StateOf) {
         static char state;
         if (has_gpu)
-            at::globalContext().lazyInitDevice(at::kCUDA);
+            start_cuda();
         return reinterpret_cast<Opaque *>(&state);
     }
 };

@@ -3,10 +3,13 @@
    who filled x in, or what the program has changed in it since. Any other type's field of the same
    name is left as it is.
 
-   A kernel cannot ask, so the answers are also kept in the struct's reserved space: when this
-   source gets the struct from the runtime, and when it is an argument of a kernel. */
+   A kernel cannot ask, so the answers are also kept in the struct's reserved space. That happens
+   when the struct is an argument of a kernel, and when the runtime fills it in: for this source,
+   or, if its device code reads a field, for any object of the link. */
 
 #include <stdio.h>
+
+#include "wrappers.h"
 
 struct cudald_removed_fields {
     /* A temporary's fields cannot be assigned, so a source that tries is refused. */
@@ -17,7 +20,7 @@ struct cudald_removed_fields {
 
 enum { CUDALD_FIELDS_MARK = 0x63756461 };
 
-/* At the end of the struct, which a later release takes for new fields last. */
+/* The answers lie at the very end of the struct, since later releases fill its reserve from the front. */
 #define CUDALD_KEPT(properties) ((char *)((properties) + 1) - sizeof(struct cudald_removed_fields))
 
 CUDALD_FUNCTION int cudald_attribute(enum cudaDeviceAttr attribute, int device) {
@@ -36,30 +39,39 @@ CUDALD_FUNCTION struct cudald_removed_fields cudald_fields_of(int device) {
     fields.maxTexture1DLinear = cudald_attribute(cudaDevAttrMaxTexture1DLinearWidth, device);
     fields.singleToDoublePrecisionPerfRatio =
         cudald_attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, device);
-    /* The call that it promised is gone. */
+    /* CUDA 13 has no cudaLaunchCooperativeKernelMultiDevice. */
     fields.cooperativeMultiDeviceLaunch = 0;
     fields.mark = CUDALD_FIELDS_MARK;
     return fields;
 }
 
-/* Without a mark, the struct describes no GPU of this machine. */
+/* Asking takes the driver a millisecond, and a field may be read in a loop. So each thread remembers
+   its last answer. */
+static __thread struct cudald_removed_fields cudald_last_fields __attribute__((unused));
+static __thread cudaUUID_t cudald_last_gpu __attribute__((unused));
+
+CUDALD_FUNCTION int cudald_is_last_gpu(const struct cudaDeviceProp *gpu) {
+    return cudald_last_fields.mark && !__builtin_memcmp(&cudald_last_gpu, &gpu->uuid, sizeof gpu->uuid);
+}
+
+CUDALD_FUNCTION struct cudald_removed_fields cudald_remembered_fields(const struct cudaDeviceProp *gpu, int device) {
+    if (!cudald_is_last_gpu(gpu)) cudald_last_gpu = gpu->uuid, cudald_last_fields = cudald_fields_of(device);
+    return cudald_last_fields;
+}
+
+/* If the result has no mark, the struct describes no GPU of this machine. */
 CUDALD_FUNCTION struct cudald_removed_fields cudald_find_fields(const struct cudaDeviceProp *of) {
-    /* Asking takes the driver a millisecond, and a field may be read in a loop. */
-    static __thread struct cudald_removed_fields known;
-    static __thread cudaUUID_t known_for;
     struct cudald_removed_fields fields;
     struct cudaDeviceProp other;
     int device, count = 0;
     __builtin_memcpy(&fields, CUDALD_KEPT(of), sizeof fields);
     if (fields.mark == CUDALD_FIELDS_MARK) return fields;
-    if (known.mark && __builtin_memcmp(&known_for, &of->uuid, sizeof known_for) == 0) return known;
+    if (cudald_is_last_gpu(of)) return cudald_last_fields;
     if (cudaGetDeviceCount(&count) != cudaSuccess) count = 0;
     for (device = 0; device < count; device++) {
         if (cudaGetDeviceProperties(&other, device) == cudaSuccess &&
-            __builtin_memcmp(&other.uuid, &of->uuid, sizeof other.uuid) == 0) {
-            known_for = of->uuid;
-            return known = cudald_fields_of(device);
-        }
+            __builtin_memcmp(&other.uuid, &of->uuid, sizeof other.uuid) == 0)
+            return cudald_remembered_fields(of, device);
     }
     __builtin_memset(&fields, 0, sizeof fields);
     return fields;
@@ -78,21 +90,28 @@ CUDALD_FUNCTION struct cudald_removed_fields cudald_ask_fields(struct cudaDevice
 #ifdef __cplusplus
 
 #ifdef __CUDACC__
-static inline void cudald_keep_fields(cudaDeviceProp *properties) {
-    const cudald_removed_fields fields = cudald_find_fields(properties);
+CUDALD_FUNCTION cudaError_t cudald_keep_fields(cudaError_t error, cudaDeviceProp *properties, int device) {
+    if (error != cudaSuccess) return error;
+    const cudald_removed_fields fields = cudald_remembered_fields(properties, device);
     __builtin_memcpy(CUDALD_KEPT(properties), &fields, sizeof fields);
+    return cudaSuccess;
 }
 
+#ifdef CUDALD_WANTS_in_device_code
+CUDALD_WRAPPER(cudaError_t, cudaGetDeviceProperties, (cudaDeviceProp *properties, int device)) {
+    return cudald_keep_fields(CUDALD_WRAPPED(cudaGetDeviceProperties)(properties, device), properties, device);
+}
+#endif
+
 CUDALD_FUNCTION cudaError_t cudald_get_properties(cudaDeviceProp *properties, int device) {
-    const cudaError_t error = cudaGetDeviceProperties(properties, device);
-    if (error == cudaSuccess) cudald_keep_fields(properties);
-    return error;
+    return cudald_keep_fields(cudaGetDeviceProperties(properties, device), properties, device);
 }
 #define cudaGetDeviceProperties cudald_get_properties
 
 /* nvcc's code passes each argument of a kernel through a template of this name. */
 CUDALD_FUNCTION cudaDeviceProp *__cudaAddressOf(cudaDeviceProp &argument) {
-    cudald_keep_fields(&argument);
+    const cudald_removed_fields fields = cudald_find_fields(&argument);
+    __builtin_memcpy(CUDALD_KEPT(&argument), &fields, sizeof fields);
     return &argument;
 }
 #endif
@@ -102,7 +121,13 @@ cudald_fields(const cudaDeviceProp &properties) {
 #ifdef __CUDA_ARCH__
     const cudald_removed_fields kept = *(const cudald_removed_fields *)CUDALD_KEPT(&properties);
     if (kept.mark == CUDALD_FIELDS_MARK) return kept;
-    printf(CUDALD_UNKNOWN_GPU);
+    /* A struct that the runtime has not filled in reads 0, as it always did. For any other, 0 would be wrong. */
+    for (int i = 0; i < 16; i++)
+        if (properties.uuid.bytes[i]) {
+            printf("error: a kernel reads a field that CUDA 13 removed from cudaDeviceProp, and the struct was filled "
+                   "in outside this program or library; pass the value itself to the kernel\n");
+            __trap();
+        }
     return cudald_removed_fields();
 #else
     return cudald_ask_fields(properties);

@@ -114,6 +114,26 @@ CUDALD_OVERLOAD cudaError_t CUDALD_OLD(cudaMemcpyBatchAsync)(
     return cudaMemcpyBatchAsync((void *const *)to, (const void *const *)from, sizes, count,
                                 attributes, firsts, attribute_count, stream);
 }
+
+#ifdef __cplusplus
+/* C++ also had two forms for pointers to any type. The second takes the same attributes for all copies. */
+template <class To, class From>
+static inline cudaError_t cudaMemcpyBatchAsync(
+    To **to, From **from, size_t *sizes, size_t count, cudaMemcpyAttributes *attributes, size_t *firsts,
+    size_t attribute_count, size_t *failed, cudaStream_t stream) {
+    if (failed) *failed = (size_t)-1;
+    return cudaMemcpyBatchAsync((void *const *)to, (const void *const *)from, sizes, count,
+                                attributes, firsts, attribute_count, stream);
+}
+
+template <class To, class From>
+static inline cudaError_t cudaMemcpyBatchAsync(
+    To **to, From **from, size_t *sizes, size_t count, cudaMemcpyAttributes attributes, size_t *failed,
+    cudaStream_t stream) {
+    size_t first = 0;
+    return cudaMemcpyBatchAsync(to, from, sizes, count, &attributes, &first, 1, failed, stream);
+}
+#endif
 #endif
 
 #ifdef CUDALD_WANTS_cudaMemcpy3DBatchAsync

@@ -24,6 +24,10 @@ impl SourceMend for Renamed {
         case.missed("renamed")
     }
 
+    fn in_output(&self, case: &Case) -> Found {
+        case.removed_calls("renamed")
+    }
+
     fn fix(&self, names: &Subjects, _: Setup, fix: &mut Fix) {
         for row in names.iter().filter_map(|name| removed::named(name).next()) {
             fix.add([format!("-D{}={}", row.name, row.successor)]);

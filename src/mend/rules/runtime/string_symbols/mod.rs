@@ -1,6 +1,6 @@
-//! Calls that name a symbol by a string, as CUDA 4 allowed. They still compile, and can only fail.
-//! The name is looked up when the program runs. Merely taking the quotes off would go wrong where a
-//! local variable has the same name, or the symbol is declared further down.
+//! Mends calls that name a symbol by a string, as CUDA 4 allowed. They still compile, and can only
+//! fail. string_symbols.h looks the name up when the program runs. Merely taking the quotes off would
+//! go wrong where a local variable has the same name, or the symbol is declared further down.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,166 +10,137 @@ use bstr::ByteSlice;
 
 use crate::diagnostic::{Finding, Kind};
 use crate::mend::editor::Editor;
-use crate::mend::fix::headers;
+use crate::mend::fix::{WRAPPERS, file, headers};
 use crate::mend::text::Owner;
 use crate::mend::*;
-use crate::text::{os, shown};
+use crate::text::shown;
 
 pub struct StringSymbols;
 
-/// Functions that take a variable or a kernel, each with the index of that argument.
+/// The subject for a source that certainly passes a string. Without it, the mend only lets the
+/// compiler decide by the type of each argument, and says nothing.
+const STRINGS: &str = "strings";
+/// The subject for a source that names a symbol of another file, which only the link can find.
+const NEEDS_THE_LINK: &str = "cudalds_link";
+
+/// The functions that take a variable or a kernel, each with the index of that argument.
 #[rustfmt::skip]
 const FOR_VARIABLES: &[(&str, usize)] = &[("cudaMemcpyToSymbol", 0), ("cudaMemcpyToSymbolAsync", 0),
     ("cudaMemcpyFromSymbol", 1), ("cudaMemcpyFromSymbolAsync", 1), ("cudaGetSymbolAddress", 1),
     ("cudaGetSymbolSize", 1)];
 const FOR_KERNELS: &[(&str, usize)] =
     &[("cudaFuncSetCacheConfig", 0), ("cudaFuncGetAttributes", 1)];
-/// With a stream for each thread, macros add the last two.
+/// With a default stream for each thread, macros add one of these suffixes.
 const SUFFIXES: [&str; 3] = ["", "_ptds", "_ptsz"];
 
-/// A call that is given a string.
+/// A call whose argument is, or may be, a string.
 struct Call<'a> {
-    function: &'static str,
     argument: Range<usize>,
-    /// `None` if it is not a literal.
-    name: Option<&'a [u8]>,
-    can_be_mended: bool,
+    is_for_a_kernel: bool,
+    /// The text of the argument, if that is a literal.
+    literal: Option<&'a [u8]>,
+    is_a_string: bool,
 }
 
-/// The qualified names of the source's device variables.
+/// The qualified names of the device variables that the source defines, or declares and names in a
+/// string. A variable that is only declared may be defined nowhere, so its address is not taken.
 fn variables(text: &Text) -> BTreeSet<Vec<u8>> {
-    let own = text
-        .declarations()
-        .iter()
-        .filter(|it| text.owner(it.tokens.start) != Owner::Toolkit);
-    let defined = own.filter(|it| {
-        !text.is(it.tokens.start, "extern") || text.string(it.tokens.start + 1).is_some()
+    let strings = BTreeSet::from_iter(text.own_tokens().filter_map(|at| text.string(at)));
+    let own = text.declarations().iter();
+    let own = own.filter(|it| text.owner(it.tokens.start) != Owner::Toolkit);
+    let usable = own.flat_map(|declaration| {
+        let start = declaration.tokens.start;
+        let is_defined = !text.is(start, "extern") || text.string(start + 1).is_some();
+        let mut names = declaration.device_variables(text);
+        names.retain(|name| is_defined || strings.contains(&name[..]));
+        names
     });
-    let mut names = BTreeSet::from_iter(defined.flat_map(|it| it.device_variables(text)));
-    // One that is only declared may be defined nowhere, unless the source asks for it.
-    let declared = text
-        .declarations()
-        .iter()
-        .filter(|it| text.is(it.tokens.start, "extern"));
-    let declared = Vec::from_iter(declared.flat_map(|it| it.device_variables(text)));
-    if !declared.is_empty() {
-        let strings = BTreeSet::from_iter(text.own_tokens().filter_map(|at| text.string(at)));
-        names.extend(
-            declared
-                .into_iter()
-                .filter(|name| strings.contains(&name[..])),
-        );
-    }
-    names
+    usable.collect()
 }
 
-/// Whether the nearest declaration before it makes a name an array of `char`, or a pointer to one.
-fn is_text(text: &Text, name: usize) -> bool {
-    // The words of the type, if the name is declared here: the nearest, or the first of its list.
-    let type_at = |at: usize| {
-        let mut start = (0..at)
+/// Whether the word at this token is the name of a device variable or of a kernel. If a string has the
+/// same text, the word may be a local variable that holds the name.
+fn is_a_symbol(text: &Text, at: usize) -> bool {
+    let declares_it = |&name: &usize| {
+        let earlier = (0..name)
             .rev()
-            .take_while(|&it| text.is_any(it, &["*", "&", "const"]))
-            .last()
-            .unwrap_or(at);
-        let is_indirect = (start..at).any(|it| text.is(it, "*")) || text.is(at + 1, "[");
-        if text.before(start) == b"," {
-            while !matches!(text.before(start), b"" | b";" | b"{" | b"(" | b"[") {
-                let is_closing = matches!(text.before(start), b")" | b"]")
-                    || text.has_at(start - 1, &["}", ","]);
-                if text.before(start) == b"}" && !is_closing {
-                    break;
-                }
-                start = if is_closing {
-                    text.opening(start - 1)?
-                } else {
-                    start - 1
-                };
-            }
-            let words =
-                Vec::from_iter((start..at).take_while(|&it| text.is_name(it) || text.is(it, "*")));
-            return (words.len() > 1 && text.before(start) != b"(").then_some((words, is_indirect));
-        }
-        let words = Vec::from_iter((0..start).rev().take_while(|&it| text.is_name(it)));
-        (!words.is_empty()).then_some((words, is_indirect))
-    };
-    let uses = text.uses(text.token(name));
-    let earlier = &uses[..uses.partition_point(|&at| at < name)];
-    earlier
-        .iter()
-        .rev()
-        .find_map(|&at| type_at(at))
-        .is_some_and(|(words, is_indirect)| {
-            let has = |word| words.iter().any(|&at| text.is(at, word));
-            is_indirect && has("char") && !has("unsigned")
+            .take_while(|&it| !text.is_any(it, &[";", "{", "}"]));
+        let mut attributes = earlier.filter(|&it| {
+            text.has_at(it.wrapping_sub(3), &["__attribute__", "(", "("])
+                || text.token(it).starts_with(b"__")
+        });
+        let is_a_parameter = |start| {
+            (start..name)
+                .filter(|&it| text.is(it, "("))
+                .any(|it| text.closing(it) > name)
+        };
+        attributes.any(|it| {
+            let attribute = text.token(it).trim_with(|it| it == '_');
+            matches!(attribute, b"device" | b"constant" | b"global") && !is_a_parameter(it)
         })
-}
-
-/// The name that gives an argument its type: `names` in `names[i]`, `c_str` in `s.c_str()`.
-fn last_name(text: &Text, argument: &Range<usize>) -> Option<usize> {
-    let mut at = argument.end.checked_sub(1)?;
-    while at > argument.start && text.is_any(at, &[")", "]"]) {
-        let open = text.opening(at)?;
-        let follows_name =
-            open > argument.start && (text.is_name(open - 1) || text.is(open - 1, "]"));
-        at = if follows_name { open - 1 } else { at - 1 };
-    }
-    Some(at).filter(|at| argument.contains(at))
+    };
+    let is_its_name = |other: usize| text.string(other) == Some(text.token(at));
+    text.uses(text.token(at)).iter().any(declares_it) && !text.own_tokens().any(is_its_name)
 }
 
 fn calls<'a>(text: &'a Text) -> Vec<Call<'a>> {
-    let mut variables_once = None;
     let mut calls = Vec::new();
     for &(function, index) in FOR_VARIABLES.iter().chain(FOR_KERNELS) {
-        for at in SUFFIXES
-            .map(|suffix| text.uses(format!("{function}{suffix}")))
-            .concat()
-        {
-            let argument = text
-                .start_of_call(at)
-                .and_then(|_| text.arguments(at + 1).into_iter().nth(index));
-            let Some((last, argument)) = argument.and_then(|it| Some((last_name(text, &it)?, it)))
-            else {
-                continue;
-            };
-            let variables = variables_once.get_or_insert_with(|| variables(text));
-            let is_a_variable =
-                |name: &Vec<u8>| name.rsplit(|&it| it == b':').next() == Some(text.token(last));
-            let is_plain = argument
-                .clone()
-                .all(|at| at == last || text.string(at).is_none() && !text.is(at, "?"));
-            let name = text.string(last).filter(|_| is_plain);
+        let uses = SUFFIXES.map(|suffix| text.uses(format!("{function}{suffix}")));
+        let starts = uses.concat().into_iter();
+        let starts = starts.filter(|&at| {
+            text.start_of_call(at).is_some() && !text.is_any(at.wrapping_sub(1), &["*", "&"])
+        });
+        for argument in starts.filter_map(|at| text.arguments(at + 1).into_iter().nth(index)) {
+            let last = argument.end.wrapping_sub(1);
+            let literal = text
+                .string(last)
+                .filter(|_| argument.len() == 1 || text.before(last) == b")");
             let is_a_string = text.string(last).is_some()
-                || text.is(last, "c_str")
-                || is_text(text, last) && !variables.iter().any(is_a_variable);
-            let can_be_mended = FOR_VARIABLES.contains(&(function, index))
-                && name.map_or(!variables.is_empty(), |name| variables.contains(name));
-            calls.extend(is_a_string.then_some(Call {
-                function,
-                argument,
-                name,
-                can_be_mended,
-            }));
+                || text.has_at(last.wrapping_sub(2), &["c_str", "(", ")"]);
+            let mut words = argument.clone().filter(|&at| text.is_name(at));
+            let name = words
+                .find(|&at| !text.is_any(at, &["const", "void", "char"]) && !text.is(at + 1, "::"));
+            if is_a_string || !argument.is_empty() && !name.is_some_and(|at| is_a_symbol(text, at))
+            {
+                calls.push(Call {
+                    argument,
+                    is_for_a_kernel: FOR_KERNELS.contains(&(function, index)),
+                    literal,
+                    is_a_string,
+                });
+            }
         }
     }
     calls
 }
 
-/// The object says whether the source is worth preprocessing.
-fn may_have_one(case: &Case) -> bool {
-    let functions = FOR_VARIABLES.iter().chain(FOR_KERNELS);
+/// Whether the object calls one of the functions, so that its source is worth preprocessing.
+fn may_have_a_call(case: &Case) -> bool {
     let compiled = &case.compiled;
     // Every use of CUB makes this call, and its text takes a second to preprocess.
-    let is_cubs = |symbol: &[u8]| {
-        symbol == b"cudaFuncGetAttributes"
+    let is_cubs = |symbol: &str| {
+        symbol == "cudaFuncGetAttributes"
             && compiled.has_symbol(|it| it.contains_str("EmptyKernel"))
             && !fs::read(&compiled.source.path).is_ok_and(|text| text.contains_str(symbol))
     };
-    let is_one = |symbol: &[u8]| {
-        let mut names = functions.clone();
-        names.any(|(name, _)| symbol.starts_with(name.as_bytes())) && !is_cubs(symbol)
+    compiled.may_call(|symbol| {
+        let mut functions = FOR_VARIABLES.iter().chain(FOR_KERNELS);
+        functions.any(|(name, _)| symbol.starts_with(name)) && !is_cubs(symbol)
+    })
+}
+
+/// The subjects for a source that is known to pass a string.
+fn for_strings(text: &Text, calls: &[Call]) -> Found {
+    let own = variables(text);
+    let is_elsewhere = |call: &Call| match call.literal {
+        _ if call.is_for_a_kernel => call.is_a_string && !text.has(&["global", ")", ")"]),
+        Some(name) => !own.contains(name),
+        None => own.is_empty(),
     };
-    compiled.is_success && compiled.has_symbol(is_one)
+    let needs_the_link = calls.iter().any(is_elsewhere);
+    let subjects = [Some(STRINGS), needs_the_link.then_some(NEEDS_THE_LINK)];
+    subjects.into_iter().flatten().map(String::from).collect()
 }
 
 about!(
@@ -178,7 +149,7 @@ about!(
         name: "string-symbols",
         class: Class::Safe,
         scope: Scope::Cuda,
-        explanation: "A call names a device variable by a string, as CUDA 4 allowed. Such a call still \
+        explanation: "A call names a device variable or a kernel by a string, as CUDA 4 allowed. Such a call still \
             compiles and can only fail, so cudald looks the name up when the program runs.",
         example: "cudaMemcpyToSymbol(\"table\", values, size);",
         port: "pass the variable itself, without quotes",
@@ -186,81 +157,121 @@ about!(
 );
 
 impl SourceMend for StringSymbols {
-    fn in_text(&self, case: &Case, text: &Text) -> Found {
-        only_if(case.is_cuda() && calls(text).iter().any(|call| call.can_be_mended))
-    }
-
-    fn in_output(&self, case: &Case) -> Found {
-        match case.is_cuda() && !case.tried.has(self) && may_have_one(case) {
-            true => self.in_text(case, &case.preprocessor.text(Pass::Host)),
+    fn in_text(&self, _: &Case, text: &Text) -> Found {
+        let calls = calls(text);
+        match calls.iter().any(|call| call.is_a_string) {
+            true => for_strings(text, &calls),
             false => Found::new(),
         }
     }
 
-    fn is_to_blame(&self, case: &Case) -> bool {
-        case.errors()
-            .any(|it| it.mentions_anywhere("cudald_symbol_named"))
+    /// Only the compiler knows the type of an argument such as a template's parameter. So a source
+    /// that may be from before CUDA 5 is compiled with the look-up, and its object shows whether a
+    /// call has used that. Passing kernels around is common in new code, so it takes a sign of age.
+    fn in_output(&self, case: &Case) -> Found {
+        let text = || case.preprocessor.text(Pass::Host);
+        if let Some(subjects) = case.tried.of(self) {
+            let is_used = |name: &[u8]| name.contains_str("cudald_symbol_named");
+            return match !subjects.contains(STRINGS) && case.compiled.has_symbol(is_used) {
+                true => for_strings(&text(), &calls(&text())),
+                false => Found::new(),
+            };
+        }
+        if !may_have_a_call(case) {
+            return Found::new();
+        }
+        let may_be_old = |call: &Call| match call.is_for_a_kernel {
+            true => case.age().is_before(9),
+            false => !case.age().is_since(9),
+        };
+        let text = text();
+        [
+            self.in_text(case, &text),
+            only_if(calls(&text).iter().any(may_be_old)),
+        ]
+        .concat()
     }
 
-    fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {
-        fix.after(
-            &["cuda_runtime.h"],
-            "__CUDACC__",
-            self.name(),
-            headers!["string_symbols.h"],
-        );
+    fn is_to_blame(&self, case: &Case) -> bool {
+        let names = ["cudald_symbol", "cudald_symbol_named", "cudald_own_symbols"];
+        case.errors()
+            .any(|error| names.iter().any(|it| error.mentions_anywhere(it)))
+    }
+
+    fn fix(&self, subjects: &Subjects, setup: Setup, fix: &mut Fix) {
+        let [header] = headers!["string_symbols.h"];
+        fix.after_runtime(self.name(), [header, file(WRAPPERS)]);
+        fix.want(subjects.iter().filter(|it| !it.is_empty()));
         fix.edit(self, subjects);
+        fix.without_lto(setup);
     }
 
     fn edit(&self, _: &Subjects, editor: &mut Editor) {
         let text = editor.text;
-        let mut calls = calls(text);
-        calls.retain(|call| call.can_be_mended);
-        if calls.is_empty() {
+        if !text.toolkit_has("cudald_own_symbols") {
             return;
         }
-        for call in calls {
-            editor.wrap(call.argument, b"cudald_symbol_named");
+        let is_c = text.toolkit_has("cudald_symbol_address");
+        for Call { argument, .. } in calls(text) {
+            let function = match is_c {
+                true => [
+                    b"__extension__ _Generic((",
+                    &text.spelled(argument.clone())[..],
+                    b"), char *: cudald_symbol_named, const char *: cudald_symbol_named, \
+                      default: cudald_symbol_address)",
+                ]
+                .concat(),
+                false => b"::cudald_symbol".to_vec(),
+            };
+            editor.wrap(argument, &function);
         }
-        let mut function = b"static const char &cudald_symbol_named(const char *name) {".to_vec();
-        for name in variables(text) {
-            function.extend([b" if (!__builtin_strcmp(name, \"", &name[..], b"\"))"].concat());
-            function.extend([b" return *(const char *)&::", &name[..], b";"].concat());
+        let mut table =
+            b"static __inline__ const struct cudald_symbol_entry *cudald_own_symbols(void) { \
+            static const struct cudald_symbol_entry all[] = {"
+                .to_vec();
+        for name in variables(text).iter().filter(|_| !is_c) {
+            table.extend(
+                [
+                    b"{\"",
+                    &name[..],
+                    b"\", (const void *)&::",
+                    &name[..],
+                    b", 0}, ",
+                ]
+                .concat(),
+            );
         }
-        function.extend(b" return cudald_no_symbol(name); }\n");
-        editor.insert_before(text.all().end, function);
+        table.extend(b"{0, 0, 0}}; return all; }\n");
+        editor.insert_before(text.all().end, table);
     }
 
-    fn note(&self, _: &Subjects) -> Vec<String> {
-        vec!["symbols named by a string, as in cudaMemcpyToSymbol".into()]
+    fn note(&self, subjects: &Subjects) -> Vec<String> {
+        let note = |_| "symbols named by a string, as in cudaMemcpyToSymbol".into();
+        Vec::from_iter(subjects.get(STRINGS).map(note))
     }
 
+    /// A user who has turned the mend off gets a warning. Otherwise the mend has failed.
     fn findings(&self, case: &Case) -> Vec<Finding> {
-        if !may_have_one(case) {
+        let is_mended = case.tried.of(self).is_some_and(|it| it.contains(STRINGS));
+        if is_mended || !may_have_a_call(case) {
             return Vec::new();
         }
         let text = case.preprocessor.text(Pass::Host);
-        let is_mended = |call: &Call| call.can_be_mended && case.tried.has(self);
         let finding = |call: Call| {
             let (file, line) = text.place(call.argument.start);
-            let symbol = call
-                .name
-                .map_or("its symbol".into(), |name| format!("`{}`", shown(os(name))));
             let message = format!(
-                "{}:{line}: {} is given {symbol} as a string, so the call will fail",
-                shown(file),
-                call.function
+                "{}:{line} names a symbol by a string, so the call will fail",
+                shown(file)
             );
-            Finding::warning(Kind::StringSymbol, message).help(
-                "CUDA 5 dropped names in strings; make the call from the .cu file that defines the \
-                 symbol, without the quotes",
-            )
+            let finding = match case.allows(self) {
+                true => Finding::error(Kind::StringSymbol, message),
+                false => Finding::warning(Kind::StringSymbol, message),
+            };
+            finding
+                .help("make the call from the .cu file that defines the symbol, without the quotes")
         };
-        calls(&text)
-            .into_iter()
-            .filter(|call| !is_mended(call))
-            .map(finding)
-            .collect()
+        let strings = calls(&text).into_iter().filter(|call| call.is_a_string);
+        strings.map(finding).collect()
     }
 }
 
@@ -269,33 +280,32 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_string_is_told_from_a_symbol_by_its_declaration() {
+    fn only_an_argument_that_names_a_symbol_is_left_alone() {
         for (declaration, argument, is_a_string) in [
-            ("", "(const char *)\"table\"", true),
+            ("", "(const char *)\"table\"", Some(true)),
+            ("", "(prefix + digit).c_str()", Some(true)),
+            ("Name name;", "name", Some(false)),
+            ("__global__ void run(int name);", "name", Some(false)),
             (
-                "char other[] = {1}, name[32]; int n = g(1, name[0]);",
-                "name",
-                true,
+                "void g() { const char *table = \"table\"; }",
+                "table",
+                Some(false),
             ),
-            ("char *other, name;", "name", false),
-            ("const char *const names[] = {};", "names[i + 1]", true),
-            ("struct S { char name[8]; };", "all->first.name", true),
-            ("const char *name_of(int);", "name_of(1)", true),
-            ("", "(prefix + digit).c_str()", true),
-            ("", "table", false),
-            ("const void *symbol;", "symbol", false),
+            ("", "table", None),
+            ("", "(const void *)&::table", None),
             (
-                "char *symbol; void g(int n, const T &symbol);",
-                "symbol",
-                false,
+                "namespace n { __attribute__((constant)) int a, b; }",
+                "n::b",
+                None,
             ),
         ] {
             let source = format!(
                 "__device__ char table[4]; {declaration} void f() {{ cudaMemcpyToSymbol({argument}, 0); }}"
             );
+            let text = Text::example("", &source);
             assert_eq!(
-                calls(&Text::example("", &source)).len(),
-                usize::from(is_a_string),
+                calls(&text).first().map(|it| it.is_a_string),
+                is_a_string,
                 "{source}"
             );
         }

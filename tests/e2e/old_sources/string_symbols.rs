@@ -1,0 +1,71 @@
+//! Symbols that are named by a string. The look-up needs no GPU, so these tests ask it directly.
+
+use super::NOTE;
+use crate::support::{Project, has};
+
+const TABLES: &str = r#"__constant__ int table;
+namespace n { __device__ int bias; }
+static __device__ int hidden;
+extern "C" __global__ void run() { hidden++; }
+extern "C" const void *address(int n) { const void *all[] = {&table, &n::bias, &hidden, (void *)run}; return all[n]; }
+"#;
+const USER: &str = r#"#include <cuda_runtime.h>
+typedef const char *Name;
+const void *address(int n);
+int fill(Name name) { return cudaMemcpyToSymbol(name, &name, 4, 0, cudaMemcpyHostToDevice); }
+#ifdef CUDALD_WANTS_strings
+int main(void) {
+    const char *names[] = {"table", "n::bias", "hidden", "run", "n::b"};
+    for (int n = 0; n < 5; n++) printf("%d", cudald_symbol_named(names[n]) == address(n % 4));
+}
+#endif
+"#;
+
+#[test]
+fn a_name_is_found_in_another_file_with_each_linker() {
+    let p = Project::with_pip();
+    p.write("tables.cu", TABLES).write("user.c", USER);
+    p.sh("cudald -w -O2 -c user.c").says_once(NOTE);
+    p.sh("cudald -dc tables.cu").is_silent();
+    for linker in ["bfd", "gold", "lld", "mold"] {
+        if has(&[&format!("ld.{linker}")]) {
+            let link = format!("cudald -fuse-ld={linker} -cudart static user.o tables.o");
+            p.sh(&format!("{link}; ./a.out")).prints("11110");
+        }
+    }
+    p.try_sh("gcc user.o tables.o -L$CUDA_HOME/lib -l:libcudart.so.13")
+        .says("__real___cudaRegisterVar");
+    p.sh("cudald -shared -fPIC tables.cu -o libtables.so");
+    p.try_sh("cudald user.o -L. -ltables")
+        .exits(1)
+        .says("error[string-symbol]: user.o");
+}
+
+#[test]
+fn the_compiler_decides_whether_a_templates_argument_is_a_string() {
+    let p = Project::with_pip();
+    let source = |symbol: &str| {
+        format!(
+            "__device__ int table;\n\
+             template <class T> void put(const T &symbol) {{ cudaMemcpyToSymbol(symbol, \"\", 1); }}\n\
+             void start() {{ put({symbol}); }}\n"
+        )
+    };
+    p.write("a.cu", source("table"))
+        .sh("cudald -O2 -c a.cu")
+        .is_silent();
+    p.write("a.cu", source("\"table\""))
+        .sh("cudald -O2 -c a.cu")
+        .says_once("named by a string");
+}
+
+#[test]
+fn without_the_mend_a_string_gets_a_warning() {
+    Project::with_pip()
+        .write(
+            "a.cpp",
+            "#include <cuda_runtime.h>\nvoid f() { cudaMemcpyToSymbol(\"table\", 0, 4); }\n",
+        )
+        .sh("CUDALD_MEND=0 cudald -c a.cpp")
+        .says("warning[string-symbol]: a.cpp:2");
+}
