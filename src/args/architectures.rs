@@ -56,7 +56,8 @@ fn names(value: &str) -> impl Iterator<Item = &str> {
         .filter(|name| !["", "arch", "code"].contains(name))
 }
 
-/// `None` if the line says `native`, `all` or something else that only nvcc can read.
+/// Returns the targets that the line asks for, or `None` if it says `native`, `all` or something
+/// else that only nvcc can read.
 pub fn requested(line: &Invocation) -> Option<Vec<Target>> {
     let mut targets = Vec::new();
     let mut add = |through: Code, codes: Vec<Code>| {

@@ -10,21 +10,21 @@ use crate::text::os;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Takes {
     Nothing,
-    /// `-Xlinker x`.
+    /// The value is the next word, as in `-Xlinker x`.
     Next,
-    /// `-Wl,x`.
+    /// The value is part of the word, as in `-Wl,x`.
     Joined,
-    /// `-Ix`, `-I x`.
+    /// Both `-Ix` and `-I x` are accepted.
     JoinedOrNext,
-    /// `-Xarch_sm_80 x`.
+    /// The option has two values, as in `-Xarch_sm_80 x`.
     JoinedAndNext,
-    /// `--output=x`, `--output x`.
+    /// Both `--output=x` and `--output x` are accepted.
     EqualsOrNext,
 }
 
 use Takes::{EqualsOrNext, Joined, JoinedAndNext, JoinedOrNext, Next, Nothing};
 
-/// The first match wins, so a name stands before any that is a prefix of it.
+/// The first match wins, so each name must stand before any name that is a prefix of it.
 #[rustfmt::skip]
 static OPTIONS: &[(Role, Takes, &[&str])] = &[
     (Role::Mode(Mode::Compile), Nothing, &["-c", "--compile"]),
@@ -118,7 +118,7 @@ pub fn read(words: &[OsString]) -> Arg {
                 (Nothing, []) | (Joined, _) | (JoinedOrNext, [_, ..]) => return arg(role, 1, rest),
                 (EqualsOrNext, [b'=', value @ ..]) => return arg(role, 1, value),
                 (Next | JoinedOrNext | EqualsOrNext, []) | (JoinedAndNext, _) => {
-                    // Without its value the line is wrong, and the compiler is the one to say so.
+                    // If the value is missing, the compiler itself reports that.
                     return words.get(1).map_or_else(
                         || arg(Role::Query, 1, b""),
                         |next| arg(role, 2, next.as_bytes()),
@@ -131,13 +131,13 @@ pub fn read(words: &[OsString]) -> Arg {
     arg(Role::Host, 1, b"")
 }
 
-/// Whether gcc would read any word that starts like this as a one-letter option with a value, so
-/// that its taking the word says nothing.
+/// Whether gcc reads every word that starts like this as a one-letter option with a value. That gcc
+/// accepts such a word then says nothing about it.
 pub fn swallows(word: &[u8]) -> bool {
     matches!(word, [b'-', letter, _, ..] if b"dehlouxzABDFIJLRTU".contains(letter))
 }
 
-/// Whether an argument is what an ordinary gcc or clang line holds. Any other may be an option of a
+/// Whether an argument is usual on a gcc or clang line. Any other argument may be an option of a
 /// newer nvcc.
 pub fn is_ordinary(arg: &Arg) -> bool {
     #[rustfmt::skip]

@@ -1,4 +1,4 @@
-//! A whole compiler line, and the questions that can be asked of it.
+//! A parsed compiler line.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -20,17 +20,17 @@ pub struct Invocation {
     /// The `--cudald-` options.
     pub own: Vec<OsString>,
     pub mode: Mode,
-    /// What the toolkit's nvcc has said of its options, if it was asked.
+    /// The options that the toolkit's nvcc lists in its help, if it was asked for them.
     pub vocabulary: Rc<Vocabulary>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
-    /// Its place in `Invocation::args`.
+    /// The source's index in `Invocation::args`.
     pub at: usize,
     pub path: PathBuf,
     pub language: Language,
-    /// The `-x` value that holds for it.
+    /// The `-x` value that applies to the source.
     pub named_language: Option<OsString>,
 }
 
@@ -75,8 +75,8 @@ impl Invocation {
         })
     }
 
-    /// Adds options that only nvcc is to see, such as those of `NVCC_APPEND_FLAGS`. Their `-ccbin`
-    /// is left out, since it counts for less than one on the line.
+    /// Adds options that only nvcc is to see, such as those of `NVCC_APPEND_FLAGS`. A `-ccbin`
+    /// among them is left out, because one on the line takes precedence.
     pub fn add_nvcc_options(&mut self, words: Vec<OsString>, at: usize) -> Result<()> {
         let for_all = self.dialect == Dialect::Nvcc;
         let added = Invocation::parse_knowing(words, Dialect::Nvcc, self.vocabulary.clone())?
@@ -133,7 +133,7 @@ impl Invocation {
         self.args.iter().filter(move |arg| arg.role == role)
     }
 
-    /// The last value of an option; empty for one that takes none.
+    /// Returns the last value of an option. The value is empty for an option that takes none.
     pub fn value(&self, role: Role) -> Option<&OsStr> {
         self.with_role(role)
             .next_back()
@@ -196,7 +196,7 @@ impl Invocation {
         self.value(Role::Input(language)).is_some()
     }
 
-    /// For a host compiler that compiles CUDA itself.
+    /// Hands the CUDA sources to a host compiler, such as clang, that compiles CUDA itself.
     pub fn leave_cuda_to_the_host(&mut self) {
         for arg in self
             .args
@@ -217,15 +217,15 @@ impl Invocation {
         })
     }
 
-    /// `-o`, or else `default`, under nvcc's `-odir` if there is one.
+    /// Returns the value of `-o`, or else `default`, inside nvcc's `-odir` if the line has one.
     pub fn output_or(&self, default: impl AsRef<Path>) -> PathBuf {
         let folder = Path::new(self.nvcc_value(Effect::OutputDirectory).unwrap_or_default());
         self.value(Role::Output)
             .map_or_else(|| folder.join(default), PathBuf::from)
     }
 
-    /// The line for the host compiler. If nothing needs translating it is the raw one, response
-    /// files and all.
+    /// Returns the words for the host compiler. If nothing needs translating, they are the raw
+    /// words, with their response files.
     pub fn host_words(&self) -> Vec<OsString> {
         if self.own.is_empty() && self.args.iter().all(|arg| arg.audience == Audience::Both) {
             return self.raw.clone();
@@ -237,14 +237,13 @@ impl Invocation {
             .collect()
     }
 
-    /// Whether a build system is asking what the compiler can do. Then the exit status is the
-    /// answer.
+    /// Whether the line is a build system's feature test, whose exit status is the answer.
     pub fn is_probe(&self, current_folder: &Path) -> bool {
         let is_conftest = |path: &Path| {
             let name = crate::text::file_name(path);
             name == b"conftest" || name.starts_with(b"conftest.")
         };
-        // A probe has few inputs, and a long line should not pay for the question.
+        // A feature test has few inputs, so a long line skips this check.
         let output = self.value(Role::Output).map(Path::new);
         let mut files = output.into_iter().chain(self.inputs().take(8));
         is_in_folder_for_probes(current_folder)

@@ -12,11 +12,11 @@ pub enum Language {
     /// Assembly, preprocessed text and whatever else the host compiler turns into an
     /// object.
     Other,
-    /// Compiles to a precompiled header, not to an object.
+    /// A header, which compiles to a precompiled header and not to an object.
     Header,
-    /// Device code that only nvcc takes: PTX, a cubin.
+    /// Device code that only nvcc takes, such as PTX or a cubin.
     Device,
-    /// Not a source: it goes to the linker.
+    /// The file is no source, and goes to the linker.
     None,
 }
 
@@ -44,7 +44,7 @@ impl Language {
         }
     }
 
-    /// `None` for `-x none`.
+    /// Reads the value of `-x`. Returns `None` for `-x none`.
     pub fn named(name: &[u8]) -> Option<Self> {
         match name {
             b"none" => None,

@@ -1,4 +1,5 @@
-//! What the linker will make of a line: its inputs in order, each with the state that holds for it.
+//! Reads a line as the linker will: its inputs in order, each with the state, such as `-Bstatic`,
+//! that applies to it.
 
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
@@ -14,7 +15,7 @@ use crate::text::{joined, os};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Name {
     Path(PathBuf),
-    /// What follows `-l`.
+    /// The name after `-l`.
     Library(OsString),
 }
 
@@ -43,20 +44,21 @@ pub enum Linkage {
 pub struct State {
     pub linkage: Linkage,
     pub whole_archive: bool,
-    /// `None` leaves it to the compiler's default, which differs between distributions.
+    /// `None` means the compiler's default, which differs between distributions.
     pub as_needed: Option<bool>,
     pub group: Option<usize>,
     /// Between `--start-lib` and `--end-lib`, an object is like the member of an archive.
     pub is_in_lib: bool,
 }
 
-/// Where an input is written.
+/// Where on the line an input is written.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
     Arg(usize),
-    /// Some of the linker words of an argument.
+    /// The input is a range of the linker words inside one argument.
     Words(usize, Range<usize>),
-    /// In a response file of the linker's, or across two arguments.
+    /// The input cannot be edited, because it is in a response file of the linker's or spans two
+    /// arguments.
     Fixed,
 }
 
@@ -81,14 +83,14 @@ pub struct LinkLine {
     pub requests: Vec<Request>,
     pub sysroot: Option<PathBuf>,
     pub library_dirs: Vec<PathBuf>,
-    /// From `-Wl,-L`. They are searched after the compiler's own.
+    /// The folders of `-Wl,-L`, which are searched after the compiler's own.
     pub linker_dirs: Vec<PathBuf>,
     /// Each `-rpath` value as written, with its place.
     pub run_paths: Vec<(OsString, Place)>,
     pub rpath_links: Vec<PathBuf>,
-    /// Names from `-u` and `-e`.
+    /// The symbols that `-u` and `-e` name.
     pub required: Vec<OsString>,
-    /// Names from `--defsym`.
+    /// The symbols that `--defsym` defines.
     pub assigned: Vec<OsString>,
     pub wrapped: Vec<OsString>,
     pub dependency_file: Option<PathBuf>,
@@ -101,7 +103,7 @@ pub struct LinkLine {
     pub has_default_libraries: bool,
     pub leaves_undefined: bool,
     pub collects_garbage: bool,
-    /// lld and mold look back at earlier archives; bfd and gold do not.
+    /// The linker searches earlier archives again, as lld and mold do. bfd and gold do not.
     pub looks_back: bool,
     /// The state at the end of the line.
     pub state: State,
@@ -136,12 +138,12 @@ struct Scanner {
     line: LinkLine,
     saved: Vec<State>,
     groups: usize,
-    /// An option that waits for its value, and where it stands.
+    /// An option whose value has not been read yet, and its place.
     open: Option<(Vec<u8>, Place)>,
 }
 
 impl LinkLine {
-    /// That of the libraries which follow the line's own.
+    /// The linkage of libraries that are added after the line's own.
     pub fn linkage(&self) -> Linkage {
         match self.is_static {
             true => Linkage::Static,
@@ -149,7 +151,7 @@ impl LinkLine {
         }
     }
 
-    /// The folder that `-L` names. One that starts with `=` lies in the sysroot.
+    /// Resolves the folder that `-L` names. A name that starts with `=` lies in the sysroot.
     fn folder(&self, written: &OsStr) -> PathBuf {
         let written = written.as_bytes();
         match written
@@ -205,7 +207,7 @@ impl Scanner {
     fn linker_words(&mut self, words: Vec<OsString>, at: usize) {
         for (index, word) in words.into_iter().enumerate() {
             if word.as_bytes().starts_with(b"@") {
-                // A file that cannot be read is the linker's to report.
+                // If the file cannot be read, the linker reports that.
                 for inner in Reader::default().expand(vec![word], 0).unwrap_or_default() {
                     self.word(inner.as_bytes(), Place::Fixed);
                 }
@@ -274,7 +276,8 @@ impl Scanner {
         }
     }
 
-    /// False for a word that is not one of the flags that matter here.
+    /// Applies a linker flag to the state. Returns false for a word that is none of the flags that
+    /// matter here.
     fn flag(&mut self, name: &[u8]) -> bool {
         let line = &mut self.line;
         match name {

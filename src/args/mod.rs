@@ -20,41 +20,41 @@ pub use language::Language;
 pub use parse::{is_binary_name, shell_words_of};
 pub use vocabulary::Vocabulary;
 
-/// Whose meaning a spelling has when gcc and nvcc both know it.
+/// Whose meaning an option has when gcc and nvcc both know its spelling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Gcc,
     Nvcc,
 }
 
-/// What a line produces. When it asks for several things, the earliest here wins.
+/// What a line produces. If it asks for several things, the one that is listed first here wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
-    /// `-M`, `-MM`.
+    /// The line has `-M` or `-MM`.
     Dependencies,
     Preprocess,
     SyntaxOnly,
     Assembly,
-    /// `-ptx`, `-cubin`, `-fatbin` and their kind.
+    /// The line has `-ptx`, `-cubin`, `-fatbin` or a similar option.
     DeviceOutput,
     Compile,
     DeviceLink,
-    /// `-lib`.
+    /// The line has `-lib`.
     Archive,
-    /// `-r`.
+    /// The line has `-r`.
     PartialLink,
     Link,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dependency {
-    /// `-MD`, `-MMD`.
+    /// The option is `-MD` or `-MMD`.
     Write,
     File,
     Target,
     QuotedTarget,
     PhonyTargets,
-    /// `-MG`, which nvcc lacks.
+    /// The option is `-MG`, which nvcc lacks.
     MissingHeaders,
 }
 
@@ -63,7 +63,7 @@ pub enum Role {
     Input(Language),
     Output,
     Mode(Mode),
-    /// `-x`.
+    /// The option is `-x`.
     Language,
     Define,
     Undefine,
@@ -78,7 +78,7 @@ pub enum Role {
     Linker,
     /// A driver option that matters to links only: `-shared`, `-static`.
     LinkOnly,
-    /// The compiler is asked a question, not for a build: `--version`.
+    /// An option that asks for information and builds nothing, such as `--version`.
     Query,
     /// Any other option of the host compiler, known or not.
     Host,
@@ -89,9 +89,11 @@ pub enum Role {
 /// Which compiler reads an argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Audience {
-    /// In gcc's spelling: the host compiler gets it as it is, and nvcc in translation.
+    /// The argument is in gcc's spelling. The host compiler gets it as it is, and nvcc gets a
+    /// translation.
     Both,
-    /// In nvcc's spelling. What it means to the host compiler follows as `Host` arguments.
+    /// The argument is in nvcc's spelling. Its meaning for the host compiler follows as `Host`
+    /// arguments.
     Nvcc,
     Host,
 }
@@ -100,7 +102,7 @@ pub enum Audience {
 pub struct Arg {
     pub words: Vec<OsString>,
     pub role: Role,
-    /// An option's value, an input's path, or empty.
+    /// An option's value or an input's path. It is empty for an option without a value.
     pub value: OsString,
     pub audience: Audience,
 }
@@ -129,7 +131,8 @@ impl Arg {
         )
     }
 
-    /// Whether it decides which machine is built for, and so where the compiler looks for files.
+    /// Whether the argument chooses the machine to build for, and so the folders in which the
+    /// compiler looks for files.
     pub fn picks_target(&self) -> bool {
         const PREFIXES: &[&str] = &[
             "--sysroot",

@@ -1,4 +1,4 @@
-//! nvcc's options, and how nvcc cuts up their values.
+//! nvcc's options, and how nvcc splits their values.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -11,9 +11,9 @@ use crate::text::{escaped, os};
 /// What an option of nvcc's means to cudald.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// Matters to nvcc alone.
+    /// The option matters to nvcc alone.
     Passed,
-    /// The host compiler gets it too, under its short name.
+    /// The host compiler gets the option too, under its short name.
     PassedToHost,
     Architecture,
     Code,
@@ -31,11 +31,11 @@ pub enum Effect {
     Verbose,
     Run,
     ForwardUnknown,
-    /// Changes what nvcc does with a whole line, so the line cannot be taken apart.
+    /// The option changes what nvcc does with the whole line, so the line cannot be taken apart.
     WholeLine,
-    /// Known neither to the table nor to nvcc's help. It may be meant for the host compiler.
+    /// Neither the table nor nvcc's help has the option. It may be meant for the host compiler.
     Unknown,
-    /// No longer in any toolkit that can build for today's GPUs.
+    /// No toolkit that can build for today's GPUs has the option any more.
     Retired,
 }
 
@@ -172,12 +172,12 @@ pub(super) static OPTIONS: &[(Role, Takes, &[Names])] = &[
         ("split-compile-extended", "split-compile-extended"),
         ("static-global-template-stub", "static-global-template-stub"),
         ("time", "time"), ("machine", "m"),
-        // Accepted, though `nvcc --help` does not list them.
+        // nvcc accepts these options, though its help does not list them.
         ("cudafe-options", "Xcudafe"), ("cicc-options", "Xcicc"), ("fatbin-options", "Xfatbin"),
     ]),
 ];
 
-/// Names that gcc knows too. Unless cudald stands in for nvcc, they are gcc's.
+/// Options that gcc knows too. They have gcc's meaning unless cudald is called as nvcc.
 #[rustfmt::skip]
 const SHARED_WITH_GCC: &[&str] = &[
     "-c", "-E", "-M", "-MM", "-MD", "-MMD", "-MP", "-MF", "-MT", "-h", "-V", "-v", "-o", "-x",
@@ -236,7 +236,7 @@ pub fn read<'a>(
         .split_once_str("=")
         .map_or((word, None), |(name, value)| (name, Some(value)));
     let (role, takes, short_name) = lookup(name).or(learned(name)).or_else(|| {
-        // Only one-letter options take a value with nothing between.
+        // Only one-letter options can have their value joined to them.
         let (letter, value) = word.split_at_checked(2)?;
         (name, attached) = (letter, Some(value));
         let is_number = value.iter().all(u8::is_ascii_digit);
@@ -304,8 +304,8 @@ fn is_meant_for_nvcc(name: &[u8], arg: &Arg, dialect: Dialect, vocabulary: &Voca
     }
 }
 
-/// Cuts a value at its commas. Double quotes protect a comma and stay; a backslash protects
-/// anything and goes.
+/// Splits a value at its commas, as nvcc does. Double quotes protect a comma and are kept. A
+/// backslash protects any character and is removed.
 pub fn split_list(value: &OsStr) -> Vec<OsString> {
     let (mut items, mut item, mut quoted) = (Vec::new(), Vec::new(), false);
     let mut bytes = value.as_bytes().iter().copied();
@@ -327,7 +327,7 @@ pub fn split_list(value: &OsStr) -> Vec<OsString> {
         .collect()
 }
 
-/// The inverse of `split_list` for one item.
+/// Escapes one item so that `split_list` gives it back unchanged.
 pub fn protect(item: &OsStr) -> OsString {
     escaped(item, br#"\,""#)
 }

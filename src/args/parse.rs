@@ -1,4 +1,4 @@
-//! Turns words into arguments, and says what nvcc's spellings mean to the host compiler.
+//! Parses words into arguments, and translates nvcc's options for the host compiler.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -74,7 +74,7 @@ impl Parser {
     }
 
     fn add_gcc_option(&mut self, arg: Arg, dialect: Dialect) {
-        // nvcc's help does not list all its options, so it gets to decide about an unknown word.
+        // nvcc's help does not list all its options, so an unknown word is passed to nvcc.
         if dialect == Dialect::Nvcc
             && arg.role == Role::Host
             && arg.value.is_empty()
@@ -94,8 +94,8 @@ impl Parser {
         }
     }
 
-    /// Adds the host options of all `-Xcompiler`s where the first stands: an option and its value
-    /// may be in two.
+    /// Adds the host options of all `-Xcompiler` arguments at the place of the first, because an
+    /// option and its value may be in different ones.
     pub fn lower_compiler_options(&mut self) -> Result<()> {
         let is_wanted = |arg: &Arg| arg.role == Role::Nvcc(Effect::CompilerOptions);
         let Some(first) = self.args.iter().position(is_wanted) else {
@@ -110,7 +110,8 @@ impl Parser {
         let lowered = host_args(&self.reader.expand(words, 0)?)
             .into_iter()
             .map(|arg| match arg.role {
-                // These do not change what nvcc produces, so they must not change what cudald does.
+                // Inside -Xcompiler, these options do not change what nvcc produces, so they must
+                // not change what cudald does.
                 Role::Output | Role::Mode(_) | Role::Language | Role::Query => Arg {
                     role: Role::Host,
                     ..arg
@@ -121,7 +122,8 @@ impl Parser {
         Ok(())
     }
 
-    /// gcc's `-x` holds for the inputs after it. nvcc's holds for all sources.
+    /// Gives each input its language. gcc's `-x` applies to the inputs after it, and nvcc's applies
+    /// to all sources.
     pub fn apply_languages(&mut self, dialect: Dialect) {
         let named =
             |arg: &Arg| (arg.role == Role::Language).then(|| Language::named(arg.value.as_bytes()));
@@ -148,7 +150,7 @@ pub fn is_binary_name(path: &Path) -> bool {
             .any(|end| name.ends_with(end.as_bytes()))
 }
 
-/// gcc options that nvcc takes for its own and then refuses.
+/// Whether nvcc would mistake this gcc option for one of its own, and then refuse it.
 fn is_misread_by_nvcc(arg: &Arg) -> bool {
     ["-O", "-Os", "-Og", "-Oz", "-Ofast", "-Werror"]
         .iter()
@@ -175,7 +177,7 @@ fn host_args(mut words: &[OsString]) -> Vec<Arg> {
     args
 }
 
-/// An nvcc option in gcc's spelling.
+/// Translates an option of nvcc's into gcc's spelling.
 fn host_words(arg: &Arg, short_name: &str) -> Vec<OsString> {
     let flag = OsString::from(format!("-{short_name}"));
     let each = |items: Vec<OsString>| {

@@ -9,9 +9,9 @@ use super::Dialect;
 use crate::error::{Error, IoContext, Result};
 use crate::text::{escaped, os, shown};
 
-/// A file that includes itself reaches this depth at once.
+/// A file that includes itself soon reaches this depth.
 const MOST_NESTING: usize = 64;
-/// gcc's own limit.
+/// gcc has the same limit.
 const MOST_FILES: usize = 2000;
 const MOST_BYTES: u64 = 64 << 20;
 
@@ -73,7 +73,7 @@ impl Reader {
     }
 }
 
-/// Cuts a response file into words. To nvcc a single quote is an ordinary character.
+/// Splits a response file into words. nvcc treats a single quote as an ordinary character.
 pub fn split(text: &[u8], dialect: Dialect) -> Vec<OsString> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
     let mut bytes = text.iter().copied().take_while(|&byte| byte != 0);

@@ -1,5 +1,5 @@
-//! What one nvcc's `--help` says of its options. The table in `nvcc` has those that mean something
-//! to cudald; this keeps up with the rest, which every release adds to.
+//! The options that one nvcc lists in its `--help`. The table in `nvcc` has only those that mean
+//! something to cudald. Reading the help keeps up with the others, which every release adds to.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -7,13 +7,13 @@ use std::os::unix::ffi::OsStrExt;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Vocabulary {
     options: Vec<Entry>,
-    /// Words that the host compiler takes too, and that therefore stay its own.
+    /// Words that the host compiler accepts too, and that therefore keep its meaning.
     hosts: Vec<OsString>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
-    /// Without dashes.
+    /// The long name, without dashes.
     long: String,
     pub short: String,
     pub takes_value: bool,
@@ -21,7 +21,8 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// `text` is a line such as `std {c++03|c++11}   (-std)`, and then the description.
+    /// Parses one entry of the help: a line such as `std {c++03|c++11}   (-std)`, followed by the
+    /// description.
     fn parse(text: &str) -> Option<Self> {
         let (heading, description) = text.split_once('\n').unwrap_or((text, ""));
         let (heading, short) = match heading.split_once("(-") {
@@ -61,7 +62,7 @@ impl Vocabulary {
         }
     }
 
-    /// `name` has its dashes.
+    /// Looks an option up by its name with the dashes.
     pub fn option(&self, name: &[u8]) -> Option<&Entry> {
         self.options
             .iter()

@@ -14,7 +14,7 @@ const HEADER_SIZE: usize = 60;
 
 pub struct Archive<'a> {
     bytes: &'a [u8],
-    /// Its members are files beside it.
+    /// The members of a thin archive are separate files beside it.
     is_thin: bool,
     index: &'a [u8],
     index_word: usize,
@@ -26,7 +26,7 @@ pub struct Archive<'a> {
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
     pub name: &'a [u8],
-    /// Tells it from other members, whose names may be the same.
+    /// The offset tells the member from others, which may have the same name.
     pub offset: usize,
     /// `None` in a thin archive.
     pub contents: Option<&'a [u8]>,
@@ -38,7 +38,7 @@ fn number(field: &[u8]) -> Option<usize> {
 }
 
 impl<'a> Archive<'a> {
-    /// `None` if it is not an archive.
+    /// Returns `None` if the bytes are no archive.
     pub(super) fn parse(bytes: &'a [u8]) -> Option<Result<Self, Damaged>> {
         let is_thin = bytes.starts_with(b"!<thin>\n");
         if !is_thin && !bytes.starts_with(b"!<arch>\n") {
@@ -162,12 +162,12 @@ impl<'a> Archive<'a> {
 }
 
 impl<'a> Member<'a> {
-    /// Such as `libx.a(part.o)`.
+    /// Returns a name for messages, such as `libx.a(part.o)`.
     pub fn label(&self, archive: &str) -> String {
         format!("{archive}({})", shown(os(self.name)))
     }
 
-    /// Where its contents start in the archive. `None` in a thin archive.
+    /// Returns where the member's contents start in the archive, or `None` in a thin archive.
     pub fn start(&self) -> Option<usize> {
         self.contents.map(|_| self.offset + HEADER_SIZE)
     }

@@ -1,4 +1,5 @@
-//! Files' contents in memory, from which symbol names and device code are borrowed.
+//! Keeps the contents of files in memory, so that symbol names and device code can be borrowed from
+//! them.
 
 use std::cell::Cell;
 use std::fs::{File, OpenOptions};
@@ -32,7 +33,8 @@ thread_local! {
 }
 
 impl MappedFiles {
-    /// Never freed. That suits a compiler line, whose process ends with it, and the toolkit.
+    /// Returns a set that is never freed. That suits the toolkit's files, and those of a compiler
+    /// line, whose process ends with it.
     pub fn until_exit() -> &'static Self {
         UNTIL_EXIT.with(|files| *files)
     }
@@ -79,8 +81,8 @@ impl MappedFiles {
     }
 }
 
-/// A file that did not fit into memory since the last call. What was concluded meanwhile is
-/// unsound, since that file looked absent or damaged.
+/// Returns a file that did not fit into memory since the last call. Conclusions from that time are
+/// unsound, because the file looked absent or damaged.
 pub fn take_file_too_large() -> Option<PathBuf> {
     TOO_LARGE.take()
 }

@@ -5,9 +5,10 @@ use bstr::ByteSlice;
 use super::fatbin::{self, Fatbin};
 use crate::text::{os, shown};
 
-/// With a module's id: the function that a device link defines for it.
+/// Followed by a module's id, this names the function that a device link defines for the module.
 pub const REGISTER_PREFIX: &[u8] = b"__cudaRegisterLinkedBinary";
-/// With a module's id: the data that its object defines, and the device link refers to.
+/// Followed by a module's id, this names the data that the module's object defines and the device
+/// link refers to.
 pub const WRAPPER_PREFIX: &[u8] = b"__fatbinwrap";
 
 pub(super) const RELOCATABLE_SECTION: &[u8] = b"__nv_relfatbin\0";
@@ -30,14 +31,15 @@ pub struct Module<'a> {
 }
 
 impl Module<'_> {
-    /// NVIDIA's device runtime, which nvcc adds to a device link by itself.
+    /// Whether the module belongs to NVIDIA's device runtime, which nvcc adds to a device link by
+    /// itself.
     pub fn is_cudadevrt(&self) -> bool {
         self.id.contains_str("_cuda_device_runtime_cu_")
     }
 }
 
 impl<'a> DeviceCode<'a> {
-    /// `name` may run on past its NUL.
+    /// Keeps the section if it holds device code. `name` may go on past its terminating NUL.
     pub(super) fn take_section(&mut self, name: &[u8], contents: impl FnOnce() -> &'a [u8]) {
         if name.starts_with(b".nv_fatbin\0") {
             self.complete = contents();
@@ -58,7 +60,8 @@ impl<'a> DeviceCode<'a> {
         !self.relocatable.is_empty()
     }
 
-    /// Whole-program code, and the results of device links.
+    /// Returns the fatbins that need no device link: whole-program code, and the results of device
+    /// links.
     pub fn complete(&self) -> Vec<Fatbin<'a>> {
         fatbin::parse(self.complete)
     }

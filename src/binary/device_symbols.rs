@@ -4,21 +4,21 @@ use super::Binding;
 use super::elf::Elf;
 use super::fatbin::{Fatbin, Image, Kind};
 
-/// Set in `st_other` for a kernel.
+/// This bit is set in `st_other` for a kernel.
 const ENTRY_POINT: u8 = 0x10;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct DeviceSymbols {
     pub defined: Vec<Vec<u8>>,
     pub undefined: Vec<Vec<u8>>,
-    /// Undefined too, but spelled like what the driver, nvlink or cudadevrt provides.
+    /// Undefined symbols whose names suggest that the driver, nvlink or cudadevrt provides them.
     pub probably_built_in: Vec<Vec<u8>>,
     pub kernels: Vec<Vec<u8>>,
 }
 
 impl DeviceSymbols {
-    /// Of all images together, since `__CUDA_ARCH__` can make them differ. `None` if none can be
-    /// read.
+    /// Collects the symbols of all images, since `__CUDA_ARCH__` can make them differ. Returns
+    /// `None` if no image can be read.
     pub fn of(fatbin: &Fatbin) -> Option<Self> {
         let kind = if fatbin.of_kind(Kind::Cubin).next().is_some() {
             Kind::Cubin
@@ -41,7 +41,7 @@ impl DeviceSymbols {
         Some(all)
     }
 
-    /// `None` if any cannot be read.
+    /// Returns `None` if any of the fatbins cannot be read.
     pub fn of_all<'a>(fatbins: impl Iterator<Item = &'a Fatbin<'a>>) -> Option<Vec<Self>> {
         fatbins.map(DeviceSymbols::of).collect()
     }
@@ -86,8 +86,8 @@ impl DeviceSymbols {
         Some(())
     }
 
-    /// Takes lines such as `.extern .func (.param .b32 result) name` and `.visible .global .align 4
-    /// .u32 name = 1;`.
+    /// Reads a declaration such as `.extern .func (.param .b32 result) name` or `.visible .global
+    /// .align 4 .u32 name = 1;`.
     fn add_ptx(&mut self, line: &[u8]) {
         let line = String::from_utf8_lossy(line);
         let has = |directive| line.split_whitespace().any(|word| word == directive);

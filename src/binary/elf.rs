@@ -7,7 +7,8 @@ use scroll::Pread;
 use super::{Damaged, slice};
 use crate::text::c_string;
 
-/// Files can be linked or loaded together only if this is equal.
+/// The kind of machine that a file is for. Only files for the same kind can be linked or loaded
+/// together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Machine {
     pub(super) id: u16,
@@ -26,8 +27,8 @@ impl Machine {
         is_64: true,
     };
 
-    /// What a file's header says, even if the rest of the file is damaged. The loader, too, decides
-    /// by the header alone, and by a header of its own size.
+    /// Reads the machine from a file's header, even if the rest of the file is damaged. The loader
+    /// also decides by the header alone, which it reads with the size of its own.
     pub fn in_header(bytes: &[u8]) -> Option<Machine> {
         let header = bytes.first_chunk::<{ header::header64::SIZEOF_EHDR }>()?;
         header.starts_with(header::ELFMAG).then(|| Machine {
@@ -66,7 +67,7 @@ pub struct Symbol<'a> {
 }
 
 impl Symbol<'_> {
-    /// A reference that must be satisfied.
+    /// Whether the symbol is a reference that some file must satisfy.
     pub fn is_required(&self) -> bool {
         !self.is_defined && self.binding == Binding::Global
     }
@@ -95,7 +96,8 @@ impl<'a> SymbolTable<'a> {
             .ok()
     }
 
-    /// `None` also for entries that stand for a section or a file.
+    /// Returns `None` past the end of the table, and for entries that stand for a section or a
+    /// file.
     pub fn get(&self, index: usize) -> Option<Symbol<'a>> {
         let raw = self
             .raw(index)
@@ -192,8 +194,8 @@ impl<'a> Elf<'a> {
         slice(self.bytes, section.sh_offset, section.sh_size).unwrap_or_default()
     }
 
-    /// Each section with the text that starts at its name, so that prefixes can be tested without a
-    /// search for the end.
+    /// Lists each section with the bytes from the start of its name on, so that a prefix can be
+    /// tested without finding the name's end.
     pub fn named_sections(self) -> impl Iterator<Item = (&'a [u8], SectionHeader)> {
         let index = match u32::from(self.header.e_shstrndx) {
             section_header::SHN_XINDEX => self.section(0).map_or(0, |first| first.sh_link),

@@ -37,7 +37,7 @@ pub struct Import<'a> {
 }
 
 impl Import<'_> {
-    /// Whether its version ties it to the library of this name.
+    /// Whether the symbol's version ties it to the library of this name.
     pub fn is_from(&self, library: &[u8]) -> bool {
         self.version.is_some_and(|it| it.library == library)
     }
@@ -55,7 +55,7 @@ pub struct Linked<'a> {
     version_of_symbol: &'a [u8],
     gnu_hash: Option<&'a [u8]>,
     relocations: &'a [u8],
-    /// Stands in for the hash table in files that have only the old kind.
+    /// An index that replaces the GNU hash table in files that have only the old kind of table.
     by_hash: OnceCell<FxHashMap<u32, Vec<usize>>>,
 }
 
@@ -208,12 +208,13 @@ impl<'a> Linked<'a> {
         self.table.starting_at(1).filter(Symbol::is_exported)
     }
 
-    /// Everything that it lists for debuggers, exported or not. Empty if it is stripped.
+    /// Lists the symbols that the file keeps for debuggers, exported or not. A stripped file has
+    /// none.
     pub fn all_symbols(&self) -> impl Iterator<Item = Symbol<'a>> + use<'a> {
         self.elf.symbol_table().starting_at(1)
     }
 
-    /// Whether it was built with a version script that names versions.
+    /// Whether the file was linked with a version script that names versions.
     pub fn has_versions(&self) -> bool {
         !self.defined_versions.is_empty()
     }
@@ -224,7 +225,7 @@ impl<'a> Linked<'a> {
             .any(|(_, defined)| *defined == name)
     }
 
-    /// Whether a new link could use this name.
+    /// Whether a new link could bind to this name in the file.
     pub fn defines(&self, name: &[u8]) -> bool {
         self.has_definition(name, |version| version & HIDDEN_VERSION == 0)
     }
@@ -294,7 +295,7 @@ fn gnu_hash(name: &[u8]) -> u32 {
     name.iter().fold(5381, add)
 }
 
-/// The dynamic section gives the symbol table's start only.
+/// Works out the length of the symbol table, since the dynamic section gives only its start.
 fn with_its_length<'a>(
     table: SymbolTable<'a>,
     elf: Elf<'a>,
@@ -320,7 +321,7 @@ struct Versions<'a> {
 }
 
 impl<'a> Versions<'a> {
-    /// Each entry says, at `next_at`, how far on the next one is.
+    /// Walks a list in which each entry has, at the offset `next_at`, the distance to the next one.
     fn chain(&self, first: Option<&'a [u8]>, next_at: usize) -> impl Iterator<Item = &'a [u8]> {
         let next = move |entry: &&'a [u8]| {
             entry.get(self.elf.word(entry, next_at).filter(|&step| step != 0)?..)

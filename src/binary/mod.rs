@@ -68,7 +68,8 @@ impl<'a> Binary<'a> {
         }
     }
 
-    /// The object itself, or those of an archive, each with a label that starts with `label`.
+    /// Returns the object itself, or the objects of an archive, each with a label that starts with
+    /// `label`.
     pub fn objects(&self, path: &Path, label: &str) -> Vec<(String, Object<'a>)> {
         let labelled = |member: Member<'a>| Some((member.label(label), member.object(path)?));
         match self {
@@ -89,7 +90,7 @@ pub fn starts_like_linked(start: &[u8]) -> bool {
     }
 }
 
-/// This and the functions below keep the file in memory until the process ends.
+/// Reads a file. This function and those below it keep the file in memory until the process ends.
 pub fn load(path: &Path) -> io::Result<&'static [u8]> {
     MappedFiles::until_exit().load(path)
 }
@@ -111,7 +112,7 @@ pub fn objects_in(path: &Path, label: &str) -> Vec<(String, Object<'static>)> {
     open(path).map_or_else(|_| Vec::new(), |file| file.objects(path, label))
 }
 
-/// Their relocatable modules, apart from cudadevrt's.
+/// The relocatable modules in an object file or an archive, apart from cudadevrt's.
 pub fn modules_in(path: &Path) -> Vec<(String, Module<'static>)> {
     labelled_modules_in(path, &crate::text::shown(path))
 }
@@ -124,7 +125,7 @@ pub fn labelled_modules_in(path: &Path, label: &str) -> Vec<(String, Module<'sta
     modules
 }
 
-/// `size` bytes from `offset`, if they are all there.
+/// Returns `size` bytes from `offset`, if they are all there.
 fn slice(bytes: &[u8], offset: u64, size: u64) -> Option<&[u8]> {
     bytes
         .get(usize::try_from(offset).ok()?..)?

@@ -11,7 +11,7 @@ use crate::text::{c_string, os, shown};
 pub struct Object<'a> {
     pub(super) elf: Elf<'a>,
     pub(super) table: SymbolTable<'a>,
-    /// With `-flto`, gcc lists the symbols here instead.
+    /// With `-flto`, gcc lists the symbols in this section and not in the symbol table.
     lto_table: Option<&'a [u8]>,
     pub device: DeviceCode<'a>,
 }
@@ -49,7 +49,8 @@ impl<'a> Object<'a> {
         self.elf.machine()
     }
 
-    /// Its code is generated at link time, and may then need symbols that are not listed.
+    /// Whether the object's code is generated at link time. It may then need symbols that are not
+    /// listed.
     pub fn is_host_lto(&self) -> bool {
         self.lto_table.is_some()
     }
@@ -63,7 +64,7 @@ impl<'a> Object<'a> {
         listed.chain(std::iter::from_fn(move || lto_symbol(&mut rest)))
     }
 
-    /// Local ones first.
+    /// Lists the defined symbols, the local ones first.
     pub fn definitions(&self) -> impl Iterator<Item = Symbol<'a>> + use<'a> {
         let all = self.local_symbols().chain(self.global_symbols());
         all.filter(|symbol| symbol.is_defined)
@@ -80,8 +81,9 @@ impl<'a> Object<'a> {
             .take_while(|symbol| symbol.binding == Binding::Local)
     }
 
-    /// The variables of a C source that are all zeros. Only gcc for x86-64 is known to reach each
-    /// through its symbol alone, so that the symbol can be moved; elsewhere there are none.
+    /// Lists the variables of a C source that are all zeros. The list is empty unless gcc made the
+    /// object for x86-64. Only that compiler is known to reach each variable through its own symbol
+    /// alone, which allows moving it.
     pub fn tentative_variables(&self) -> Vec<&'a [u8]> {
         let is_from_gcc = self.elf.named_sections().any(|(name, section)| {
             name.starts_with(b".comment\0") && self.elf.contents(&section).contains_str("GCC:")
@@ -107,7 +109,7 @@ impl<'a> Object<'a> {
             .collect()
     }
 
-    /// The name of the file that it was compiled from.
+    /// The name of the file that the object was compiled from.
     pub fn source_name(&self) -> Option<&'a [u8]> {
         let entry = self
             .table
@@ -116,8 +118,8 @@ impl<'a> Object<'a> {
         c_string(self.table.names, entry.st_name)
     }
 
-    /// nvcc records a temporary such as tmpxft_0000_00000000-6_solo.cudafe1.cpp as the source of
-    /// solo.cu.
+    /// The source's name as the user knows it. For solo.cu, nvcc records a temporary file such as
+    /// tmpxft_0000_00000000-6_solo.cudafe1.cpp.
     pub fn users_source_name(&self) -> Option<String> {
         let name = shown(os(self.source_name()?));
         let Some((temporary, _)) = name.split_once(".cudafe1.") else {
@@ -127,7 +129,7 @@ impl<'a> Object<'a> {
         Some(format!("{}.cu", stem.split(".compute_").next()?))
     }
 
-    /// The name of a relocation that keeps it out of a shared library or a position-independent
+    /// Names a relocation that keeps the object out of a shared library or a position-independent
     /// program.
     pub fn fixed_position_relocation(&self, for_library: bool) -> Option<&'static str> {
         let (elf, machine) = (self.elf, self.elf.header.e_machine);

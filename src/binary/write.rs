@@ -9,8 +9,8 @@ use scroll::{LE, Pwrite};
 use super::device::{IDS_SECTION, RELOCATABLE_SECTION};
 use super::{Binary, Machine, Module, Object, REGISTER_PREFIX, WRAPPER_PREFIX};
 
-/// An object with just what nvlink reads of one module. nvlink takes only the first module of an
-/// `ld -r` object, and none from a shared library.
+/// Makes an object with just the parts of one module that nvlink reads. nvlink takes only the first
+/// module of an `ld -r` object, and none from a shared library.
 pub fn module_object(module: &Module, machine: Machine) -> Option<Vec<u8>> {
     const WRAPPER: [u8; 24] = *b"\xB1\x43\x62\x46\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
     let id = [module.id, b"\0"].concat();
@@ -28,7 +28,7 @@ pub fn empty_object(machine: Machine) -> Option<Vec<u8>> {
     object(&[], machine)
 }
 
-/// `sections` are names, each with its NUL, and contents.
+/// Makes an object from sections, each of which is a name with its NUL, and the contents.
 fn object(sections: &[(&[u8], &[u8])], machine: Machine) -> Option<Vec<u8>> {
     let ctx = Ctx::new(Container::Big, LE);
     let (names, contents): (Vec<_>, Vec<_>) = sections.iter().copied().unzip();
@@ -68,9 +68,9 @@ fn object(sections: &[(&[u8], &[u8])], machine: Machine) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-/// A device-link object whose registration symbols cannot bind to another library's. Unlike
-/// `-Bsymbolic` this leaves all other symbols alone, and unlike a version script it cannot clash
-/// with the user's.
+/// Copies a device-link object, and hides its registration symbols so that they cannot bind to
+/// another library's. Unlike `-Bsymbolic` this leaves all other symbols alone, and unlike a version
+/// script it cannot clash with the user's.
 pub fn with_private_registration(object: &Object) -> Option<Vec<u8>> {
     let is_chosen =
         |name: &[u8]| name.starts_with(REGISTER_PREFIX) || name.starts_with(WRAPPER_PREFIX);
@@ -82,7 +82,8 @@ pub fn with_private_registration(object: &Object) -> Option<Vec<u8>> {
     })
 }
 
-/// An object or an archive, as if `-fcommon` had applied to these variables.
+/// Copies an object or an archive, and makes these variables common symbols, as `-fcommon` would
+/// have.
 pub fn with_common_symbols(file: &[u8], names: &[&[u8]]) -> Option<Vec<u8>> {
     match Binary::parse(file).ok()? {
         Binary::Object(object) => object_with_common_symbols(&object, names),

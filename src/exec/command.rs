@@ -17,13 +17,14 @@ pub enum Overflow {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Command {
-    /// The program, then its arguments.
+    /// The program, followed by its arguments.
     pub words: Vec<OsString>,
-    /// `None` removes a variable.
+    /// The variables to set. A value of `None` removes the variable.
     pub environment: Vec<(&'static str, Option<OsString>)>,
     pub reasons: Vec<String>,
     pub overflow: Overflow,
-    /// It reads standard input, which is kept, so that another command can read it again.
+    /// The command reads standard input. cudald keeps a copy, so that another command can read it
+    /// again.
     pub replays_input: bool,
 }
 
@@ -70,7 +71,7 @@ impl Command {
         }
     }
 
-    /// Without the reasons.
+    /// Returns the command as a line for a shell, without the reasons.
     pub fn line(&self) -> String {
         let is_shown = |name: &str| ![variables::DEPTH, "TMPDIR"].contains(&name);
         let settings = self.environment.iter().filter(|(name, _)| is_shown(name));
@@ -84,7 +85,7 @@ impl Command {
     }
 }
 
-/// As lines of a shell script.
+/// Prints the command as lines of a shell script, with the reasons as comments.
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.reasons

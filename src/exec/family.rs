@@ -28,7 +28,7 @@ pub struct Process {
     has_ended: bool,
     parent: i32,
     group: i32,
-    /// In clock ticks since the machine started.
+    /// When the process started, in clock ticks since the machine did.
     start_time: u64,
 }
 
@@ -66,25 +66,27 @@ pub fn build_tool() -> Option<String> {
     Some(format!("{} {}", outermost.id, outermost.start_time))
 }
 
-/// The folder of the nearest of them that works in another than this one.
+/// Returns the current folder of the nearest ancestor that works in another folder than this
+/// process.
 pub fn outer_folder() -> Option<PathBuf> {
     let here = std::env::current_dir().ok()?;
     let folders = ancestors().map(|process| fs::read_link(format!("/proc/{}/cwd", process.id)));
     folders.map_while(Result::ok).find(|folder| *folder != here)
 }
 
-/// What a dead child leaves running becomes cudald's own child, so that it can still be found.
+/// Makes cudald the parent of whatever a dead child leaves running, so that those processes can
+/// still be found.
 pub(super) fn adopt_orphans() {
     let _ = set_child_subreaper(Some(getpid()));
 }
 
-/// The role would outlive an exec.
+/// Undoes `adopt_orphans`, whose effect would otherwise outlive an exec.
 pub(super) fn stop_adopting_orphans() {
     let _ = set_child_subreaper(None);
 }
 
 pub(super) fn start(process: &mut std::process::Command) -> io::Result<Child> {
-    // Held across the start, or the new child could be taken for an orphan.
+    // The lock is held while the child starts, or the child could be taken for an orphan.
     let mut children = children();
     let child = process.spawn()?;
     children.push(child.id().cast_signed());
@@ -114,7 +116,7 @@ fn descendants(spared: &[i32]) -> Vec<i32> {
     found.split_off(1)
 }
 
-/// Sends `signal` to each process that `find` lists, and SIGKILL to those that stay too long.
+/// Sends `signal` to each process that `find` lists, and SIGKILL to those that do not end in time.
 fn stop(signal: i32, find: impl Fn() -> Vec<i32>) {
     let (start, mut told) = (Instant::now(), Vec::new());
     loop {
@@ -136,7 +138,7 @@ pub(super) fn stop_all(signal: i32) {
     stop(signal, || descendants(&[]));
 }
 
-/// Makes sure that nothing which a killed child started writes a file after the clean-up.
+/// Stops whatever a killed child has started, so that nothing writes a file after the clean-up.
 pub(super) fn stop_orphans() {
     stop(libc::SIGTERM, || descendants(&children()));
 }

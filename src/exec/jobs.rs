@@ -14,14 +14,14 @@ use crate::error::{IoContext, Result};
 pub struct Slots {
     /// The most cores to keep busy. With a jobserver, all but one of them also need a token.
     limit: usize,
-    /// The limit is only the machine's, so the last job need not wait for a core and then run
+    /// The limit is only the number of cores, so the last job may start early and need not run
     /// alone.
     may_overlap: bool,
     jobserver: Option<Client>,
     progress: Switch,
 }
 
-/// Slots that no job of ours needs, held so that one job can use more cores.
+/// Slots that none of cudald's jobs needs. They are held so that one job can use more cores.
 pub struct Spare {
     pub count: usize,
     _tokens: Vec<Acquired>,
@@ -32,7 +32,7 @@ enum Event {
     Done(usize, Result<Outcome>),
 }
 
-/// Whether other jobs may be running that no jobserver tells us of.
+/// Whether other jobs may be running that no jobserver accounts for.
 fn is_in_parallel_build() -> bool {
     let flags = std::env::var_os("MAKEFLAGS").unwrap_or_default();
     let is_parallel_make = flags
@@ -45,7 +45,7 @@ fn is_in_parallel_build() -> bool {
 }
 
 impl Slots {
-    /// `wanted` is the user's limit, or 0.
+    /// Finds out how many jobs may run. `wanted` is the user's limit, or 0 for none.
     pub fn detect(wanted: usize, progress: Switch) -> Self {
         // SAFETY: cudald has no pipe open now, so descriptors that pass the pipe check are make's.
         let jobserver = unsafe { Client::from_env_ext(true) }.client.ok();
@@ -63,10 +63,10 @@ impl Slots {
         }
     }
 
-    /// Up to `wanted` slots that are idle now, beyond those for `jobs`.
+    /// Takes up to `wanted` slots that are idle now, beyond those that `jobs` jobs need.
     pub fn spare(&self, jobs: usize, wanted: usize) -> Spare {
         let idle = self.limit.saturating_sub(jobs);
-        // One process more than cores ends sooner than one that runs alone at the end.
+        // Running one process more than there are cores is faster than running the last one alone.
         let wanted = wanted.min(idle.saturating_add(usize::from(self.may_overlap && idle > 0)));
         let Some(jobserver) = &self.jobserver else {
             return Spare {
@@ -74,7 +74,7 @@ impl Slots {
                 _tokens: Vec::new(),
             };
         };
-        // Tokens that several jobs might need are not idle.
+        // With several jobs, the jobs themselves may need the tokens.
         let wanted = if jobs == 1 { wanted } else { 0 };
         let tokens: Vec<_> = std::iter::from_fn(|| jobserver.try_acquire().ok().flatten())
             .take(wanted)

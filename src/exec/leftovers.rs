@@ -1,4 +1,5 @@
-//! Files that must not outlive a failed or stopped step: make would take a partial output as fresh.
+//! Removes the files of a step that has failed or was stopped, since make would take a partial
+//! output for a fresh one.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -9,19 +10,20 @@ type Stamp = (u64, i64, i64);
 
 #[derive(Clone, PartialEq, Eq)]
 enum Leftover {
-    /// With its stamp before the step. It is removed only if the step has touched it.
+    /// An output, with its stamp from before the step. It is removed only if the step has touched
+    /// it.
     Output(PathBuf, Option<Stamp>),
     Folder(PathBuf),
 }
 
-/// What the guards would remove, for a signal that ends cudald before they can.
+/// The files that the guards would remove, in case a signal ends cudald before they are dropped.
 static PENDING: Mutex<Vec<Leftover>> = Mutex::new(Vec::new());
 
 fn pending() -> MutexGuard<'static, Vec<Leftover>> {
     PENDING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// `None` for a device such as /dev/null, which is never removed.
+/// Returns `None` for a device such as /dev/null, which is never removed.
 fn stamp(path: &Path) -> Option<Stamp> {
     let streams = ["/proc", "/dev/stdout", "/dev/stderr", "/dev/fd"];
     if streams.iter().any(|name| path.starts_with(name)) {
@@ -47,7 +49,7 @@ pub(super) fn remove_all() {
     pending().iter().for_each(Leftover::remove);
 }
 
-/// Removes its file when it is dropped, unless it is kept.
+/// Removes its file when it is dropped, unless `keep` was called.
 pub struct Guard(Leftover);
 
 impl Guard {

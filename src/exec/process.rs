@@ -44,7 +44,7 @@ impl Outcome {
         let _ = io::copy(&mut self.stderr.reader(), &mut io::stderr());
     }
 
-    /// Goes on with a later command's outcome, whose status then counts.
+    /// Appends the outcome of a later command, whose status replaces this one's.
     pub fn append(&mut self, later: Outcome) {
         self.stdout.extend(later.stdout);
         self.stderr.append(later.stderr);
@@ -87,12 +87,12 @@ impl Command {
         process
     }
 
-    /// Becomes the command. Returns only if that fails.
+    /// Replaces this process with the command. Returns only if that fails.
     pub fn exec(&self) -> Error {
         self.exec_as(&self.words[0])
     }
 
-    /// The same, with another `argv[0]`.
+    /// Like `exec`, but with another `argv[0]`.
     pub fn exec_as(&self, name: &std::ffi::OsStr) -> Error {
         family::stop_adopting_orphans();
         Error::Io {
@@ -101,12 +101,12 @@ impl Command {
         }
     }
 
-    /// Runs it on cudald's own standard streams.
+    /// Runs the command on cudald's own standard streams.
     pub fn run(&self) -> Result<Outcome> {
         self.wait(self.process(), |_| Transcript::default())
     }
 
-    /// The same, but its messages are shown when it ends, and kept.
+    /// Like `run`, but keeps the command's messages, and prints them when it ends.
     pub fn run_and_keep_messages(&self) -> Result<Outcome> {
         let (reader, writer) = error_channel().cannot("capture the output of", &self.words[0])?;
         let mut process = self.process();
@@ -119,7 +119,7 @@ impl Command {
         Ok(outcome)
     }
 
-    /// The same, but they are shown as they come.
+    /// Like `run`, but keeps the command's messages, and prints them as they come.
     pub fn run_and_echo_messages(&self) -> Result<Outcome> {
         let (reader, writer) = error_channel().cannot("capture the output of", &self.words[0])?;
         let mut process = self.process();
@@ -130,12 +130,12 @@ impl Command {
         })
     }
 
-    /// Runs it and keeps what it prints.
+    /// Runs the command and keeps what it prints.
     pub fn capture(&self) -> Result<Outcome> {
         self.capture_unless(&AtomicBool::new(false))
     }
 
-    /// The same, but it is killed soon after `is_given_up` is set.
+    /// Like `capture`, but kills the command soon after `is_given_up` is set.
     pub fn capture_unless(&self, is_given_up: &AtomicBool) -> Result<Outcome> {
         let streams = || {
             let stdout = file_in_memory()?;
@@ -187,7 +187,7 @@ fn file_in_memory() -> io::Result<File> {
     Ok(rustix::fs::memfd_create("cudald", rustix::fs::MemfdFlags::CLOEXEC)?.into())
 }
 
-/// All of standard input, from its start, however often it is asked for.
+/// Opens all of standard input from its start, however often it is called.
 fn copy_of_input() -> io::Result<File> {
     static INPUT: Mutex<Vec<u8>> = Mutex::new(Vec::new());
     let mut input = INPUT.lock().unwrap_or_else(PoisonError::into_inner);
@@ -200,8 +200,8 @@ fn copy_of_input() -> io::Result<File> {
     Ok(copy)
 }
 
-/// The end of the stream is not enough to wait for: a daemon that the child starts may keep it
-/// open.
+/// Reads the child's messages until it exits. Waiting for the end of the stream could hang, because
+/// a daemon that the child starts may keep it open.
 fn read_until_exit(
     mut errors: File,
     child: &mut Child,
@@ -236,7 +236,8 @@ fn read_until_exit(
     }
 }
 
-/// A pseudo-terminal if the messages are bound for a terminal, so that compilers still colour them.
+/// Opens a channel for a child's messages. If they are bound for a terminal, it is a
+/// pseudo-terminal, so that compilers still colour them.
 fn error_channel() -> io::Result<(File, OwnedFd)> {
     match io::stderr().is_terminal().then(pseudo_terminal) {
         Some(Ok(channel)) => Ok(channel),

@@ -1,4 +1,4 @@
-//! One line on the terminal while several sources take long to compile.
+//! Shows a line of progress on the terminal while several sources take long to compile.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};

@@ -27,7 +27,8 @@ fn is_plain(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"/._-+@%~:".contains(byte)
 }
 
-/// TMPDIR, unless nvcc would misread its name or, as gcc has it, it cannot be written to.
+/// Returns TMPDIR, unless nvcc would misread its name or it cannot be written to. gcc also passes
+/// over a TMPDIR that is not writable.
 fn parent() -> PathBuf {
     let is_usable = |folder: &PathBuf| {
         folder.as_os_str().as_bytes().iter().all(is_plain)
@@ -54,9 +55,9 @@ impl Scratch {
         folder.is_some_and(|folder| word.as_bytes().contains_str(folder))
     }
 
-    /// A path that nvcc can take and that resembles `like`, so that tools' messages can be
-    /// followed. The same arguments give the same path; `key` tells files apart that are otherwise
-    /// alike.
+    /// Returns a path that nvcc can take and that resembles `like`, so that the user can follow the
+    /// tools' messages. The same arguments give the same path, and `key` tells otherwise equal
+    /// files apart.
     pub fn path(&self, like: impl AsRef<OsStr>, key: impl Hash, extension: &str) -> PathBuf {
         let like = like.as_ref();
         let stem = Path::new(like).file_stem().unwrap_or_default().as_bytes();

@@ -1,5 +1,6 @@
-//! A signal stops the children first. cudald then unwinds as after an error, which cleans up, and
-//! dies of the same signal. If it is too busy to notice, the signal's thread does that for it.
+//! Handles signals. A signal first stops the children. cudald then unwinds as it does after an
+//! error, which cleans up, and dies of the same signal. If the main thread is too busy to notice,
+//! the signal's thread cleans up.
 
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Once, mpsc};
@@ -28,7 +29,7 @@ fn is_ignored(signal: i32) -> bool {
     }
 }
 
-/// To be called before there is anything to clean up.
+/// Starts to handle signals. Call this before there is anything to clean up.
 pub fn watch() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
@@ -38,14 +39,15 @@ pub fn watch() {
             let Ok(mut signals) = receiver.recv() else {
                 return;
             };
-            // Ignoring SIGXFSZ makes a write past the file size limit an error that can be told.
+            // Ignoring SIGXFSZ turns a write past the file size limit into an error that cudald can
+            // report.
             if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
                 end_by(signal);
             }
         });
         let wanted = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ];
         let wanted = wanted.into_iter().filter(|&signal| !is_ignored(signal));
-        // Without the thread, the signals are better left to their default actions.
+        // If the thread cannot be started, the signals keep their default actions.
         if let Ok(signals) = listener.and_then(|_| Signals::new(wanted)) {
             let _ = sender.send(signals);
         }

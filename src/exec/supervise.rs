@@ -1,4 +1,5 @@
-//! Runs a whole build so that, to whoever started cudald, it is as if cudald had become it.
+//! Runs a whole build and passes signals on to it, so that the caller sees no difference from
+//! running the build directly.
 
 use std::ffi::OsStr;
 use std::mem::MaybeUninit;
@@ -17,8 +18,8 @@ use crate::error::{IoContext, Result};
 const TIME_TO_END_BY_ITSELF: Duration = Duration::from_millis(500);
 
 impl Command {
-    /// Signals stay blocked afterwards, so that nothing cuts short what cudald prints last. The
-    /// process must have no other thread.
+    /// Runs the command and waits for it. Signals stay blocked afterwards, so that nothing cuts
+    /// short what cudald prints last. The process must have no other thread.
     pub fn supervise(&self, name: &OsStr) -> Result<ExitStatus> {
         let mut process = self.process();
         // SAFETY: the sets are initialised before use, and the closure only makes system calls.
@@ -53,7 +54,8 @@ impl Command {
     }
 }
 
-/// The terminal sends its signals to the build as well.
+/// Waits for a signal that another process has sent. Signals from the terminal are ignored, because
+/// the build gets those as well.
 fn next_signal_from_a_process(watched: &libc::sigset_t, milliseconds: i32) -> Option<Signal> {
     let limit = libc::timespec {
         tv_sec: (milliseconds / 1000).into(),

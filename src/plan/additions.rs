@@ -1,4 +1,4 @@
-//! Which libraries may be added to a link, and how the added ones are written.
+//! Decides which libraries may be added to a link, and spells the added ones.
 
 use std::ffi::{OsStr, OsString};
 
@@ -13,7 +13,8 @@ use crate::host::Family;
 use crate::inspect::missing_libraries::{Addition, Allowed, CxxRuntime, Library};
 use crate::text::joined;
 
-/// A line with `-z undefs` or its like gets no additions, unless `resolves_undefined`.
+/// Returns what may be added. A line with `-z undefs` or a similar option gets nothing, unless
+/// `resolves_undefined` is set.
 pub fn allowed(
     line: &Invocation,
     link: &LinkLine,
@@ -28,7 +29,7 @@ pub fn allowed(
         return Allowed::NOTHING;
     }
     let toolkit_libraries = policy.settings.add_libraries.0 && !is_on_purpose;
-    // A probe of the C compiler must get the C compiler's answer.
+    // A feature test of the C compiler must get the C compiler's own answer.
     let is_c_probe = policy.is_probe && line.has_language(Language::C);
     let cxx_runtime =
         if !toolkit_libraries || (link.has_default_libraries && compiler == Family::Cxx) {
@@ -63,7 +64,7 @@ fn cudart(line: &Invocation, setting: Cudart) -> Cudart {
     }
 }
 
-/// For the end of the line.
+/// Returns the words that add these libraries at the end of the line.
 pub fn words(args: &[Arg], link: &LinkLine, additions: &[Addition]) -> Vec<OsString> {
     let spelled = |addition: &Addition| match &addition.library {
         Library::File(path) => (link_input(args, path), addition.state),

@@ -1,4 +1,4 @@
-//! Which architectures to compile and to device-link for.
+//! Chooses the architectures to compile for and to device-link for.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -9,9 +9,9 @@ use crate::binary::fatbin::{Fatbin, Image, Kind};
 use crate::gpu_arch::{Arch, Variant};
 use crate::text::list;
 
-/// What a line is compiled for, where the toolkit lacks some of the architectures that it names.
+/// The architectures that a line gets when the toolkit lacks some of those that it names.
 pub struct Replacement {
-    /// These take the place of all the line's architectures.
+    /// The targets that take the place of all the line's architectures.
     pub targets: Vec<Target>,
     pub note: String,
 }
@@ -28,8 +28,8 @@ pub fn without_retired(requested: &[Target], oldest: Arch) -> Option<Replacement
     if retired.is_empty() {
         return None;
     }
-    // Machine code that is made from the same PTX, as it is for the user's GPUs, makes machine code
-    // for the oldest architecture needless.
+    // If the same PTX is also compiled for the user's GPUs, machine code for the oldest
+    // architecture is not needed.
     let mut gpus = BTreeSet::from_iter(requested.iter().filter_map(|target| match target.code {
         Code::Cubin(gpu) if target.through <= oldest && !is_retired(gpu) => Some(gpu),
         _ => None,
@@ -76,7 +76,8 @@ pub const VOLTA: u32 = 70;
 /// How warps are scheduled, which follows from the virtual architecture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Schedule {
-    /// Through the architecture of this number, in place of Volta and later ones.
+    /// The source is compiled through the architecture with this number, in place of Volta and
+    /// later ones.
     Lockstep(u32),
     Independent,
 }
@@ -146,8 +147,8 @@ pub fn option_for(Target { through, code }: Target) -> OsString {
     format!("-gencode=arch={},code={}", through.compute(), code.name()).into()
 }
 
-/// The architectures of a device link: the modules' own, and those of `asked` that they can all
-/// serve. For any other, nvlink would make an image without kernels.
+/// Returns the architectures of a device link: those of the modules, and those in `asked` that all
+/// modules have code for. For any other architecture, nvlink would make an image without kernels.
 pub fn for_device_link(modules: &[&Fatbin], asked: &[Arch], oldest: Option<Arch>) -> Vec<Arch> {
     let buildable = |arch: Arch| {
         oldest
@@ -176,7 +177,7 @@ pub fn for_device_link(modules: &[&Fatbin], asked: &[Arch], oldest: Option<Arch>
     if chosen.is_empty() {
         chosen = own;
     }
-    // nvcc refuses sm_100 beside sm_100f, whose machine code it takes for the same.
+    // nvcc refuses sm_100 beside sm_100f, because it takes their machine code to be the same.
     let has_family_twin = |arch: &Arch| {
         let twin = Arch {
             variant: Variant::Family,

@@ -1,4 +1,4 @@
-//! The job that compiles one source.
+//! Plans the job that compiles one source.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -23,16 +23,17 @@ const BOUND_FOR_A_LIBRARY: &str = "-fPIC is added: the code is bound for a share
 pub struct Unit {
     pub source: Source,
     pub mode: Mode,
-    /// `None` for standard output.
+    /// `None` means standard output.
     pub output: Option<PathBuf>,
-    /// The name that the compiler writes the output under, if files are to be named after it.
+    /// The name that the compiler first writes the output under, when it names other files after
+    /// its output.
     pub first_name: Option<PathBuf>,
     pub dependencies: Dependencies,
     pub is_position_independent: bool,
 }
 
 impl Unit {
-    /// For a line that ends before the link.
+    /// Makes the unit for a line that stops before the link.
     pub fn of_line(line: &Invocation, source: Source) -> Self {
         Unit {
             output: output_of(line, &source),
@@ -44,7 +45,8 @@ impl Unit {
         }
     }
 
-    /// A temporary object for a later step of the same line, which makes `output`.
+    /// Makes a unit whose object is temporary. A later step of the same line makes `output` from
+    /// it.
     pub fn for_later_step(
         line: &Invocation,
         source: Source,
@@ -137,7 +139,8 @@ impl Unit {
             self.let_ccache_watch_headers(&mut job, &mut dependencies, planner.scratch);
         }
         if self.mode == Mode::Dependencies {
-            // As nvcc, the target is nvcc's own, unless that would name the includer.
+            // When cudald acts as nvcc, the rule keeps nvcc's own target, unless that would name
+            // the temporary file that includes the source.
             if line.dialect == Dialect::Gcc || source != self.source.path {
                 self.give_default_target(&mut dependencies);
             }
@@ -161,8 +164,8 @@ impl Unit {
         Ok(job)
     }
 
-    /// Lets make go on when the headers that cudald has stored for `job` are deleted: it then compiles
-    /// again, which brings them back.
+    /// Lets make go on when the headers that cudald has stored for `job` are deleted. make then
+    /// compiles the source again, which brings the headers back.
     pub fn survive_deleted_headers(&self, job: &mut Job) {
         let (asked, output) = (&self.dependencies, self.output.as_deref());
         let listing = match (&asked.file, self.mode) {
@@ -182,10 +185,11 @@ impl Unit {
         }
     }
 
-    /// Returns the name that nvcc gets.
+    /// Returns the file name that nvcc gets for the source.
     fn name_source(&self, planner: &Planner, job: &mut Job) -> Result<PathBuf> {
         let Source { path, language, .. } = &self.source;
-        // nvcc copies standard input to a temporary file, whose includes would start from there.
+        // nvcc copies standard input to a temporary file, and would look for quoted includes beside
+        // that file.
         if path == Path::new("-") {
             job.command.args(for_host("-iquote."));
         }
@@ -247,7 +251,7 @@ impl Unit {
         }
     }
 
-    /// The object's name as gcc would write it. nvcc would not escape it.
+    /// Names the object as the rule's target, as gcc would. nvcc would not escape the name.
     fn give_default_target(&self, dependencies: &mut Dependencies) {
         if dependencies.targets.is_empty() {
             let object = match &self.output {
@@ -258,7 +262,7 @@ impl Unit {
         }
     }
 
-    /// `-MD` and `-MMD`.
+    /// Adds the options for `-MD` or `-MMD`.
     fn add_dependency_file(
         &self,
         planner: &Planner,
@@ -276,8 +280,8 @@ impl Unit {
             (None, _) => named_after(&self.source, "d"),
         };
         if self.mode == Mode::Preprocess {
-            // nvcc refuses the two together, but all that it runs for -E is the host's
-            // preprocessor.
+            // nvcc refuses -MD together with -E. It only runs the host's preprocessor for -E, so
+            // that gets the options.
             dependencies.file = Some(file.into());
             job.command
                 .args(dependencies.options().iter().flat_map(for_host));
@@ -288,8 +292,8 @@ impl Unit {
         }
     }
 
-    /// Has a list of dependencies end up, fit for make, in `destination` or on standard output.
-    /// Returns the file that nvcc is to write it to.
+    /// Arranges for a list of dependencies that make can read to end up in `destination`, or on
+    /// standard output. Returns the file that nvcc must write the list to.
     fn list_dependencies(
         &self,
         planner: &Planner,
@@ -335,7 +339,8 @@ impl Unit {
     }
 }
 
-/// One dependency file for a whole link line, named as gcc would name it.
+/// Joins the dependency files of a link line's sources into one, which is named as gcc would name
+/// it.
 pub fn join_dependency_files(line: &Invocation, units: &[Unit], output: &Path) -> Option<Step> {
     let asked = Dependencies::of(line);
     asked.write?;
@@ -355,7 +360,7 @@ fn named_after(source: &Source, extension: &str) -> PathBuf {
 
 fn output_of(line: &Invocation, source: &Source) -> Option<PathBuf> {
     let extension = match line.mode {
-        // nvcc has no such mode, so it compiles.
+        // nvcc has no -fsyntax-only, so it compiles and the object is thrown away.
         Mode::SyntaxOnly
             if super::route::reader_of_source(line, source.language)
                 == super::route::Reader::Nvcc =>

@@ -13,30 +13,31 @@ use crate::text::{escaped, joined, os};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Headers {
-    /// `-MD`.
+    /// All headers are listed, as with `-MD`.
     All,
-    /// `-MMD`.
+    /// System headers are left out, as with `-MMD`.
     NotTheSystems,
 }
 
-/// What a line asks for in the way of a dependency file.
+/// The dependency file that a line asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Dependencies {
     pub write: Option<Headers>,
     pub file: Option<OsString>,
-    /// Ready for a Makefile.
+    /// The targets of the rule, already escaped for make.
     pub targets: Vec<OsString>,
     pub phony_targets: bool,
 }
 
-/// A file name as a Makefile spells it.
+/// Escapes a file name for a Makefile.
 pub fn for_make(name: &OsStr) -> OsString {
     let pieces = name.as_bytes().split(|&byte| byte == b'$');
     let pieces: Vec<_> = pieces.map(|piece| escaped(os(piece), b" #")).collect();
     pieces.join(OsStr::new("$$"))
 }
 
-/// nvcc escapes only blanks in the names that it lists. The rule's own target is escaped already.
+/// Escapes the names in nvcc's listing for make. nvcc escapes only blanks there, and the rule's
+/// target is already escaped.
 pub fn with_names_escaped(listing: &[u8]) -> Vec<u8> {
     let names_start = listing.find(b" : ").unwrap_or(0);
     let (target, names) = listing.split_at(names_start);
@@ -69,7 +70,8 @@ pub fn with_relative_names(listing: &[u8], here: &Path) -> Vec<u8> {
     listing.replace(prefix.as_bytes(), "")
 }
 
-/// The listing with an empty rule for each of cudald's stored headers, as `-MP` gives for all.
+/// Adds an empty rule for each of cudald's stored headers to the listing, as `-MP` does for all
+/// headers.
 pub fn with_phony_headers(listing: &[u8]) -> Vec<u8> {
     let mut last = b' ';
     let names = listing.split(|&byte| {
@@ -86,14 +88,14 @@ pub fn with_phony_headers(listing: &[u8]) -> Vec<u8> {
     text
 }
 
-/// The options in `-Wp,-MD,FILE,-MP`, in the compiler's own spelling. `None` if it is something
-/// else.
+/// Translates an option such as `-Wp,-MD,FILE,-MP` into the compiler's own options. Returns `None`
+/// for any other option.
 pub fn inside_preprocessor_option(arg: &Arg) -> Option<Vec<Arg>> {
     let list = arg.first_word().strip_prefix(b"-Wp,")?;
     let mut words = Vec::new();
     for word in list.split(|&byte| byte == b',') {
         words.push(os(word).to_owned());
-        // To the preprocessor, these take the file's name.
+        // In the preprocessor's spelling, these options take the file's name as their value.
         if word == b"-MD" || word == b"-MMD" {
             words.push("-MF".into());
         }
@@ -102,7 +104,7 @@ pub fn inside_preprocessor_option(arg: &Arg) -> Option<Vec<Arg>> {
     args.iter().any(is_dependency_option).then_some(args)
 }
 
-/// What is left of such an option without its dependency options.
+/// Returns such a `-Wp` option without its dependency options.
 pub fn rest_of_preprocessor_option(inside: &[Arg]) -> Option<OsString> {
     let rest = inside.iter().filter(|arg| !is_dependency_option(arg));
     let words: Vec<_> = rest.flat_map(|arg| arg.words.clone()).collect();
@@ -118,7 +120,7 @@ impl Dependencies {
         let mut this = Dependencies::default();
         let mut under_compiler_options = false;
         for arg in line.options() {
-            // What `-Xcompiler` holds is the host compiler's alone.
+            // Options inside `-Xcompiler` are meant for the host compiler alone.
             if arg.is_for_nvcc() {
                 under_compiler_options = arg.role == Role::Nvcc(Effect::CompilerOptions);
             }
@@ -130,7 +132,8 @@ impl Dependencies {
                 None => this.read(arg),
             }
         }
-        // nvcc puts -odir before a target that the line names. For -M it gets -odir itself.
+        // nvcc puts the folder of -odir before a target that the line names. With -M, nvcc gets
+        // -odir and does that itself.
         if let Some(folder) = line.nvcc_value(Effect::OutputDirectory)
             && let Some(first) = this.targets.first_mut()
             && line.mode != Mode::Dependencies
@@ -157,7 +160,7 @@ impl Dependencies {
         }
     }
 
-    /// In a spelling that both gcc and nvcc take.
+    /// Returns the options in a spelling that both gcc and nvcc accept.
     pub fn options(&self) -> Vec<OsString> {
         let mut options: Vec<OsString> = match self.write {
             Some(Headers::All) => vec!["-MD".into()],

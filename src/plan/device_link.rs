@@ -1,4 +1,4 @@
-//! The device link: cudald's own before a link, and the user's `-dlink` line.
+//! Plans device links: the one that cudald adds before a link, and the user's own `-dlink` line.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -22,7 +22,7 @@ use crate::text::{joined, list, shown};
 const MOST_INPUTS_ON_THE_LINE: usize = 200;
 const MOST_NAMED: usize = 5;
 
-/// The facts about a device link that a link needs first.
+/// The facts about the device link that must precede a link.
 pub struct DeviceLink {
     pub nvcc: Nvcc,
     pub modules: Vec<Selected>,
@@ -30,7 +30,7 @@ pub struct DeviceLink {
     pub unbuilt: Vec<PathBuf>,
     pub uses_lto: bool,
     pub machine: Machine,
-    /// Code outside the modules may launch their kernels.
+    /// The link has code outside the modules, which may launch their kernels.
     pub has_other_code: bool,
     pub may_need_cudadevrt: bool,
 }
@@ -85,7 +85,7 @@ fn add_architectures(planner: &Planner, job: &mut Job, fatbins: &[&Fatbin]) {
         .because(format!("the objects have code for {names}"));
 }
 
-/// The user's `-dlink`.
+/// Plans the user's own `-dlink` line.
 pub fn users_line(
     planner: &Planner,
     objects: &[ObjectFile],
@@ -112,7 +112,7 @@ pub fn users_line(
 }
 
 impl DeviceLink {
-    /// The job, and the object that it makes.
+    /// Returns the job and the path of the object that it makes.
     pub fn plan(&self, planner: &Planner, registration: Registration) -> Result<(Job, PathBuf)> {
         let mut job = self.start(planner);
         let fatbins: Vec<_> = self.modules.iter().map(|one| &one.module.fatbin).collect();
@@ -124,7 +124,8 @@ impl DeviceLink {
             job.before
                 .push(Step::write(listing, response::join(&files.split_off(1))));
         }
-        // Its name changes with its contents, so that a link with a new one is a new link.
+        // The object's name depends on its inputs, so that a changed device link also changes the
+        // link's command.
         let object = planner.scratch.path("device-link", &files, "o");
         job.command.args(files).arg("-o").arg(&object);
         if registration == Registration::Exported {
@@ -143,7 +144,7 @@ impl DeviceLink {
         Ok((job, private))
     }
 
-    /// nvcc with those options of the link line that bear on a device link.
+    /// Starts an nvcc command with those options of the link line that affect a device link.
     fn start(&self, planner: &Planner) -> Job {
         let mut job = planner.bare_job();
         let labels = self.modules.iter().map(|one| one.label.clone());
@@ -184,7 +185,7 @@ impl DeviceLink {
             files.push(self.file_for(module, planner, job)?.into());
         }
         files.extend(self.unbuilt.iter().map(OsString::from));
-        // Given only nvcc's objects, nvlink takes them for the whole program.
+        // nvlink sees only nvcc's objects, and would take them for the whole program.
         if self.has_other_code {
             let empty = planner.scratch.path("other-code", (), "o");
             let bytes = write::empty_object(self.machine)
@@ -199,7 +200,7 @@ impl DeviceLink {
         Ok(files)
     }
 
-    /// A file that shows nvlink exactly this module.
+    /// Returns a file that gives nvlink exactly this module.
     fn file_for(&self, selected: &Selected, planner: &Planner, job: &mut Job) -> Result<PathBuf> {
         let to = planner
             .scratch

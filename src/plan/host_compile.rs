@@ -1,4 +1,4 @@
-//! What the host compiler gets.
+//! Plans the host compiler's commands.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,8 @@ use crate::text::{joined, words};
 
 /// The facts about the host compiler that a line or a source gets.
 pub struct Host {
-    /// The program with its environment and the flags of its setting.
+    /// The compiler with its environment, and with the flags that the `cc` or `cxx` setting gives
+    /// it.
     pub command: Command,
     pub is_clang: bool,
     pub headers: Headers,
@@ -20,9 +21,10 @@ pub struct Host {
 /// How a source finds the toolkit's headers.
 #[derive(Default)]
 pub struct Headers {
-    /// Searched after all others.
+    /// Folders that are searched after all others.
     pub last: Vec<PathBuf>,
-    /// They put CUDA's own before the system's folders, where another toolkit may have some.
+    /// Variables that put CUDA's headers before the system's folders, which may hold another
+    /// toolkit's headers.
     pub variables: Vec<(&'static str, OsString)>,
     /// Options that keep the paths of cudald's own folders out of the object.
     pub prefix_maps: Vec<OsString>,
@@ -40,17 +42,17 @@ pub fn add_headers(command: &mut Command, headers: &Headers) {
     }
 }
 
-/// What the sources need that stay on a line for the host compiler.
+/// Adds what the sources need that stay on the host compiler's line.
 pub fn add_sources_needs(command: &mut Command, line: &Invocation, host: &Host) {
     add_headers(command, &host.headers);
     command.replays_input = line.sources().iter().any(Source::is_standard_input);
 }
 
-/// The whole line, as it is written.
+/// Plans the whole line as the user wrote it.
 pub fn as_written(line: &Invocation, host: &Host, launcher: &[OsString]) -> Job {
     let (mut command, words) = (host.command.clone(), line.host_words());
     if words == line.raw {
-        // They have fitted on one command line already.
+        // The user's words have already fitted on one command line.
         command.overflow = Overflow::Never;
     }
     add_sources_needs(command.args(words), line, host);
@@ -64,7 +66,7 @@ pub fn as_written(line: &Invocation, host: &Host, launcher: &[OsString]) -> Job 
 pub fn options_for(line: &Invocation, source: &Source) -> Vec<OsString> {
     let is_wanted = |arg: &&Arg| match arg.role {
         Role::Output | Role::Mode(_) | Role::Language | Role::Dependency(_) => false,
-        // One -std has to serve a line with both C and C++.
+        // A line with both C and C++ has only one -std, which suits only one of the languages.
         Role::Standard => {
             let is_for_cxx = arg.value.to_string_lossy().contains("++");
             !line.has_language(Language::Cuda) || is_for_cxx != (source.language == Language::C)
@@ -87,8 +89,8 @@ pub fn options_for(line: &Invocation, source: &Source) -> Vec<OsString> {
     options
 }
 
-/// Whether a compile leaves files that are named after its output, which a temporary object would
-/// take with it.
+/// Whether a compile leaves files that are named after its output. With a temporary object, those
+/// files would be lost.
 pub fn has_side_outputs(line: &Invocation) -> bool {
     #[rustfmt::skip]
     const PREFIXES: &[&str] = &["--coverage", "-coverage", "-ftest-coverage", "-fprofile-",
@@ -99,8 +101,8 @@ pub fn has_side_outputs(line: &Invocation) -> bool {
     line.dialect == Dialect::Gcc && line.has_prefix(PREFIXES)
 }
 
-/// A name for a source's object on a link line, from which the compiler derives the names that gcc
-/// gives such files on that line: `app-main.gcno` for `main.c -o app`.
+/// Names the object of a source on a link line so that its side files get the names that gcc would
+/// give them, such as `app-main.gcno` for `main.c -o app`.
 pub fn name_for_side_outputs(line: &Invocation, source: &Source, output: &Path) -> Option<PathBuf> {
     if !has_side_outputs(line) {
         return None;
@@ -116,12 +118,12 @@ pub fn name_for_side_outputs(line: &Invocation, source: &Source, output: &Path) 
         true => base.with_file_name(stem).into(),
         false => joined(joined(base, "-"), stem),
     };
-    // Not `.o`, which could be a file of the user's.
+    // The name does not end in `.o`, because the user could have such a file.
     Some(joined(name, format!(".cudald-{}", source.at)).into())
 }
 
-/// The arguments of the link. `objects` take the places of the sources that they were compiled
-/// from, which are given by their places on the line.
+/// Returns the arguments of the link. Each of `objects` replaces the source at its index on the
+/// line.
 pub fn link_args(line: &Invocation, objects: &[(usize, PathBuf)]) -> Vec<Arg> {
     let is_for_compiles = |arg: &Arg| {
         matches!(
@@ -161,7 +163,8 @@ fn linker_flag(flag: &str) -> Arg {
     }
 }
 
-/// nvcc links one group: files, then `-Xlinker` words, then libraries, wherever they stood.
+/// Orders the arguments as nvcc does. It links one group of files, then `-Xlinker` words, then
+/// libraries, wherever they stood.
 fn in_nvccs_order(mut args: Vec<Arg>) -> Vec<Arg> {
     let rank = |arg: &Arg| match arg.role {
         Role::Input(_) => 1,

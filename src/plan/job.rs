@@ -16,28 +16,30 @@ use crate::text::pasteable;
 pub struct Job {
     pub before: Vec<Step>,
     pub command: Command,
-    /// Taken only if the command succeeds.
+    /// Steps that are taken only if the command succeeds.
     pub after: Vec<Step>,
-    /// What it overrides of the user's words. Told if this job turns out to be the one that counts.
+    /// Notes on what the job overrides of the user's words. They are printed only if this job's
+    /// result is the one that is kept.
     pub notes: Vec<Note>,
 }
 
 /// A file that cudald writes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
-    /// Atomic, and a file that already has these contents keeps its time.
+    /// Writes a file atomically. A file that already has these contents keeps its modification
+    /// time.
     Write {
         path: PathBuf,
         contents: Cow<'static, [u8]>,
     },
-    /// Part of a file, such as the member of an archive.
+    /// Copies part of a file, such as a member of an archive.
     Excerpt {
         from: PathBuf,
         start: usize,
         length: usize,
         to: PathBuf,
     },
-    /// Files one after another. Without `to`, they go to standard output.
+    /// Concatenates files. Without `to`, they go to standard output.
     Join {
         parts: Vec<PathBuf>,
         to: Option<PathBuf>,
@@ -46,7 +48,7 @@ pub enum Step {
         from: PathBuf,
         to: PathBuf,
     },
-    /// A symlink, made atomically.
+    /// Makes a symlink atomically.
     Link {
         target: PathBuf,
         path: PathBuf,
@@ -54,20 +56,20 @@ pub enum Step {
     Special(Special, Vec<OsString>),
 }
 
-/// The steps that take cudald's own knowledge, each with its arguments.
+/// The steps that no shell command can express, so that a dry run's script calls cudald for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Special {
-    /// OBJECT COPY
+    /// Takes the arguments OBJECT COPY.
     HideRegistration,
-    /// OBJECT COPY NAME...
+    /// Takes the arguments OBJECT COPY NAME...
     MakeCommon,
-    /// FILE
+    /// Takes the argument FILE.
     EscapeDependencies,
-    /// FILE, or `-` for what the command has printed
+    /// Takes the argument FILE, or `-` for the command's standard output.
     PhonyHeaders,
-    /// FILE OLD NEW
+    /// Takes the arguments FILE OLD NEW.
     Replace,
-    /// NVCC FOLDER
+    /// Takes the arguments NVCC FOLDER.
     LayOutToolkit,
 }
 
@@ -107,7 +109,7 @@ impl Job {
         self.notes.push(note.into());
     }
 
-    /// Whether running one makes it needless to run the other.
+    /// Whether both jobs have the same effect, so that only one needs to run.
     pub fn does_the_same_as(&self, other: &Job) -> bool {
         self.command.words == other.command.words
             && self.command.environment == other.command.environment
@@ -124,7 +126,7 @@ fn for_printf(bytes: &[u8]) -> String {
     bytes.iter().map(spell).collect()
 }
 
-/// As a line of a shell script, in which `$cudald` is cudald itself.
+/// Prints the step as a line of a shell script, in which `$cudald` is cudald itself.
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
@@ -172,7 +174,7 @@ impl fmt::Display for Step {
     }
 }
 
-/// As lines of a shell script, with the reasons as comments.
+/// Prints the job as lines of a shell script, with the reasons as comments.
 impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for reason in &self.command.reasons {

@@ -1,4 +1,4 @@
-//! Libraries that stand before the objects that need them.
+//! Moves or repeats the libraries that stand before the objects that need them.
 
 use std::ffi::OsString;
 
@@ -37,14 +37,15 @@ fn flags_between(from: State, to: State) -> Vec<&'static str> {
     flags.into_iter().flatten().collect()
 }
 
-/// Whether inputs are searched again and again, as one group.
+/// Whether the linker searches the inputs repeatedly, as one group.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Grouping {
     Apart,
     Together,
 }
 
-/// Inputs that each keep their own state, at a point of the line where `around` holds.
+/// Spells inputs so that each keeps its own state, such as `-Bstatic`, at a point of the line where
+/// the state is `around`.
 pub fn with_states(
     inputs: Vec<(Vec<OsString>, State)>,
     around: State,
@@ -74,8 +75,8 @@ pub fn with_states(
     words
 }
 
-/// For `order = "always"`: the line with every `-l` after the last file. `None` if they are there
-/// already.
+/// Moves every `-l` after the last file, for `order = "always"`. Returns `None` if they are all
+/// there already.
 pub fn with_libraries_moved(args: &[Arg]) -> Option<Vec<OsString>> {
     let link = LinkLine::read(args);
     let after = args
@@ -106,8 +107,8 @@ pub fn with_libraries_moved(args: &[Arg]) -> Option<Vec<OsString>> {
     is_changed.then(|| edits.apply(args))
 }
 
-/// Second copies of the late libraries. Moving them could change which definition wins; a copy at
-/// the end cannot.
+/// The early libraries, named a second time at the end of the line. Moving them could change which
+/// definition wins, but repeating them cannot.
 pub struct Repetition {
     pub words: Vec<OsString>,
     pub note: String,
@@ -117,11 +118,13 @@ pub struct Repetition {
 #[derive(Default)]
 pub struct Late {
     pub requests: Vec<usize>,
-    /// The compiler's own libraries that must come before the copies, or lose a symbol to them.
+    /// The compiler's own libraries that must come before the repeated ones, which would otherwise
+    /// take over one of their symbols.
     pub guards: Vec<&'static str>,
 }
 
-/// `respelled` has the words of those requests that cudald writes differently.
+/// Plans the repetition. `respelled` holds the new words of those libraries that cudald writes
+/// differently.
 pub fn repetition(
     args: &[Arg],
     link: &LinkLine,

@@ -1,4 +1,4 @@
-//! One attempt at a link: the device link if it needs one, then the host compiler's line.
+//! Plans one attempt at a link: the device link if it needs one, and then the host compiler's line.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -25,13 +25,14 @@ use crate::text::{file_name, os, shown};
 /// How a link differs from its first attempt. Repairs change it, on the evidence of an attempt.
 #[derive(Clone, Default, PartialEq)]
 pub struct Changes {
-    /// An output has shown it to be a CUDA link.
+    /// An earlier attempt's output has shown that this is a CUDA link.
     pub is_cuda: bool,
-    /// What an output left undefined, beyond what was foreseen.
+    /// Symbols that an output left undefined, and that the survey had not foreseen.
     pub undefined: Vec<&'static [u8]>,
     /// Modules in an output that no device link covered.
     pub modules: Vec<Selected>,
-    /// Libraries that an output named, unforeseen, and that the loader does not find as it should.
+    /// Libraries that an output unexpectedly needs, and that the loader misses or takes from the
+    /// wrong file.
     pub libraries: Vec<Needed>,
     pub repeats_late_libraries: bool,
     /// The driver's libraries that may be added, as names for `-l`.
@@ -40,7 +41,7 @@ pub struct Changes {
     pub resolves_undefined: bool,
     /// The device link leaves out the archive members that nothing uses, which nvcc would not.
     pub takes_only_used_members: bool,
-    /// The device link gets cudadevrt, although its modules seem to need none of it.
+    /// The device link gets cudadevrt, although its modules do not seem to need it.
     pub offers_cudadevrt: bool,
     pub omits_cxx_runtime: bool,
     pub merges_c_variables: bool,
@@ -50,7 +51,7 @@ pub struct Changes {
 pub struct UsersDeviceLink {
     pub label: String,
     pub location: Location,
-    /// Its place among the line's requests.
+    /// The object's index among the line's requests.
     pub request: usize,
 }
 
@@ -58,7 +59,7 @@ pub struct UsersDeviceLink {
 pub struct Nameless {
     pub request: usize,
     pub path: PathBuf,
-    /// Its absolute path, if it cannot be named by `-L` and `-l:`.
+    /// The library's absolute path, if it cannot be named by `-L` and `-l:`.
     pub only_as: Option<PathBuf>,
 }
 
@@ -67,24 +68,25 @@ pub struct Nameless {
 pub struct Facts {
     pub device_link: Option<DeviceLink>,
     pub users_device_links: Vec<UsersDeviceLink>,
-    /// Requests for `-l` that the linker could not satisfy, each with the file that does.
+    /// The `-l` requests that the linker could not satisfy, each with the file that takes its
+    /// place.
     pub substituted: Vec<(usize, PathBuf)>,
-    /// Requests for `-l` that nothing satisfies, and that the link can do without.
+    /// The `-l` requests that nothing satisfies, and that the link can do without.
     pub retired: Vec<(usize, &'static Retired)>,
-    /// A source with a parallel region that the compiler ignored.
+    /// A source with an OpenMP parallel region that the compiler ignored.
     pub lacks_openmp_flag: Option<PathBuf>,
     pub tentative: Vec<Tentative>,
     pub nameless: Vec<Nameless>,
     pub late: library_order::Late,
     pub additions: Vec<Addition>,
-    /// `None` for a link that gets no run paths.
+    /// `None` if the link gets no run paths.
     pub rpath: Option<RpathFacts>,
-    /// For an output that goes into a Python wheel.
+    /// `None` unless the output goes into a Python wheel.
     pub packaging: Option<Packaging>,
     pub has_shared_runtime: bool,
     /// The temporary objects, each with its source.
     pub objects: Vec<(PathBuf, PathBuf)>,
-    /// cudald's own file.
+    /// The path of cudald's executable.
     pub cudald: PathBuf,
 }
 
@@ -205,7 +207,8 @@ impl Planner<'_> {
             false => Registration::Exported,
         };
         let (job, object) = device_link.plan(&planner, registration)?;
-        // Archives that follow must supply the members which only the device link refers to.
+        // The object goes first, so that the archives after it supply the members that only the
+        // device link refers to.
         edits.insert(self.first_input(), link_input(self.args, &object));
         edits
             .reasons
@@ -245,7 +248,7 @@ impl Planner<'_> {
         if request.name.is_path(&original) {
             edits.replace(&request.place, words);
         } else {
-            // With the copy in front, nothing pulls the member.
+            // The copy stands before the archive, so the linker never pulls in the original member.
             edits.insert(self.first_input(), words);
         }
     }
@@ -290,7 +293,8 @@ impl Planner<'_> {
         ));
     }
 
-    /// Changes how some libraries are written. Returns their new words, by their requests.
+    /// Changes how some libraries are written. Returns the new words, each with the index of its
+    /// request.
     fn respell(&self, facts: &Facts, edits: &mut Edits) -> Vec<(usize, Vec<OsString>)> {
         let mut respelled = Vec::new();
         for (request, path) in &facts.substituted {
@@ -324,8 +328,9 @@ impl Planner<'_> {
         respelled
     }
 
-    /// A build tool would link again for ever if the linker's list named files that are gone. Each
-    /// becomes the source that it was made from, or else cudald, which made it.
+    /// Removes temporary files from the linker's dependency file, since a build tool would relink
+    /// forever if it named files that are gone. Each is replaced by the source that it was made
+    /// from, or else by cudald.
     fn forget_temporary_files(&self, facts: &Facts, job: &mut Job) {
         let Some(listing) = &self.link.dependency_file else {
             return;

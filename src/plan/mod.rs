@@ -1,5 +1,6 @@
-//! Pure functions from a line, settings, facts and what earlier attempts showed to jobs, each with
-//! its reasons. Nothing here reads a file or the environment, starts a process or writes.
+//! Pure functions that plan jobs, each with its reasons. They take a line, the settings, facts, and
+//! what earlier attempts have shown. Nothing here reads the environment, starts a process, or reads
+//! or writes a file.
 
 pub mod additions;
 pub mod architectures;

@@ -1,4 +1,4 @@
-//! PTX in place of architectures that came after the toolkit.
+//! Replaces architectures that are newer than the toolkit with PTX.
 
 use std::collections::BTreeSet;
 
@@ -7,11 +7,12 @@ use crate::args::architectures::{Code, Target};
 use crate::gpu_arch::Arch;
 use crate::text::list;
 
-/// GPUs that came out after others with a higher number. Any other gap in a toolkit's list is a
-/// slip of the user's, which nvcc reports.
+/// These GPUs came out after others with a higher number. Any other number that a toolkit's list
+/// skips is a typing mistake, which nvcc reports.
 const LATECOMERS: &[u32] = &[87, 88, 89, 101, 103, 110];
 
-/// `supported` is in ascending order. `None` if the toolkit knows all that is requested.
+/// Replaces the architectures that the toolkit does not know, or returns `None` if there are none.
+/// `supported` is in ascending order.
 pub fn lowered(requested: &[Target], supported: &[Arch]) -> Option<Replacement> {
     let newest = supported.last()?.number;
     let is_unknown = |arch: &Arch| {
@@ -27,7 +28,8 @@ pub fn lowered(requested: &[Target], supported: &[Arch]) -> Option<Replacement> 
                 true => ancestor(target.through, supported)?,
                 false => Arch::portable(target.through.number),
             };
-            // The machine code makes ptxas look at the PTX, which would otherwise wait for a GPU.
+            // Asking for machine code too makes ptxas check the PTX. Otherwise errors would show
+            // only on a GPU.
             let codes = match target.code {
                 Code::Lto(_) => vec![Code::Lto(through)],
                 _ => vec![Code::Cubin(through), Code::Ptx(through)],
@@ -53,7 +55,8 @@ pub fn lowered(requested: &[Target], supported: &[Arch]) -> Option<Replacement> 
     })
 }
 
-/// The first of the latest generation before `arch`. Its later members are often for one product.
+/// Returns the first architecture of the latest generation before `arch`. A generation's later
+/// members are often made for one product.
 fn ancestor(arch: Arch, supported: &[Arch]) -> Option<Arch> {
     let numbers = supported.iter().map(|known| known.number);
     let mut earlier = numbers.filter(|&number| number < arch.number);

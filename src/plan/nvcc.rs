@@ -1,4 +1,4 @@
-//! What all of nvcc's commands share, and the lines that nvcc does whole.
+//! Plans what all nvcc commands have in common, and the lines that are left to nvcc as a whole.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -22,36 +22,36 @@ use crate::text::{joined, shown};
 /// The facts about the nvcc that a line gets.
 #[derive(Clone)]
 pub struct Nvcc {
-    /// The program with its environment, and no argument yet.
+    /// The program with its environment, without any arguments yet.
     pub command: Command,
-    /// The real nvcc and a folder, if the program is in a view of its toolkit that has yet to be
-    /// made.
+    /// The real nvcc and a folder, if the program lies in a view of its toolkit that must be made
+    /// in that folder first.
     pub view_to_make: Option<(PathBuf, PathBuf)>,
     pub host_compiler: PathBuf,
     /// The host compiler that a script in front of nvcc names. nvcc warns about a second `-ccbin`.
     pub scripts_host_compiler: Option<PathBuf>,
     pub host_flags: Vec<OsString>,
-    /// The year of the newest C++ that it compiles with that host compiler.
+    /// The year of the newest C++ standard that nvcc supports with that host compiler.
     pub newest_standard: u32,
-    /// Those of the toolkit's header folders that nvcc does not know by itself.
+    /// The toolkit's header folders that nvcc does not find by itself.
     pub header_folders: Vec<PathBuf>,
     /// The header folders that come before the line's own, each with the option that names it.
     pub leading_headers: Vec<(&'static str, PathBuf)>,
     pub library_folders: Vec<PathBuf>,
-    /// `None` if the line has no use for it.
+    /// `None` if the line does not need to know the oldest architecture.
     pub oldest_architecture: Option<Arch>,
-    /// All that it builds for. Empty if nothing is to be replaced.
+    /// All architectures that nvcc builds for. The list is empty if none is to be replaced.
     pub architectures: Vec<Arch>,
-    /// The files to be read whose names nvcc would misread, each with the path to include it by.
+    /// The input files whose names nvcc would misread, each with the path to include it by.
     pub awkward_files: Vec<(PathBuf, PathBuf)>,
-    /// A compiler cache stands in front.
+    /// A compiler cache runs nvcc.
     pub is_launched: bool,
 }
 
 /// A file that goes into a device link or an archive.
 pub struct ObjectFile {
     pub path: PathBuf,
-    /// The extension for a copy, if nvcc would refuse or misread its own name.
+    /// If nvcc would refuse or misread the file's name, this is the extension for a copy of it.
     pub needs_copy: Option<&'static str>,
 }
 
@@ -63,7 +63,7 @@ pub struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    /// nvcc with the host compiler, and nothing of the line yet.
+    /// Starts an nvcc command with the host compiler, and with nothing from the line yet.
     pub fn bare_job(&self) -> Job {
         let mut job = Job::from(self.nvcc.command.clone());
         if let Some((nvcc, view)) = &self.nvcc.view_to_make {
@@ -77,15 +77,17 @@ impl Planner<'_> {
         }
         job.command
             .args(self.nvcc.host_flags.iter().flat_map(for_host));
-        // A stopped nvcc leaves its temporary files. But a cache's server would keep the folder's
-        // name after it is gone.
+        // An interrupted nvcc leaves its temporary files behind, so they go into cudald's folder.
+        // That does not work with a cache, whose server would go on using the folder after it is
+        // gone.
         if !self.nvcc.is_launched {
             job.command.env("TMPDIR", self.scratch.folder());
         }
         job
     }
 
-    /// The same with the line's options, but for those that `Translation` leaves to the caller.
+    /// Like `bare_job`, but with the line's options, except those that `Translation` leaves to the
+    /// caller.
     pub fn job(&self, purpose: Purpose) -> Result<Job> {
         let line = self.line;
         let mut job = self.bare_job();
@@ -145,8 +147,8 @@ impl Planner<'_> {
         targets
     }
 
-    /// `path`, or if nvcc would misread that, a file that includes it. A symlink would not do,
-    /// since nvcc resolves it.
+    /// Returns `path`, or a file that includes it if nvcc would misread the name. A symlink would
+    /// not help, because nvcc resolves it.
     pub fn readable_name(&self, job: &mut Job, path: &Path, extension: &str) -> Result<PathBuf> {
         let awkward = self.nvcc.awkward_files.iter().find(|(own, _)| own == path);
         let Some((_, included_as)) = awkward else {
@@ -199,7 +201,7 @@ impl Planner<'_> {
         }
     }
 
-    /// `-lib`.
+    /// Plans a `-lib` line.
     pub fn archive(&self, objects: &[ObjectFile], output: &Path) -> Result<Job> {
         let mut job = self.job(Purpose::Compile)?;
         job.command.args([NO_DEPRECATION_WARNING, "-lib"]);
@@ -208,15 +210,15 @@ impl Planner<'_> {
         Ok(job)
     }
 
-    /// nvcc does the whole line, with its options repaired.
+    /// Plans a line that is left to nvcc as a whole, with its options repaired.
     pub fn whole_line(&self) -> Result<Job> {
         let line = self.line;
         let mut job = self.job(Purpose::WholeLine)?;
         let targets = self.targets();
         job.add_notes(targets.notes);
         let command = &mut job.command;
-        // Neither what `-dryrun` prints nor the program of `--run` may use a folder that is about
-        // to go.
+        // The commands that `-dryrun` prints and the program of `--run` must not use a folder that
+        // is about to be removed.
         if line.has_nvcc(Effect::WholeLine) || line.has_nvcc(Effect::Run) {
             command.environment.retain(|(name, _)| *name != "TMPDIR");
         }

@@ -1,5 +1,5 @@
-//! A line's options as nvcc must get them. nvcc cuts values at commas and then hands them to a
-//! shell.
+//! Translates a line's options for nvcc, which splits values at commas and then passes them through
+//! a shell.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -12,7 +12,7 @@ use crate::args::{Arg, Audience, Dependency, Invocation, Mode, Role, shell_words
 use crate::config::Switch;
 use crate::text::{escaped, file_name, joined, shell_quoted, shown};
 
-/// What the options are for.
+/// The kind of nvcc command that the options are for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Compile,
@@ -21,23 +21,23 @@ pub enum Purpose {
     WholeLine,
 }
 
-/// Everything but the inputs, the mode, the output, the architectures, the host compiler and
-/// dependency files.
+/// The line's options for nvcc, without the inputs, the mode, the output, the architectures, the
+/// host compiler and the options for dependency files.
 #[derive(Default)]
 pub struct Translation {
     pub words: Vec<OsString>,
     pub reasons: Vec<String>,
-    /// For what overrides the user's words.
+    /// Notes on the changes that override the user's words.
     pub notes: Vec<String>,
     /// Files for `-include`. The caller adds them, since nvcc cannot take every name.
     pub pre_includes: Vec<OsString>,
     newest_standard: u32,
 }
 
-/// CUDA 12 and later have it.
+/// CUDA 12 and later support C++20.
 pub const USUAL_NEWEST_STANDARD: u32 = 20;
 
-/// 17 for `c++17` and for `gnu++1z`. nvcc has C++03 for C++98.
+/// Returns 17 for `c++17` and for `gnu++1z`. C++98 counts as C++03, because nvcc has only that.
 pub fn year_of_standard(standard: &str) -> Option<u32> {
     match standard.split_once("++")?.1 {
         "98" => Some(3),
@@ -51,7 +51,7 @@ pub fn year_of_standard(standard: &str) -> Option<u32> {
     }
 }
 
-/// Passes one word to the host compiler exactly.
+/// Passes one word through nvcc to the host compiler, unchanged.
 pub fn for_host(word: impl AsRef<OsStr>) -> [OsString; 2] {
     [
         "-Xcompiler".into(),
@@ -59,12 +59,14 @@ pub fn for_host(word: impl AsRef<OsStr>) -> [OsString; 2] {
     ]
 }
 
-/// nvcc puts a macro between double quotes, and escapes only double quotes.
+/// Escapes a macro for nvcc, which puts it between double quotes and escapes nothing but double
+/// quotes.
 fn macro_option(option: &str, definition: &OsStr) -> OsString {
     joined(option, nvcc::protect(&escaped(definition, br"\$`")))
 }
 
-/// Why a host option must not reach the code that nvcc generates, if it must not.
+/// Returns the reason why a host option must not apply to the code that nvcc generates, if there is
+/// one.
 fn reason_to_drop(word: &[u8]) -> Option<&'static str> {
     #[rustfmt::skip]
     const C_ONLY: &[&str] = &["strict-prototypes", "missing-prototypes", "old-style-definition",
@@ -98,8 +100,9 @@ fn reason_to_drop(word: &[u8]) -> Option<&'static str> {
     }
 }
 
-/// nvcc pastes paths into shell commands, between double quotes, and into lists that it cuts at
-/// commas. It builds the names of its own files from a file's name, with no quotes at all.
+/// Whether nvcc reads a path correctly. nvcc pastes paths into shell commands between double
+/// quotes, and into lists that it splits at commas. It also builds its own file names from them,
+/// with no quotes at all.
 pub fn is_safe_for_nvcc(path: impl AsRef<OsStr>) -> bool {
     let path = Path::new(path.as_ref());
     let is_plain =
@@ -114,7 +117,8 @@ pub fn is_safe_between_quotes(path: &Path) -> bool {
     !path.as_os_str().as_bytes().iter().any(is_special)
 }
 
-/// The other words of a `-Xptxas` that has `-abi=no`. That option only saved a few registers.
+/// Removes `-abi=no` from a `-Xptxas` that has it, and returns the other words. That option only
+/// saved a few registers.
 fn ptxas_options_without_abi(arg: &Arg) -> Option<Vec<OsString>> {
     let names: [&[u8]; 2] = [b"-Xptxas", b"--ptxas-options"];
     if !names.iter().any(|name| arg.first_word().starts_with(name)) {
@@ -154,7 +158,7 @@ impl Translation {
                     false
                 }
                 Role::Output | Role::Mode(_) | Role::Language | Role::Dependency(_) => false,
-                // It names the folder of the rule's target.
+                // With -M, this option names the folder of the rule's target.
                 Role::Nvcc(Effect::OutputDirectory) if line.mode == Mode::Dependencies => true,
                 Role::Nvcc(Effect::HostCompiler | Effect::Relocatable) => false,
                 Role::Nvcc(Effect::OutputDirectory | Effect::Run)
@@ -214,8 +218,8 @@ impl Translation {
                 if arg.value.is_empty() => {}
             Role::Define => self.words.push(macro_option("-D", &arg.value)),
             Role::Undefine => self.words.push(macro_option("-U", &arg.value)),
-            // nvcc puts host options first, so folders keep their order only if all go the same
-            // way.
+            // nvcc puts host options before its own, so the folders keep their order only if all
+            // are passed the same way.
             Role::IncludeDir if plain_folders => self.words.push(joined("-I", &arg.value)),
             Role::SystemIncludeDir if plain_folders => {
                 self.words.extend(["-isystem".into(), arg.value.clone()])
@@ -234,7 +238,7 @@ impl Translation {
             Role::Host if ["-v", "-g", "-save-temps"].iter().any(|word| arg.is(word)) => {
                 self.words.extend_from_slice(&arg.words)
             }
-            // nvcc would put its own -g after this.
+            // nvcc would put its own -g after -g0, and so override it.
             Role::Host if arg.is("-g0") => {
                 self.words.retain(|word| word != "-g");
                 self.add_host_option(arg);
@@ -278,7 +282,7 @@ impl Translation {
             Some(asked) => format!("{asked:02}"),
             None => year.to_owned(),
         };
-        // nvcc warns when it is given two.
+        // nvcc warns when it gets two -std options.
         let earlier = |word: &OsString| {
             [&b"-std=c++"[..], b"-Xcompiler=-std="]
                 .iter()

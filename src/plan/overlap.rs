@@ -24,16 +24,17 @@ const MAKES_MODULE_ID: &str = "--gen_module_id_file";
 /// One step of a chain.
 #[derive(Clone, Debug)]
 pub struct Task {
-    /// As nvcc would run it.
+    /// The command as nvcc would run it.
     pub command: Command,
-    /// The places of the earlier tasks whose files it reads.
+    /// The indices of the earlier tasks whose files this task reads.
     pub needs: Vec<usize>,
-    /// For cicc: the same with a module id of its own making, and the file that gets that id.
+    /// A form of cicc's command that makes its own module id, and the file that it writes the id
+    /// to.
     pub on_its_own: Option<(Command, PathBuf)>,
 }
 
 impl Task {
-    /// The form that does not wait for the host chain.
+    /// Returns the form of the command that does not wait for the host chain.
     pub fn at_once(&self) -> &Command {
         self.on_its_own
             .as_ref()
@@ -43,15 +44,16 @@ impl Task {
 
 #[derive(Debug)]
 pub struct Overlap {
-    /// What nvcc itself has to say about the line.
+    /// nvcc's own warnings about the line.
     pub messages: Vec<u8>,
-    /// In nvcc's order, which is that of their messages.
+    /// The tasks in nvcc's order, which is also the order of their messages.
     pub chains: Vec<Task>,
     /// The file in which cudafe++ leaves the module's id.
     pub module_id: PathBuf,
     /// fatbinary and the host compiler, which follow all chains.
     pub tail: Vec<Command>,
-    /// nvcc makes a dependency file by itself, after this many tasks. This has it do only that.
+    /// nvcc writes a dependency file by itself, after this many tasks. The command makes nvcc do
+    /// only that.
     pub dependencies: Option<(usize, Command)>,
 }
 
@@ -120,8 +122,8 @@ pub fn is_ruled_out(line: &Invocation) -> bool {
     line.has_prefix(OPTIONS) || line.has(&["-v"]) || line.has_nvcc(Effect::Verbose)
 }
 
-/// The command by which nvcc lists the steps of `compile`, with their files in `folder`. `None` if
-/// the list could not be read safely: it has one step to a line.
+/// Returns the command that makes nvcc list the steps of `compile`, with their files in `folder`.
+/// Returns `None` if the list, which has one step on each line, could not be read safely.
 pub fn question(compile: &Command, folder: &Path) -> Option<Command> {
     let mut question = compile.clone();
     question
@@ -142,11 +144,11 @@ enum Kind {
     HostCompile,
 }
 
-/// One line of the list.
+/// One step, as nvcc has listed it.
 struct Listed<'a> {
     kind: Kind,
     text: &'a [u8],
-    /// Those in the folder, in the order of their mention.
+    /// The step's files that lie in the folder, in the order in which it names them.
     files: Vec<&'a [u8]>,
 }
 
@@ -175,7 +177,7 @@ impl<'a> Listed<'a> {
     }
 }
 
-/// `NAME=VALUE`, which nvcc sets for its steps.
+/// Reads a line `NAME=VALUE`, by which nvcc sets a variable for its steps.
 fn variable(text: &[u8]) -> Option<(&'static str, &OsStr)> {
     let (name, value) = text.split_once_str("=")?;
     let is_name = name
@@ -196,7 +198,7 @@ pub fn variables(answer: &[u8]) -> impl Iterator<Item = (&'static str, &OsStr)> 
 }
 
 impl Overlap {
-    /// `answer` is what nvcc printed for the question. `None` unless all of it is recognised.
+    /// Reads nvcc's list of steps. Returns `None` unless every line is recognised.
     pub fn read(
         answer: &[u8],
         compile: &Command,
@@ -268,7 +270,8 @@ impl Overlap {
     }
 }
 
-/// The steps that first mention this step's files. `None` unless they are what its kind reads.
+/// Finds the earlier steps that make this step's files. Returns `None` unless they are of the kinds
+/// that it should depend on.
 fn needs(step: &Listed, earlier: &[&Listed], module_id: &[u8]) -> Option<Vec<usize>> {
     let maker = |file: &&[u8]| earlier.iter().position(|other| other.files.contains(file));
     let shared = step
@@ -294,7 +297,8 @@ fn with_own_module_id(cicc: &[u8], module_id: &[u8], place: usize) -> Option<(Ve
     (text != cicc).then(|| (text, own.into()))
 }
 
-/// `-M` lists what `-MD` does, from the same passes of the preprocessor.
+/// Turns a compile into a command that only writes its dependency file. `-M` lists the same files
+/// as `-MD`.
 fn only_dependencies(compile: &Command) -> Option<Command> {
     let mut command = compile.clone();
     let words = &mut command.words;

@@ -15,7 +15,8 @@ pub struct Policy {
     pub is_probe: bool,
     /// The line comes from `cudald run`, or from a build folder that it has set up.
     pub is_in_a_build: bool,
-    /// Called as itself, cudald serves as `CXX` too, and so owes C++ code its runtime.
+    /// cudald is called by its own name. It may then be the build's `CXX`, so it must link the C++
+    /// runtime for C++ code.
     pub serves_as_cxx: bool,
     pub project: Project,
     /// Filled by `purpose`, since finding it out can mean reading /proc.

@@ -4,17 +4,19 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     Toolkit,
-    /// A build system's probe must not find these: the project has its own answer to their absence.
+    /// A feature test must not find these libraries, because the project has its own way to do
+    /// without them.
     SampleKit,
 }
 
 pub struct Retired {
-    /// As written after `-l`, without a suffix for the machine or for a static or debug build.
+    /// The name as written after `-l`, without a suffix for the machine or for a static or debug
+    /// build.
     stem: &'static str,
     pub origin: Origin,
-    /// Why a link does without it.
+    /// Why a link can do without the library.
     pub reason: &'static str,
-    /// What a link gets in its place.
+    /// The libraries that a link gets in its place.
     pub instead: &'static [&'static str],
 }
 
@@ -39,7 +41,7 @@ static RETIRED: &[Retired] = &[
         stem: "nvToolsExt",
         origin: Origin::Toolkit,
         reason: "NVTX is now a header with no library",
-        // The header calls dlopen, which glibc had there before 2.34.
+        // NVTX's header calls dlopen, which was in libdl before glibc 2.34.
         instead: &["-ldl"],
     },
     Retired {
@@ -60,7 +62,7 @@ static RETIRED: &[Retired] = &[
     Retired::unneeded("nppicom", SPLIT_NPP),
 ];
 
-/// The names by which build files look for them on this machine.
+/// The names under which build files look for these libraries on this machine.
 pub fn usual_names() -> impl Iterator<Item = String> {
     let endings = ["", "_static", "_x86_64", "64"];
     RETIRED
@@ -82,7 +84,7 @@ impl Retired {
         self.stem
     }
 
-    /// `name` as written after `-l`.
+    /// Looks a library up by its name as written after `-l`.
     pub fn named(name: &str) -> Option<&'static Self> {
         const ENDINGS: &[&str] = &["", "_static", "_x86_64", "_i386", "_i686", "32", "64"];
         let is_it = |retired: &&Retired| {
@@ -92,7 +94,7 @@ impl Retired {
         RETIRED.iter().find(is_it)
     }
 
-    /// For a path such as /sdk/lib/libcutil_x86_64.a.
+    /// Looks a library up by a path such as /sdk/lib/libcutil_x86_64.a.
     pub fn of_file(path: &std::path::Path) -> Option<&'static Self> {
         if !path.extension().is_some_and(|it| it == "a" || it == "so") {
             return None;

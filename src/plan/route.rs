@@ -1,4 +1,4 @@
-//! Which way a line takes through cudald.
+//! Decides which way a line takes through cudald.
 
 use std::path::Path;
 
@@ -16,17 +16,17 @@ pub enum Reader {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
-    /// cudald has nothing to repair, and becomes the compiler.
+    /// cudald has nothing to repair, and replaces itself with the compiler.
     Unchanged(Reader),
     /// The line cannot be taken apart safely. nvcc does all of it, with its options repaired.
     WholeToNvcc,
     /// The host compiler gets the line as it is written, and a failure may be mended.
     HostCompile,
-    /// Each source gets a compiler process, and the line ends there.
+    /// Each source gets its own compiler process, and nothing is linked.
     Compile,
-    /// `-dlink`.
+    /// The line has `-dlink`.
     DeviceLink,
-    /// `-lib`.
+    /// The line has `-lib`.
     Archive,
     Link,
 }
@@ -43,7 +43,8 @@ pub fn reader_of(line: &Invocation) -> Reader {
     }
 }
 
-/// The compiler that answers the line, if it asks for no build.
+/// Returns the compiler that answers the line, if the line only asks for information such as a
+/// version.
 pub fn question_for(line: &Invocation) -> Option<Reader> {
     let question = line.with_role(Role::Query).next();
     let has_inputs =
@@ -56,7 +57,7 @@ pub fn question_for(line: &Invocation) -> Option<Reader> {
     }
 }
 
-/// For a line that is no question.
+/// Chooses the route of a line that builds something.
 pub fn of(line: &Invocation, policy: &Policy) -> Route {
     let links = line.mode == Mode::Link && !line.has_language(Language::Header);
     match (reader_of(line), line.mode) {
@@ -66,7 +67,7 @@ pub fn of(line: &Invocation, policy: &Policy) -> Route {
         (Reader::Nvcc, Mode::Archive) => Route::Archive,
         (Reader::Nvcc, _) => Route::Compile,
         (Reader::Host, _) if links => Route::Link,
-        // Without a library to look up, a partial link is the host compiler's business alone.
+        // A partial link with no library to look up is left to the host compiler.
         (Reader::Host, Mode::PartialLink) if line.value(Role::Library).is_some() => Route::Link,
         (Reader::Host, Mode::Link | Mode::PartialLink) => Route::Unchanged(Reader::Host),
         (Reader::Host, _) if line.has_language(Language::C) || line.has_language(Language::Cxx) => {

@@ -1,4 +1,4 @@
-//! The architectures that a line is compiled for: its own, or else the setting's.
+//! The architectures that a line is compiled for: its own, or else those of the `arch` setting.
 
 use std::ffi::OsString;
 
@@ -14,9 +14,10 @@ pub const NO_DEPRECATION_WARNING: &str = "-Wno-deprecated-gpu-targets";
 
 #[derive(Clone, Default)]
 pub struct Targets {
-    /// As nvcc gets them.
+    /// The architecture options that nvcc gets.
     pub options: Vec<OsString>,
-    /// What the options ask for. Empty for nvcc's default, and for what only nvcc can read.
+    /// What the options ask for. The list is empty for nvcc's default, and for values such as
+    /// `native` that only nvcc can read.
     pub known: Vec<Target>,
     pub notes: Vec<String>,
 }
@@ -38,7 +39,7 @@ impl Targets {
         }
     }
 
-    /// `oldest` is the oldest architecture that the toolkit builds for.
+    /// Chooses the line's targets. `oldest` is the oldest architecture that the toolkit builds for.
     pub fn of(line: &Invocation, settings: &Settings, oldest: Option<Arch>) -> Self {
         let written = line.options().filter(|arg| is_architecture_option(arg));
         let written: Vec<_> = written.flat_map(|arg| arg.words.clone()).collect();
@@ -60,7 +61,8 @@ impl Targets {
         targets
     }
 
-    /// Replaces what is newer than the toolkit. A cubin has no PTX to fall back on.
+    /// Replaces the architectures that are newer than the toolkit. A `-cubin` line is left alone,
+    /// because it cannot hold PTX.
     pub fn lower_to(&mut self, supported: &[Arch], line: &Invocation) {
         if !line.has(&["-cubin", "--cubin"])
             && let Some(replacement) = newer_architectures::lowered(&self.known, supported)

@@ -116,7 +116,7 @@ fn standing_in_for_nvcc_links_one_group_in_its_order() {
     );
 }
 
-/// What the real nvcc hands to a host compiler that records its arguments.
+/// Returns the arguments that the real nvcc passes to a host compiler that records them.
 fn reaching_the_host(nvcc: &std::path::Path, words: Vec<OsString>) -> Vec<Vec<u8>> {
     let folder = tempfile::tempdir().unwrap();
     let recorder = folder.path().join("gcc");

@@ -33,7 +33,7 @@ pub enum Reason {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gap {
     pub wanted: Wanted,
-    /// `None` if the GPU is older than all of the line's code.
+    /// The code to add. `None` if the GPU is older than all of the line's architectures.
     pub addition: Option<Target>,
     /// The line's PTX runs on the GPU, so the addition only saves time when the program starts.
     has_ptx: bool,
@@ -58,8 +58,8 @@ impl Wanted {
     }
 }
 
-/// `written` is what the line asks for, retired or not. `supported` is what the toolkit builds for,
-/// oldest first.
+/// Finds the wanted GPUs that the line has no suitable code for. `written` is what the line asks
+/// for, including retired architectures. `supported` is what the toolkit builds for, oldest first.
 pub fn gaps(written: &[Target], wanted: &[Wanted], supported: &[Arch]) -> Vec<Gap> {
     let (Some(&oldest), [_, ..]) = (supported.first(), written) else {
         return Vec::new();
@@ -86,7 +86,7 @@ pub fn gaps(written: &[Target], wanted: &[Wanted], supported: &[Arch]) -> Vec<Ga
             .max();
         let addition = through.map(|through| Target {
             through,
-            // A toolkit that is older than the GPU can only leave it to the driver.
+            // A toolkit that is older than the GPU can only give it PTX, which the driver compiles.
             code: if supported.contains(&wanted.gpu) {
                 Code::Cubin(wanted.gpu)
             } else {

@@ -6,9 +6,10 @@ use super::job::Job;
 use crate::inspect::packaging::{Cause, Packaging};
 use crate::text::list;
 
-/// `run_path` is what cudald has added to the line.
+/// Keeps LD_RUN_PATH out of the output, and says why the link differs. `run_path` holds the folders
+/// that cudald has added to the line.
 pub fn finish(packaging: &Packaging, run_path: &[PathBuf], job: &mut Job) {
-    // The linker obeys it on a line with no `-rpath`.
+    // The linker uses LD_RUN_PATH on a line that has no `-rpath`.
     if run_path.is_empty() {
         job.command.environment.push(("LD_RUN_PATH", None));
     }

@@ -46,10 +46,11 @@ struct Payload<'a> {
 pub struct Image<'a> {
     pub kind: Kind,
     pub arch: Arch,
-    /// Of the PTX language, or of the toolkit for tile code; without meaning for other kinds.
+    /// The version of the PTX language, or of the toolkit for tile code. It has no meaning for
+    /// other kinds.
     pub version: Version,
     payload: Payload<'a>,
-    /// Where it starts in the payload, once that is decompressed.
+    /// Where the image starts in the decompressed payload.
     offset: u64,
     pub size: u64,
 }
@@ -58,9 +59,9 @@ pub struct Image<'a> {
 pub struct Fatbin<'a> {
     pub bytes: &'a [u8],
     pub images: Vec<Image<'a>>,
-    /// False if it holds something that cudald cannot read.
+    /// False if the fatbin holds something that cudald cannot read.
     pub is_understood: bool,
-    /// What the entries of unknown kinds are labelled with.
+    /// The architectures that the entries of unknown kinds are labelled with.
     pub unread_architectures: Vec<Arch>,
 }
 
@@ -101,7 +102,7 @@ impl<'a> Image<'a> {
         super::slice(&whole, self.offset, self.size).map(|part| Cow::Owned(part.to_vec()))
     }
 
-    /// The CUDA version that a driver must support to compile it. `None` for machine code.
+    /// The CUDA version that a driver must support to compile the image. `None` for machine code.
     pub fn driver_needed(&self) -> Option<Version> {
         match self.kind {
             Kind::Ptx => Version::of_ptx(self.version),
@@ -110,7 +111,7 @@ impl<'a> Image<'a> {
         }
     }
 
-    /// Whether machine code for `target` can be had from it.
+    /// Whether the image is machine code for `target`, or can be compiled to it.
     pub fn serves(&self, target: Arch) -> bool {
         if self.kind == Kind::Cubin {
             self.arch.cubin_suits(target)
@@ -129,8 +130,8 @@ impl<'a> Fatbin<'a> {
         !self.is_understood || self.images.iter().any(|image| image.serves(target))
     }
 
-    /// Whether nvlink can use it for `target`. Code for sm_90a goes into no image for plain sm_90,
-    /// although both are for the same GPU.
+    /// Whether nvlink can use the fatbin for `target`. Code for sm_90a cannot go into an image for
+    /// plain sm_90, although both are for the same GPU.
     pub fn links_for(&self, target: Arch) -> bool {
         let suits = |image: &Image| {
             let needs_specific = image.arch.variant == Variant::Specific;
@@ -139,7 +140,7 @@ impl<'a> Fatbin<'a> {
         !self.is_understood || self.images.iter().any(suits)
     }
 
-    /// Such as "sm_80, compute_80".
+    /// Lists the images' targets, as in "sm_80, compute_80".
     pub fn targets(&self) -> String {
         let name = |image: &Image| match image.kind {
             Kind::Cubin => image.arch.sm(),
@@ -154,11 +155,11 @@ impl<'a> Fatbin<'a> {
         }
     }
 
-    /// The version of the toolkit that made it. PTX alone cannot tell 12.6 from 12.5, and gives
-    /// the earlier.
+    /// The version of the toolkit that made the fatbin. PTX alone cannot tell 12.6 from 12.5, and
+    /// then gives the earlier version.
     pub fn toolkit(&self) -> Option<Version> {
         let of_cubin = || toolkit_of_cubin(&self.of_kind(Kind::Cubin).next()?.contents()?);
-        // A cubin may have to be decompressed first, so the PTX answers where it can.
+        // The PTX is asked first, because a cubin may have to be decompressed.
         match self.of_kind(Kind::Ptx).next() {
             Some(ptx) if ptx.version != Version::PTX_OF_TWO_RELEASES => {
                 Version::of_ptx(ptx.version)

@@ -16,7 +16,8 @@ const ZSTD: u64 = 0x8000;
 const SPECIFIC: u64 = 0x10_0000;
 const FAMILY: u64 = 0x20_0000;
 
-/// The fatbins of a section, where the linker has put them end to end with padding between.
+/// Parses the fatbins of a section, where the linker has put them one after another with padding in
+/// between.
 pub fn parse(mut section: &[u8]) -> Vec<Fatbin<'_>> {
     let mut fatbins = Vec::new();
     while let Some(start) = section.iter().position(|&byte| byte != 0) {
@@ -80,7 +81,7 @@ fn images<'a>(header: &[u8], padded: &'a [u8]) -> Option<Vec<Image<'a>>> {
     if u16_at(header, 0)? != CONCATENATED {
         return Some(vec![image(header, payload)?]);
     }
-    // A count and a size lead to one header for each image, which says where it lies.
+    // After a count and a size comes one header for each image, which says where that image lies.
     let mut headers = header.get(PLAIN_ENTRY_HEADER as usize + 8..)?;
     let mut images = Vec::new();
     for _ in 0..u32_at(header, PLAIN_ENTRY_HEADER as usize)? {
@@ -102,7 +103,7 @@ fn inner_header_size(header: &[u8]) -> Option<usize> {
             u32_at(header, described_at)?,
             u32_at(header, described_at + 4)?,
         );
-        // A NUL follows.
+        // A NUL follows the text.
         Some(u64::from(start) + u64::from(size) + 1)
     };
     let mut end = PLAIN_ENTRY_HEADER.max(end_of_part(32)?);
@@ -144,7 +145,7 @@ fn architecture(header: &[u8]) -> Option<Arch> {
     })
 }
 
-/// An image that fills its payload.
+/// Parses an image that takes up its whole payload.
 fn image<'a>(header: &[u8], payload: Payload<'a>) -> Option<Image<'a>> {
     let kind = match u16_at(header, 0)? {
         1 => Kind::Ptx,
@@ -210,7 +211,7 @@ mod tests {
     fn the_cubin_tells_apart_two_releases_with_one_ptx_version() {
         let (mut ptx, mut cubin) = (with_one_entry(1, 1, 0), with_one_entry(1, 2, 0));
         (ptx[16 + 24], ptx[16 + 26]) = (5, 8);
-        // Its payload grows to hold the version field of an ELF header.
+        // The cubin's payload is made large enough for the version field of an ELF header.
         cubin.resize(16 + 64 + 24, 0);
         (cubin[16 + 8], cubin[16 + 64 + 20]) = (24, 126);
         let release = |bytes: &[u8]| parse(bytes)[0].toolkit().unwrap().to_string();

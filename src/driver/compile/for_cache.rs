@@ -1,5 +1,5 @@
-//! `ccache cudald` takes the output of -E for the whole source, but nvcc prints one device pass
-//! only.
+//! Preprocesses a CUDA source for a ccache in front of cudald. ccache takes the output of -E for
+//! the whole source, but nvcc prints only one device pass.
 
 use std::ffi::OsString;
 
@@ -19,7 +19,7 @@ use crate::text::words;
 use crate::toolchain::NvccJob;
 use crate::toolkit::old_thrust::OldThrust;
 
-/// Gives the text of every pass.
+/// Prints the text of every pass.
 pub fn preprocess(context: Context, mut unit: Unit) -> Result<()> {
     let Context {
         line,
@@ -40,7 +40,7 @@ pub fn preprocess(context: Context, mut unit: Unit) -> Result<()> {
         passes.push(targets.options);
     }
     passes.push([passes[0].clone(), words(["-U__CUDA_ARCH__"])].concat());
-    // What a source with the old warp scheduling sees.
+    // A source with the old warp scheduling sees this value of the macro.
     let as_pascal = words(["-Xcompiler=-U__CUDA_ARCH__,-D__CUDA_ARCH__=600"]);
     passes.push([passes[0].clone(), as_pascal].concat());
     let mut planned = Vec::new();
@@ -68,7 +68,7 @@ pub fn preprocess(context: Context, mut unit: Unit) -> Result<()> {
         &policy.settings,
         &[],
     )?;
-    // A source for newer GPUs may refuse the last pass.
+    // A source for newer GPUs may fail in that last pass, which is no error.
     let mut own = outcomes.iter().rev().skip(1).rev();
     if let Some(failed) = own.find(|outcome| !outcome.is_success()) {
         failed.replay();
@@ -78,8 +78,9 @@ pub fn preprocess(context: Context, mut unit: Unit) -> Result<()> {
         .into_iter()
         .flat_map(|outcome| outcome.stdout)
         .collect();
-    // ccache cannot see cudald's settings. The real command puts them into its hash, and a header
-    // that cannot exist turns off its direct mode, which would not ask cudald again.
+    // ccache cannot see cudald's settings. Printing the real command puts them into its hash.
+    // Naming a header that cannot exist turns off its direct mode, which would not ask cudald
+    // again.
     unit.mode = Mode::Compile;
     let compile = unit.for_nvcc(&context.planner(&nvcc), &[])?.command.line();
     let Settings {

@@ -1,4 +1,5 @@
-//! Runs the steps of one nvcc compile side by side, with the result of nvcc run whole.
+//! Runs the steps of one nvcc compile side by side. The result is the same as that of one whole run
+//! of nvcc.
 
 use std::fs;
 use std::path::PathBuf;
@@ -12,13 +13,14 @@ use crate::exec::{Command, Outcome, Scratch};
 use crate::plan::job::Job;
 use crate::plan::overlap::{self, Overlap, StepCache, Task};
 
-/// How many processes one compile may have, and how it hands back those that it has done with.
+/// How many processes one compile may run, and a function that releases the cores that it no longer
+/// needs.
 pub struct Cores<'a> {
     pub count: usize,
     pub release: &'a dyn Fn(),
 }
 
-/// `job` is nvcc run whole, which is what happens if the steps of `compile` are not recognised.
+/// Runs the steps of `compile`. If they are not recognised, `job` runs nvcc as a whole.
 pub fn run(
     runner: &Runner,
     job: &Job,
@@ -31,7 +33,7 @@ pub fn run(
         let outcome = steps
             .map(|steps| run_steps(runner, &steps, &cores))
             .transpose()?;
-        // Only nvcc can say of a crash what it would have said.
+        // After a crash, nvcc runs as a whole, so that the user sees its own report.
         match outcome.filter(|outcome| {
             outcome
                 .status
@@ -42,7 +44,8 @@ pub fn run(
             None => whole.capture(),
         }
     })?;
-    // Listing the steps builds nothing, and its folder is not the script's.
+    // A dry run may list the steps, because that builds nothing. It uses another folder than its
+    // script.
     if runner.is_dry_run()
         && let Some(steps) = list_steps(compile, cache, &Scratch::default())?
     {
@@ -107,8 +110,9 @@ fn run_steps(runner: &Runner, steps: &Overlap, cores: &Cores) -> Result<Outcome>
         &mut outcomes,
     )?;
 
-    // The id comes from the source's first external symbol. A source with none, or with another in
-    // the device pass, gives cicc a different one, and its chain is run again as nvcc has it.
+    // The module id comes from the source's first external symbol. If the source has none, or has
+    // another one in the device pass, cicc makes a different id. That chain then runs again with
+    // nvcc's own commands.
     let module_id = fs::read(&steps.module_id).ok();
     let mut is_stale = vec![false; tasks.len()];
     for (index, task) in tasks.iter().enumerate() {
@@ -152,7 +156,8 @@ fn run_steps(runner: &Runner, steps: &Overlap, cores: &Cores) -> Result<Outcome>
     finish(runner, tail, dependencies.map(|(_, nvcc)| nvcc), whole)
 }
 
-/// The host compile leaves a core idle, on which nvcc writes the dependency file.
+/// Runs the last steps. The host compile leaves a core idle, on which nvcc writes the dependency
+/// file.
 fn finish(
     runner: &Runner,
     tail: &[Command],
@@ -166,7 +171,8 @@ fn finish(
     };
     let mut outcomes = vec![None; commands.len()];
     run_graph(runner, &commands, needs, 2, &mut outcomes)?;
-    // What the preprocessor says for the dependency file, it has said already.
+    // The preprocessor's warnings from this run have already been printed by the compile's own
+    // passes.
     if dependencies.is_some() {
         outcomes[0].take_if(|outcome| outcome.is_success());
     }
@@ -185,7 +191,7 @@ fn first_failure(outcomes: &[Option<Outcome>]) -> Option<usize> {
 }
 
 /// Runs the commands that have no outcome yet, each after those that it `needs`, and at most
-/// `width` at once. nvcc would stop at a failure, so all that comes after one is given up.
+/// `width` at once. nvcc would stop at a failure, so every later command is given up after one.
 fn run_graph(
     runner: &Runner,
     commands: &[&Command],

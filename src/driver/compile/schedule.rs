@@ -20,7 +20,7 @@ pub struct Planned {
     pub reader: Reader,
     /// How many times nvcc compiles the source for a GPU.
     pub passes: usize,
-    /// It makes an object of a CUDA source, whose host and device steps could overlap.
+    /// The job makes an object from a CUDA source, so its host and device steps could overlap.
     pub has_chains: bool,
     pub step_cache: Option<StepCache>,
 }
@@ -89,7 +89,7 @@ pub fn run(
             false => runner.run(&job),
         }
     };
-    // The slow ones start first, so that no core waits for the last of them.
+    // nvcc's slow jobs start first, so that no core is left waiting for the last of them.
     let mut order: Vec<usize> = (0..planned.len()).collect();
     order.sort_by_key(|&index| planned[index].reader == Reader::Host);
     let outcomes = match runner.is_dry_run() {

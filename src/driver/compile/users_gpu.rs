@@ -42,7 +42,8 @@ impl UsersGpu {
         let (false, Ok(toolkit)) = (written.is_empty(), toolchain.toolkit()) else {
             return UsersGpu::default();
         };
-        // A file of device code is exactly what the line asks for, unless all of that is retired.
+        // A line such as -cubin makes exactly the code that it asks for, unless all its
+        // architectures are retired.
         let is_device_file = line.mode == Mode::DeviceOutput;
         let is_cubin = line.has(&["-cubin", "--cubin"]);
         let is_retired = |it: &Target| Some(it.code.arch()) < toolkit.oldest_architecture();
@@ -73,7 +74,7 @@ impl UsersGpu {
             &wanted,
             toolkit.architectures().unwrap_or_default(),
         );
-        // With the setting, the user has said which GPUs matter.
+        // With the `arch` setting, the user has said which GPUs matter.
         gaps.retain(|gap| {
             gap.addition.is_some() || setting.is_empty() || gap.wanted.reason == Reason::Setting
         });

@@ -1,4 +1,5 @@
-//! One attempt at a link: survey, plan, device link, link, evidence.
+//! One attempt at a link. It surveys the inputs, plans, runs the device link and the link, and
+//! gathers evidence.
 
 use std::rc::Rc;
 
@@ -23,9 +24,9 @@ pub struct Attempt<'a> {
     pub files: Rc<Files<'a>>,
     pub survey: Survey,
     pub plan: Plan,
-    /// A success, if there is no device link.
+    /// The outcome of the device link, which is a success if none was needed.
     pub device_link: Outcome,
-    /// That of the device link, if that has failed.
+    /// The outcome of the link, or of the device link if that has failed.
     pub outcome: Outcome,
     /// The output as the loader would load it.
     pub graph: Option<Graph<'static>>,
@@ -51,7 +52,7 @@ impl<'a> Prepared<'a> {
         })
     }
 
-    /// A job that `last` ran just so, and after the same jobs, is not run again.
+    /// Runs the jobs. A job is skipped if `last` ran the same job after the same earlier jobs.
     pub fn execute(self, last: Option<&Attempt>) -> Result<Attempt<'a>> {
         let (files, survey, plan) = (&self.files, &self.survey, &self.plan);
         let runner = files.context.runner;
@@ -106,7 +107,7 @@ impl<'a> Prepared<'a> {
         is_unclear && !self.files.has_sources() && self.survey.not_found.is_empty()
     }
 
-    /// The symbol table of this link's output lists what is undefined.
+    /// Links again with undefined symbols ignored, so that the output's symbol table lists them.
     fn link_ignoring_undefined(&self) -> Result<Option<Linked<'static>>> {
         let runner = self.files.context.runner;
         let output = runner.scratch.path("undefined", (), "");
@@ -115,7 +116,8 @@ impl<'a> Prepared<'a> {
         job.command.words.retain(|word| word != "-s");
         job.command.arg("-Wl,--unresolved-symbols=ignore-all");
         job.command.arg("-o").arg(&output);
-        // Without relocations that name them, GNU ld leaves them out of a program's symbol table.
+        // GNU ld leaves undefined symbols out of a program's symbol table, unless relocations that
+        // name them are kept.
         if !self.files.link.looks_back {
             job.command.arg("-Wl,--emit-relocs");
         }

@@ -16,7 +16,7 @@ use crate::toolkit::{driver_stub, names};
 
 pub struct DriverLibraries<'a> {
     context: Context<'a>,
-    /// With the options that choose the machine to build for.
+    /// The compiler, with the options that choose the machine to build for.
     compiler: Command,
     built: RefCell<BTreeSet<&'static str>>,
 }
@@ -57,7 +57,7 @@ impl<'a> DriverLibraries<'a> {
         folder.join(format!("lib{name}.so"))
     }
 
-    /// Builds the stubs that the line names. False if there are none.
+    /// Builds the stubs that the line names. Returns false if there are none.
     pub fn build_stubs(&self, link: &LinkLine, inputs: &Inputs) -> Result<bool> {
         for name in ["cuda", "nvidia-ml"] {
             let mut substitutes = inputs.substituted.iter();
@@ -68,7 +68,7 @@ impl<'a> DriverLibraries<'a> {
         Ok(!self.built.borrow().is_empty())
     }
 
-    /// For a line that does not name the library. Its stub is built now, if it needs one.
+    /// Makes a library available that the line does not name, and builds its stub if it needs one.
     pub fn provide(&self, name: &'static str) -> Result<()> {
         if self.library(name) == Some(self.stub(name)) {
             self.build(name, BTreeSet::new)?;
@@ -76,7 +76,8 @@ impl<'a> DriverLibraries<'a> {
         Ok(())
     }
 
-    /// `without_header` gives the functions if the toolkit has no header that declares them.
+    /// Builds a stub. `without_header` lists its functions if the toolkit has no header that
+    /// declares them.
     fn build(
         &self,
         name: &'static str,

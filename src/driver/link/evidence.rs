@@ -1,5 +1,5 @@
-//! What an attempt at a link has shown, beyond what was foreseen. The output decides, since the
-//! model of the linker can be wrong.
+//! What an attempt at a link has shown beyond what the survey foresaw. The real output decides,
+//! because cudald's model of the linker can be wrong.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -34,7 +34,7 @@ pub struct Evidence {
     pub has_late_symbol: bool,
     /// The driver's libraries whose functions are missing, as names for `-l`.
     pub drivers: Vec<&'static str>,
-    /// Libraries that the output names and that the loader does not find as it should.
+    /// Libraries that the output needs, and that the loader misses or takes from the wrong file.
     pub libraries: Vec<Needed>,
     /// The output names a C++ runtime that cudald added, and uses nothing of it.
     pub has_needless_cxx_runtime: bool,
@@ -51,7 +51,7 @@ impl Evidence {
         }
     }
 
-    /// Takes from an output its undefined symbols and device modules that the survey did not see.
+    /// Adds the output's undefined symbols and device modules that the survey did not see.
     fn add(&mut self, files: &Files, survey: &Survey, output: &Linked<'static>, all: &[Symbol]) {
         let is_cudas =
             |name: &&[u8]| names::is_toolkit_library(name) || names::is_driver_soname(name);
@@ -76,7 +76,8 @@ impl Evidence {
     }
 }
 
-/// `output` is that of the same link with undefined symbols ignored.
+/// Gathers the evidence of a failed link. `output` comes from the same link with undefined symbols
+/// ignored.
 pub fn after_failure(files: &Files, survey: &Survey, output: Option<&Linked<'static>>) -> Evidence {
     let mut evidence = Evidence {
         has_failed: true,
@@ -124,8 +125,8 @@ fn linked_against<'a>(survey: &'a Survey, name: &[u8]) -> Option<&'a Input> {
     inputs.find(|input| input.needed_as() == Some(name))
 }
 
-/// The symbols that no library which the output names has, whether or not the loader can find that
-/// library yet.
+/// Lists the symbols that none of the output's libraries defines, whether or not the loader can
+/// find those libraries yet.
 fn left_undefined(survey: &Survey, graph: &Graph<'static>) -> Vec<Symbol> {
     let names = graph.nodes[0].needs.libraries.iter();
     let named: Vec<_> = names
@@ -136,7 +137,7 @@ fn left_undefined(survey: &Survey, graph: &Graph<'static>) -> Vec<Symbol> {
     unbound.iter().map(|import| import.name).collect()
 }
 
-/// The file that `edge` should lead to, if the loader takes another or none.
+/// Returns the file that `edge` should lead to, if the loader takes another file or finds none.
 fn misplaced(
     files: &Files,
     survey: &Survey,
@@ -146,8 +147,9 @@ fn misplaced(
     let (name, found) = (edge.name, graph.target(edge));
     let on_the_line = linked_against(survey, name).filter(|input| input.request.is_some());
     let mut linked = on_the_line.map(|input| input.path.clone());
-    // Asking a wrapper for its folders costs a process, so it is done only for a library that is
-    // missing, or for MPI, of which the system often has another under the same name.
+    // Asking a compiler wrapper for its folders costs a process. So cudald asks only if the library
+    // is missing, or if the wrapper is MPI's, since the system often has another MPI under the same
+    // name.
     if linked.is_none() && (found.is_none() || files.linker.compiler.is_for_mpi()) {
         linked = files.added_by_wrapper(os(name));
     }
@@ -155,7 +157,7 @@ fn misplaced(
         let is_right = found.is_some_and(|node| same_file(&node.path, &path));
         return (!is_right).then_some(Needed { name, path });
     }
-    // One of the compiler's own libraries. The system's copy will do, unless it is too old.
+    // The library is one of the compiler's own. The system's copy will do, unless it is too old.
     let versions = graph.nodes[0].file.as_ref()?.needed_versions.iter();
     let mut versions = versions.filter(|version| version.library == name);
     let found = found.and_then(|node| node.file.as_ref());

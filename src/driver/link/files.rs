@@ -35,9 +35,9 @@ pub struct Linker {
     pub compiler: Compiler,
     /// The folder of another compiler's C++ runtime, which is to be searched first.
     pub cxx_runtime: Option<PathBuf>,
-    /// The one to try if this one fails.
+    /// The compiler to try if this one fails.
     pub fallback: Option<Compiler>,
-    /// For a link that it completes.
+    /// The note to print if this compiler completes the link.
     pub note: Option<String>,
 }
 
@@ -111,8 +111,8 @@ fn from_toolkit(
     let file = text
         .strip_prefix(':')
         .map_or_else(|| format!("lib{text}.so"), String::from);
-    // The compiler's folders may hold another toolkit's. LIBRARY_PATH is among them and is the
-    // user's choice, but code from this toolkit's nvcc needs this toolkit's libraries.
+    // The compiler's own folders may hold another toolkit's library. They include LIBRARY_PATH,
+    // which is the user's choice, but code from this toolkit's nvcc needs this toolkit's libraries.
     let uses_nvcc = line.dialect == Dialect::Nvcc || line.has_language(Language::Cuda);
     let library_path = list_from_variable("LIBRARY_PATH");
     let comes_first = names::is_toolkit_library(file.as_bytes())
@@ -138,8 +138,8 @@ fn from_toolkit(
     path.filter(|path| finder.suits(path))
 }
 
-/// `cublas` for `cublas_static`, which NVIDIA's wheels lack. Only cuFFT's archive does more than its
-/// shared library: it has the callbacks.
+/// Returns `cublas` for `cublas_static`, which NVIDIA's wheels lack. cuFFT is left out, because
+/// only its archive supports callbacks.
 fn shared_twin<'a>(name: &'a str, policy: &Policy) -> Option<&'a str> {
     let is_allowed = policy.settings.add_libraries.0 && !policy.is_probe;
     name.strip_suffix("_static")
@@ -147,8 +147,8 @@ fn shared_twin<'a>(name: &'a str, policy: &Policy) -> Option<&'a str> {
         .filter(|it| names::is_toolkit_library(format!("lib{it}.so").as_bytes()))
 }
 
-/// One of NVIDIA's libraries as its wheels have it, under its versioned name alone: in a folder of
-/// the line, or in the Python environment.
+/// Finds a library that NVIDIA's wheels have only under its versioned name. It may lie in a folder
+/// of the line, or in the Python environment.
 fn from_wheels(toolkit: Option<&Toolkit>, finder: &Finder, name: &OsStr) -> Option<PathBuf> {
     if name.as_bytes().starts_with(b":") {
         return finder.search(&toolkit?.wheels.library_dirs, name, Linkage::PreferShared);
@@ -237,7 +237,8 @@ fn system(
 }
 
 impl<'a> Files<'a> {
-    /// `objects` take the places of the sources. Without them, the sources stay on the line.
+    /// Opens the link's files. `objects` replace the sources, and if there are none, the sources
+    /// stay on the line.
     pub fn open(
         context: Context<'a>,
         linker: Linker,
@@ -285,7 +286,8 @@ impl<'a> Files<'a> {
         }))
     }
 
-    /// Follows the linker through the inputs. `wanted` are references from before the first.
+    /// Follows the linker through the inputs. `wanted` are the symbols that are already undefined
+    /// before the first input.
     pub fn resolve(&self, wanted: &[&'static [u8]]) -> Resolution {
         let unused = if self.host.is_clang {
             UnusedLibraries::Kept
@@ -313,8 +315,9 @@ impl<'a> Files<'a> {
         !may_be_in_missing && !graph.files().any(|(_, file)| file.defines(symbol))
     }
 
-    /// The retired libraries that the line names and nothing provides, each with its place among the
-    /// requests. Outside a CUDA link only the toolkit's count, since the other names are too common.
+    /// Lists the retired libraries that the line names and nothing provides, each with the index of
+    /// its request. Outside a CUDA link, only the toolkit's libraries count, because the other
+    /// names are too common.
     pub fn retired_libraries(&self, is_cuda: bool) -> Vec<(usize, &'static Retired)> {
         let policy = self.context.policy;
         let retired = |request: usize| {
@@ -332,7 +335,8 @@ impl<'a> Files<'a> {
         (0..self.link.requests.len()).filter_map(retired).collect()
     }
 
-    /// The file of this name in a folder that only a wrapper around the compiler gives the linker.
+    /// Finds the file of this name in a folder that a compiler wrapper, such as mpicc, adds to the
+    /// link.
     pub fn added_by_wrapper(&self, file: &OsStr) -> Option<PathBuf> {
         let folders = self.wrapper_folders.get_or_init(|| {
             let mut folders = self.linker.compiler.link_folders().unwrap_or_default();
@@ -367,7 +371,8 @@ impl<'a> Files<'a> {
         })
     }
 
-    /// The output as the loader would see it. `None` for another machine's, or without glibc.
+    /// Loads the output in the model of the loader. Returns `None` if it is for another machine, or
+    /// if the system has no glibc.
     pub fn load_output(&self) -> Option<Graph<'static>> {
         let file = binary::open_linked(self.output)?;
         let is_glibc = |name: &[u8]| !name.contains_str("musl") && name != b"libc.so";

@@ -1,5 +1,5 @@
-//! When another compiler, or another compiler's C++ runtime, is to do a link. Both matter only where
-//! CUDA code has another host compiler than the rest of the build.
+//! Decides when a link needs another compiler, or another compiler's C++ runtime. That happens only
+//! where the CUDA code has a different host compiler from the rest of the build.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,7 @@ use crate::inspect::Referrer;
 use crate::paths::{folder_of, resolved, same_file};
 use crate::text::shown;
 
-/// The linker for another attempt, if this one has shown the need for it.
+/// Returns the linker for another attempt, if this attempt has shown that one is needed.
 pub fn better(attempt: &Attempt) -> Option<Linker> {
     let (context, linker) = (attempt.files.context, &attempt.files.linker);
     if !attempt.survey.is_cuda || !attempt.device_link.is_success() {
@@ -61,7 +61,8 @@ fn is_spelled_like_the_runtimes(symbol: &[u8]) -> bool {
         .any(|start| symbol.starts_with(start.as_bytes()))
 }
 
-/// The folder of a C++ runtime that has what the objects miss in the linking compiler's.
+/// Finds the folder of a C++ runtime that defines the symbols which the linking compiler's runtime
+/// lacks.
 fn newer_cxx_runtime(attempt: &Attempt) -> Option<PathBuf> {
     let (files, context) = (&attempt.files, attempt.files.context);
     let mut missed = Vec::new();

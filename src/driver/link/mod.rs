@@ -1,4 +1,4 @@
-//! A link line: whether its sources are compiled apart from it, and the link that follows.
+//! Handles a link line: decides whether its sources are compiled separately, and then links.
 
 mod attempt;
 mod driver_libraries;
@@ -39,7 +39,8 @@ pub fn line(context: Context) -> Result<()> {
     let whole = match uses_nvcc {
         true => Whole::HasCuda,
         false if sources.is_empty() => Whole::Undecided,
-        // Most lines with only host sources have no CUDA in them, and those are gcc's own.
+        // Most lines with only host sources have no CUDA in them, and must give exactly what gcc
+        // gives.
         false => try_whole(context, &output)?,
     };
     let position = match whole {
@@ -79,11 +80,11 @@ fn link_objects(context: Context, objects: &[(usize, PathBuf)], output: &Path) -
     link.run(link.prepare_first()?)
 }
 
-/// What has come of a line with its sources left on it.
+/// The result of running a line with its sources left on it.
 enum Whole {
     Done,
     HasCuda,
-    /// The sources must be compiled and looked at.
+    /// The sources must be compiled separately, so that their objects can be inspected.
     Undecided,
 }
 
@@ -143,8 +144,8 @@ fn try_whole(context: Context, output: &Path) -> Result<Whole> {
     report::conclude(&attempt).map(|()| Whole::Done)
 }
 
-/// Sources that are compiled one by one can be cached, and compiled in parallel. That is done from
-/// the start only if it cannot be told from gcc's own way.
+/// Whether to compile the sources separately from the start, which lets them be cached and compiled
+/// in parallel. That is done only if the result cannot be told from gcc's own.
 fn gains_by_split(line: &Invocation, policy: &Policy, is_launched: bool) -> bool {
     let names_cxx_runtime = line
         .with_role(Role::Library)

@@ -6,7 +6,8 @@ use crate::plan::Policy;
 use crate::plan::link::Changes;
 use crate::retry::{Repair, Verdict};
 
-/// A change that overrides the user's words gets its note from the plan, which knows the names.
+/// A change that overrides the user's words gets its note from the plan, which knows the names of
+/// the files.
 type Apply = fn(&Evidence, &mut Changes);
 
 /// The links for which a dry run lists a repair. A real run goes by the evidence alone.
@@ -130,7 +131,7 @@ pub fn verdict(earlier: End, later: End) -> Verdict {
     match (earlier, later) {
         (_, End::Linked) => Verdict::Adopt,
         (End::Linked, _) => Verdict::Undo,
-        // The failure to show is gcc's own.
+        // The user must see gcc's own failure.
         (_, End::FailedWithoutCuda) => Verdict::Ignore,
         (_, End::FailedWithCuda) => Verdict::Adopt,
     }

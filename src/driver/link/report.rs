@@ -1,4 +1,4 @@
-//! Prints what the tools said in the attempt that counts, and what cudald finds.
+//! Prints the tools' messages from the attempt that is kept, and cudald's findings.
 
 use super::attempt::Attempt;
 use super::survey::leaves_device_link;
@@ -9,7 +9,7 @@ use crate::inspect::messages::without_colours;
 use crate::text::shown;
 use crate::{exec, verify};
 
-/// Each of these makes clang run its linker wrapper.
+/// Each of these options makes clang run its linker wrapper.
 const CLANGS_DEVICE_LINK: [&str; 3] = [
     "--offload-link",
     "--offload-new-driver",
@@ -28,7 +28,7 @@ pub fn conclude(attempt: &Attempt) -> Result<()> {
     reporter.notes(attempt.plan.device_link.iter().flat_map(|job| &job.notes));
     attempt.device_link.replay();
     if !attempt.device_link.is_success() {
-        // The linker would have removed it, and make must not take it for the result.
+        // A failed linker would have removed the output, and make must not take it for a result.
         exec::guard_output(files.output).discard();
         reporter.explain(|| why_device_link_failed(attempt).unwrap_or_default());
         reporter.failed(

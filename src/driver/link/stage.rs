@@ -18,7 +18,7 @@ use crate::retry::{Stage, Verdict, settle_from};
 
 pub struct Link<'a> {
     pub context: Context<'a>,
-    /// Each with the place on the line of the source that it was compiled from.
+    /// The objects, each with the index on the line of the source that it was compiled from.
     pub objects: &'a [(usize, PathBuf)],
     pub output: &'a Path,
 }
@@ -63,7 +63,7 @@ impl<'a> Link<'a> {
         report::conclude(&attempt)
     }
 
-    /// In a dry run: what a failure would lead to, and the other repairs.
+    /// Prints, in a dry run, what a failure would lead to and which other repairs may follow.
     fn foretell(&self, first: &Attempt) -> Result<()> {
         let Context { policy, runner, .. } = self.context;
         let (link, survey) = (&first.files.link, &first.survey);

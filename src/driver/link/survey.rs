@@ -25,16 +25,17 @@ use crate::toolkit::{Toolkit, names, removed};
 
 type Symbol = &'static [u8];
 
-/// Whatever nvcc compiles or device-links registers its code with the runtime.
+/// Every object that nvcc compiles or device-links calls this function, to register its code with
+/// the runtime.
 const USED_BY_ALL_NVCC_OBJECTS: Symbol = b"__cudaRegisterFatBinary";
 
 pub struct Survey {
     pub facts: Facts,
-    /// With the libraries that cudald adds.
+    /// How the symbols resolve, including the libraries that cudald adds.
     pub resolution: Resolution,
     /// The libraries that the output is expected to name.
     pub needed: Vec<Needed>,
-    /// The requests for `-l` that stay on the line although nothing satisfies them.
+    /// The `-l` requests that stay on the line although nothing satisfies them.
     pub not_found: Vec<usize>,
     pub is_cuda: bool,
     /// The files of the C++ runtime, if cudald adds it to a link without CUDA.
@@ -140,7 +141,7 @@ impl<'a> Surveyor<'a> {
             facts.nameless = self.nameless();
             if !files.link.is_static && files.loader.system.is_this_machine() {
                 let toolkit = self.toolkit();
-                // A probe's program is run where it is built.
+                // The program of a feature test runs where it is built.
                 if !policy.is_probe {
                     facts.packaging =
                         Packaging::of(&policy.settings, files.output, &needed, toolkit);
@@ -177,7 +178,8 @@ impl<'a> Surveyor<'a> {
         })
     }
 
-    /// Sources that are still on the line, or objects that a dry run has not built.
+    /// Whether the link has sources that are still on the line, or objects that a dry run has not
+    /// built.
     fn has_unseen_code(&self) -> bool {
         self.files.has_sources() || (self.policy.settings.dry_run && !self.files.objects.is_empty())
     }
@@ -185,7 +187,7 @@ impl<'a> Surveyor<'a> {
     fn resolve(&self, wanted: &[Symbol]) -> Resolution {
         let (files, changes) = (self.files, self.changes);
         let mut wanted = wanted.to_vec();
-        // A module's registration, left undefined, shows that the linker pulled its object.
+        // An undefined registration function shows that the linker pulled in that module's object.
         for name in &changes.undefined {
             wanted.extend(name.strip_prefix(REGISTER_PREFIX).map(wrapper_of));
         }
@@ -246,7 +248,7 @@ impl<'a> Surveyor<'a> {
             || resolution.inputs.iter().any(is_cxx_bitcode)
     }
 
-    /// What a C++ compiler would have linked by itself.
+    /// Adds the libraries that a C++ compiler would have linked by itself.
     fn add_cxx_runtime(&self, adder: &mut LibraryAdder, allowed: CxxRuntime, is_cuda: bool) {
         let is_wanted = match allowed {
             CxxRuntime::Never => false,

@@ -1,5 +1,5 @@
-//! Inline PTX that ptxas refuses: what only one GPU's own architecture has, such as `wgmma` of
-//! sm_90a, and addresses of 32 bits.
+//! Explains inline PTX that ptxas refuses: instructions that only one GPU has, such as `wgmma` of
+//! sm_90a, and 32-bit addresses.
 
 use bstr::ByteSlice;
 
@@ -8,8 +8,8 @@ use crate::inspect::messages::{Message, words};
 use crate::mend::*;
 use crate::text::shown;
 
-/// Where the source has the instruction that a message of ptxas quotes, whose own place is in a
-/// temporary file.
+/// Finds the file and line of the instruction that a message of ptxas quotes. The message itself
+/// points into a temporary file.
 pub fn place(case: &Case, message: &str) -> Option<String> {
     let (instruction, text) = (message.split('\'').nth(1)?.split(' ').next()?, case.text());
     let has_it = |&at: &usize| {
@@ -66,7 +66,8 @@ fn has_short_address(text: &Text, at: usize) -> bool {
     (constraints.enumerate()).any(|(number, it)| it.ends_with(b"r") && is_address(number))
 }
 
-/// ptxas speaks of a "32-Bit compilation", although the line asks for none, and gives no place.
+/// Explains a 32-bit address. ptxas speaks of a "32-Bit compilation", although the line asks for
+/// none, and gives no place.
 fn with_short_address(case: &Case) -> Option<Finding> {
     let error = case
         .errors()

@@ -1,6 +1,6 @@
-//! The edit of cicc's output.
+//! Edits cicc's output.
 
-/// cicc's PTX, for the architecture of this number.
+/// Gives cicc's PTX the target with this number.
 pub fn retargeted(ptx: &[u8], number: u32) -> Vec<u8> {
     let mut text = Vec::with_capacity(ptx.len());
     for line in ptx.split_inclusive(|&byte| byte == b'\n') {
@@ -22,8 +22,8 @@ pub fn retargeted(ptx: &[u8], number: u32) -> Vec<u8> {
             .as_ref()
             .and_then(|it| it.strip_suffix(';')?.split_once(','))
         {
-            // cicc's own choice for a fast tanhf, which came with sm_75. This is closer to the truth:
-            // 1 - 2 / (e^2x + 1), or x itself below 1/128.
+            // cicc chooses this instruction for a fast tanhf, but it came with sm_75. The
+            // replacement is more accurate: 1 - 2 / (e^2x + 1), or x itself below 1/128.
             let steps = format!(
                 "{{ .reg .f32 x, y; .reg .pred p; mov.f32 x, {from}; mul.f32 y, x, 0f4038AA3B; \
                  ex2.approx.f32 y, y; add.f32 y, y, 0f3F800000; rcp.approx.f32 y, y; \
