@@ -24,7 +24,7 @@ def executable() -> str:
     folders += [sysconfig.get_path("scripts"), *os.get_exec_path()]
     program = shutil.which("cudald", path=os.pathsep.join(folders))
     if program is None:
-        raise Error("the cudald program was not found; run `pip install cudald`")
+        raise Error("the cudald program was not found; install its wheel again")
     return program
 
 

@@ -232,7 +232,7 @@ fn rewrite_users(rpath_facts: &RpathFacts, args: &[Arg], edits: &mut Edits) {
         let option = &word.as_bytes()[..word.len() - old.len()];
         edits.replace(place, for_linker(&[joined(os(option), new)]));
         edits.reasons.push(format!(
-            "the run path {} replaces one into a view, or out of a wheel",
+            "the run path {} replaces one that leads into cudald's view or out of the wheel",
             shown(new)
         ));
     }

@@ -62,7 +62,7 @@ pub fn judge(outcome: &Outcome, tool: &str, source: &str) -> Result<bool> {
         None => ("failed".into(), String::new()),
     };
     Err(Error::Message(format!(
-        "{tool} {why}, and nothing was installed by it{help}"
+        "{tool} {why}, so nothing was installed in this step{help}"
     )))
 }
 
@@ -98,7 +98,7 @@ impl Pip<'_> {
         self.try_install(requirements)?.ok_or_else(|| {
             let wanted = requirements.iter().map(AsRef::as_ref);
             Error::Message(format!(
-                "pip's index does not have {} for this machine, and nothing was installed by it\n  \
+                "pip's index does not have {} for this machine, so nothing was installed in this step\n  \
                  help: `python3 -m pip index versions PACKAGE` lists the versions that it has",
                 crate::text::list(wanted.filter(|word| !word.starts_with('-')))
             ))
