@@ -61,6 +61,8 @@ pub const START_NAME: &str = "cudald-start";
 
 const OWN_COMMANDS: &[&str] = &[
     "check",
+    "why",
+    "fix",
     "bundle",
     "doctor",
     "explain",

@@ -144,6 +144,11 @@ impl<'a> Linked<'a> {
         })
     }
 
+    /// The contents of the whole file.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.elf.bytes
+    }
+
     pub fn machine(&self) -> Machine {
         self.elf.machine()
     }

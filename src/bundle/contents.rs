@@ -5,12 +5,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::opened::libraries_opened_by;
 use super::system_libraries::{Provider, provider};
 use crate::binary::{self, Linked, Machine, MappedFiles, Needs};
 use crate::catalogue::Part;
 use crate::diagnostic::warning;
 use crate::error::{Error, IoContext, Result};
+use crate::loader::opened::libraries_opened_by;
 use crate::loader::{self, Candidate, Graph, Loader, Node, System, Via};
 use crate::paths::{FileId, folder_of, same_file};
 use crate::text::{file_name, os, shown};

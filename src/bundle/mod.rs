@@ -3,7 +3,6 @@
 
 mod contents;
 mod folder;
-mod opened;
 mod requirements;
 mod system_libraries;
 
@@ -18,8 +17,10 @@ use crate::diagnostic::{self, Finding};
 use crate::error::{Error, IoContext, Result};
 use crate::exec::signals;
 use crate::text::{file_name, os, shown};
+use crate::toolkit::libraries::Libraries;
 use crate::toolkit::{Toolkit, discover};
 use crate::verify::file;
+use crate::verify::process::Opener;
 use contents::{Contents, Member};
 use folder::Folder;
 use requirements::Requirements;
@@ -46,7 +47,7 @@ pub fn make(files: &[PathBuf], output: &Path, settings: &Settings) -> Result<Str
         .filter(|it| is_program(it) || is_given_library(it));
     let mut findings = Vec::new();
     for path in entry_points {
-        findings.extend(verify(path, &folder, toolkit.as_ref())?);
+        findings.extend(verify(path, &folder, toolkit.as_ref(), settings)?);
     }
     findings.retain(|finding| !settings.allow.contains(&finding.kind));
     diagnostic::print_findings(&findings);
@@ -84,15 +85,20 @@ fn write(member: &Member, top: &Path) -> Result<()> {
 
 /// Checks a staged file as `cudald check` would, and makes sure that it loads no library from this
 /// machine that the other machine may lack.
-fn verify(path: &Path, folder: &Folder, toolkit: Option<&Toolkit>) -> Result<Vec<Finding>> {
+fn verify(
+    path: &Path,
+    folder: &Folder,
+    toolkit: Option<&Toolkit>,
+    settings: &Settings,
+) -> Result<Vec<Finding>> {
     let options = file::Options {
-        host: None,
-        preload: &[],
-        python: None,
+        opener: Opener::default(),
         wheel_requires: None,
         sysroot: None,
         machines: &|| &[],
         toolkit,
+        libraries: &Libraries::new(settings, &[]),
+        may_be_builder: true,
     };
     let mut report = file::check(path, &options)?;
     let staging = shown(folder.staging());

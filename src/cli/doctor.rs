@@ -1,18 +1,19 @@
 //! `cudald doctor`: what cudald finds on this machine, and whether a small build works with it.
 
+use super::check::apply_settings;
 use crate::args::{Dialect, Invocation};
 use crate::call::Persona;
 use crate::catalogue::{self, Part};
 use crate::config::{KEYS, Settings};
-use crate::diagnostic::{Severity, answer, print_findings};
+use crate::diagnostic::{Finding, Severity, answer, print_findings};
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Command, Scratch};
 use crate::host::precedence::Origin;
-use crate::python::{Environment, Torch};
+use crate::python::{Environment, Packages, Torch};
 use crate::text::{list, shown};
 use crate::toolchain::{CudaHost, Toolchain};
 use crate::toolkit::discover::{self, Found};
-use crate::toolkit::gpus::{self, Driver};
+use crate::toolkit::gpus::{self, Answer};
 use crate::toolkit::{Toolkit, standalone};
 use crate::verify;
 
@@ -132,9 +133,13 @@ pub fn run(settings: &Settings) -> Result<()> {
         list_parts(&found.toolkit)?;
     }
     section("For old sources", standalone::ALL.map(|part| part.status()))?;
-    if let Some(environment) = Environment::of_build(settings.python.as_deref()) {
-        let toolkit = chosen.as_ref().ok().map(|found| &found.toolkit);
-        section("Python environment", python_lines(&environment, toolkit))?;
+    let toolkit = chosen.as_ref().ok().map(|found| &found.toolkit);
+    let packages = python_environment(settings).map(Packages::of);
+    if let Some(packages) = &packages {
+        section(
+            "Python environment",
+            python_lines(&packages.environment, toolkit),
+        )?;
     }
     let no_line = Invocation::parse(Vec::new(), Dialect::Gcc)?;
     let toolchain = Toolchain::new(&Persona::Itself, Vec::new(), &no_line, settings);
@@ -145,8 +150,8 @@ pub fn run(settings: &Settings) -> Result<()> {
             .as_ref()
             .map_or(vec!["none".into()], |host| host_lines(host)),
     )?;
-    let driver = gpus::driver();
-    section("Driver and GPUs", driver_lines(driver.as_ref()))?;
+    let answer = gpus::ask(gpus::SONAME.as_ref());
+    section("Driver and GPUs", driver_lines(answer.as_ref()))?;
     let set = KEYS.iter().filter_map(|key| {
         settings
             .origins
@@ -161,34 +166,67 @@ pub fn run(settings: &Settings) -> Result<()> {
         "Settings",
         set.chain([format!("at their defaults: {}", list(defaults))]),
     )?;
-    chosen?;
-    compiler?;
-    trial(
-        driver
-            .as_ref()
-            .is_some_and(|driver| !driver.gpus.is_empty()),
-    )
+    let driver = answer.as_ref().and_then(|it| it.driver.as_ref());
+    let mut findings = Vec::from_iter(answer.as_ref().and_then(driver_finding));
+    if let Some(packages) = &packages {
+        findings.extend(verify::environment::findings(packages, driver, toolkit));
+    }
+    apply_settings(settings, &mut findings);
+    let built = match chosen {
+        Ok(_) => compiler.and_then(|_| trial(driver.is_some_and(|it| !it.gpus.is_empty()))),
+        Err(error) if settings.toolkit.is_some() => Err(error),
+        Err(error) => {
+            let heading = "none: a toolkit is needed only to compile CUDA code, and not to run it";
+            let lines = format!("{heading}\n{error}");
+            section("Trial", lines.lines().map(|line| line.trim().to_owned()))
+        }
+    };
+    print_findings(&findings);
+    match findings.iter().any(Finding::is_error) {
+        true => built.and(Err(Error::Exit(1))),
+        false => built,
+    }
 }
 
-fn driver_lines(driver: Option<&Driver>) -> Vec<String> {
-    let Some(driver) = driver else {
+/// Returns the user's environment, if it has anything to do with CUDA.
+fn python_environment(settings: &Settings) -> Option<Environment> {
+    let named = settings.python.as_deref();
+    let asked = || {
+        Environment::asked(named)
+            .filter(|it| it.has_cuda())
+            .cloned()
+    };
+    Environment::of_build(named).or_else(asked)
+}
+
+fn driver_finding(answer: &Answer) -> Option<Finding> {
+    let is_from_library_path = verify::driver::is_in_library_path(&answer.path);
+    verify::driver::not_starting(&answer.path, answer.failure.as_ref()?, is_from_library_path)
+}
+
+fn driver_lines(answer: Option<&Answer>) -> Vec<String> {
+    let Some(answer) = answer else {
         return vec![
             "no driver: programs build and load here, but their kernels cannot run".into(),
         ];
     };
-    let gpus = driver
-        .gpus
-        .iter()
-        .map(|gpu| format!("{} ({})", shown(&gpu.name), gpu.arch.sm()));
-    let none = driver
-        .gpus
-        .is_empty()
-        .then(|| "no GPU is visible".to_owned());
-    [format!("the driver supports CUDA up to {}", driver.version)]
-        .into_iter()
-        .chain(gpus)
-        .chain(none)
-        .collect()
+    let mut lines = vec![format!("loaded: {}", shown(&answer.path))];
+    let version = answer.driver.as_ref().map(|driver| driver.version);
+    lines.extend(version.map(|it| format!("the driver supports CUDA up to {it}")));
+    let gpus = Vec::from_iter(answer.driver.iter().flat_map(|driver| &driver.gpus));
+    lines.extend(
+        gpus.iter()
+            .map(|gpu| format!("{} ({})", shown(&gpu.name), gpu.arch.sm())),
+    );
+    match &answer.failure {
+        Some(failure) => lines.push(format!(
+            "it does not start: {}",
+            verify::driver::describe(failure)
+        )),
+        None if gpus.is_empty() => lines.push("no GPU is visible".into()),
+        None => {}
+    }
+    lines
 }
 
 fn trial(has_gpu: bool) -> Result<()> {

@@ -3,19 +3,22 @@
 mod check;
 mod doctor;
 mod explain;
+mod fix;
 pub mod run;
 mod run_outputs;
+mod why;
 
 use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::Settings;
-use crate::diagnostic::answer;
+use crate::diagnostic::{answer, note};
 use crate::error::{Error, IoContext, Result};
 use crate::python::{self, Environment, Torch};
 use crate::shim::{self, View};
 use crate::text::joined;
+use crate::toolkit::runtimes::Runtime;
 use crate::toolkit::{discover, install, standalone};
 
 const USAGE: &str = "\
@@ -34,6 +37,7 @@ Examples:
   cudald -shared -o libA.so *.o *.cu
   make CC=cudald
   cudald run make
+  cudald why python3 train.py
   cudald check libA.so";
 
 /// A drop-in cc for builds that contain CUDA
@@ -62,6 +66,10 @@ enum Own {
         #[arg(long, short, value_name = "FOLDER")]
         output: std::path::PathBuf,
     },
+    /// Run a command once, and explain why it does not load or cannot use the GPU
+    Why(why::Arguments),
+    /// Give built programs and libraries the run paths and CUDA libraries that they lack
+    Fix(fix::Arguments),
     /// Show the toolkits, compiler, driver and settings, and try a small build
     Doctor,
     /// Print the manual's entry for a finding or a mend
@@ -101,7 +109,8 @@ enum ToolkitCommand {
     #[command(override_usage = "cudald toolkit install [VERSION] [PART]... [--libraries]")]
     Install {
         /// A CUDA version such as 13.2 or 12.9 [default: one that suits the driver and GPU], then
-        /// parts such as cublas, cufft or nvtx; thrust1, thrust2.7, thrust2.8 or cudnn8 alone installs no toolkit
+        /// parts such as cublas, cufft or nvtx; thrust1, thrust2.7, thrust2.8, cudnn7 or cudnn8 alone
+        /// installs no toolkit. Versions from 9.2 to 11.8 bring only the runtime libraries
         #[arg(value_name = "VERSION|PART")]
         wanted: Vec<String>,
         /// Also get all the common libraries and headers
@@ -133,6 +142,8 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
         Own::Bundle { files, output } => {
             answer(crate::bundle::make(&files, &output, &Settings::load(&[])?)?)
         }
+        Own::Why(arguments) => why::run(&arguments),
+        Own::Fix(arguments) => fix::run(&arguments),
         Own::Doctor => doctor::run(&Settings::load(&[])?),
         Own::Explain { name } => explain::run(name.as_deref()),
         Own::Run {
@@ -148,6 +159,15 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
             settings.python = settings
                 .python
                 .or_else(|| python::interpreter_of(&command[0]));
+            if settings.python.is_some()
+                && let Ok(found) = discover::choose(&settings)
+                && let Some(other) = &found.place.passed_over
+            {
+                let chosen = found.toolkit.title();
+                note(format!(
+                    "using {chosen}, because {other} does not suit this environment's torch"
+                ));
+            }
             run::run(&settings, command)
         }
         Own::Env => answer(shim::exports(&view()?)),
@@ -159,6 +179,9 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
             answer(doctor::toolkit_lines(&settings, chosen.as_ref().ok()).concat())?;
             for part in standalone::ALL.iter().filter(|part| part.root().is_some()) {
                 answer(format!("+ {}\n", part.status()))?;
+            }
+            for status in Runtime::all().filter_map(Runtime::status) {
+                answer(format!("+ {status}\n"))?;
             }
             chosen.map(drop)
         }
@@ -190,6 +213,13 @@ fn install(wanted: &[String], libraries: bool) -> Result<()> {
         if !request.standalone.contains(&&standalone::THRUST1) {
             install::standalone::install_default()?;
         }
+    }
+    for runtime in request.runtimes {
+        install::runtime::install(runtime)?;
+        answer(format!(
+            "installed: {}\n",
+            runtime.status().unwrap_or_default()
+        ))?;
     }
     for part in request.standalone {
         install::standalone::install(part)?;

@@ -31,6 +31,13 @@ pub enum Subject {
     MissingLibrary(Vec<u8>),
     /// The file that the loader takes, wrongly.
     LoadedFile(PathBuf),
+    /// The loader takes the file `loaded`, which lacks something that the file `good` has.
+    StaleCopy {
+        loaded: Box<Path>,
+        good: Option<Box<Path>>,
+    },
+    /// A part of a package that its import does not load.
+    OptionalPart,
     /// Code for this GPU would set it right.
     Gpu(Arch),
 }

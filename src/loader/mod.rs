@@ -2,7 +2,9 @@
 
 pub mod cache;
 mod graph;
+pub mod opened;
 mod system;
+pub mod trace;
 
 use std::cell::RefCell;
 use std::ffi::OsString;
@@ -145,6 +147,22 @@ impl<'f> Loader<'f> {
             });
         }
         self.follow_from(graph, first);
+    }
+
+    /// Also loads the parts that cuDNN and NVRTC open with dlopen, as if DT_NEEDED entries named
+    /// them. Only the root and the libraries that it has brought in are considered.
+    pub fn open_parts(&self, graph: &mut Graph<'f>) {
+        let mut from = graph.root;
+        while let Some(node) = graph.nodes.get(from) {
+            let names = node.file.as_deref().map(opened::own_parts);
+            for name in names.unwrap_or_default() {
+                let first_new = graph.nodes.len();
+                let edge = self.follow(graph, from, name);
+                graph.edges.push(edge);
+                self.follow_from(graph, first_new);
+            }
+            from += 1;
+        }
     }
 
     /// Loads what the nodes from `first` on need, breadth first.

@@ -28,9 +28,15 @@ pub struct Environment {
 impl Environment {
     /// The one whose NVIDIA wheels and torch a build uses. `named` is the `python` setting.
     pub fn of_build(named: Option<&Path>) -> Option<Self> {
-        let has_cuda =
-            |one: &Environment| one.packages("nvidia").chain(one.packages("torch")).count() > 0;
-        Environment::candidates(named).find(has_cuda)
+        Environment::candidates(named).find(Environment::has_cuda)
+    }
+
+    /// Whether NVIDIA's wheels or torch are installed.
+    pub fn has_cuda(&self) -> bool {
+        self.packages("nvidia")
+            .chain(self.packages("torch"))
+            .count()
+            > 0
     }
 
     /// The one that would import `file`: the one that holds it, or else the user's. No Python that
@@ -59,6 +65,10 @@ impl Environment {
         static ANSWER: OnceLock<Option<Environment>> = OnceLock::new();
         let ask = || {
             let chosen = Environment::chosen(named);
+            // Nobody has asked for a .venv to be run, and it may have come with a download.
+            if chosen.is_some() && Environment::candidates(named).next().is_none() {
+                return chosen;
+            }
             let prefix = chosen.and_then(|chosen| chosen.prefix);
             let python = match named {
                 Some(python) if file_name(python).starts_with(b"python") && python.is_file() => {
@@ -96,7 +106,8 @@ impl Environment {
     }
 
     fn chosen(named: Option<&Path>) -> Option<Self> {
-        Environment::of_build(named).or_else(|| Environment::candidates(named).next())
+        (Environment::of_build(named).or_else(|| Environment::candidates(named).next()))
+            .or_else(|| Environment::at(&project_environment()?))
     }
 
     fn candidates(named: Option<&Path>) -> impl Iterator<Item = Self> {
@@ -181,8 +192,19 @@ fn is_environment(prefix: &Path) -> bool {
     prefix.join("pyvenv.cfg").exists() || prefix.join("conda-meta").exists()
 }
 
-/// The Python or the pip that `command` starts, if it is one of these.
+/// Returns the nearest `.venv`, which uv uses without its being activated.
+fn project_environment() -> Option<PathBuf> {
+    let here = std::env::current_dir().ok()?;
+    let mut all = here.ancestors().map(|folder| folder.join(".venv"));
+    all.find(|prefix| prefix.join("pyvenv.cfg").is_file())
+}
+
+/// Returns the Python or the pip that `command` starts, if it is one of these or uv.
 pub fn interpreter_of(command: &OsStr) -> Option<PathBuf> {
+    if file_name(Path::new(command)) == b"uv" {
+        let prefix = from_variable("VIRTUAL_ENV").or_else(project_environment)?;
+        return Some(prefix.join("bin/python3"));
+    }
     if !is_python_or_pip(file_name(Path::new(command))) {
         return None;
     }

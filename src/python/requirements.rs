@@ -78,6 +78,16 @@ impl Requirements {
             .map(|one| (one.name.as_str(), one.limits.to_string()))
     }
 
+    pub fn limits(&self) -> impl Iterator<Item = (&str, &VersionSpecifiers)> {
+        self.0.iter().map(|one| (one.name.as_str(), &one.limits))
+    }
+
+    /// Returns each extra that is required, after the name of its package.
+    pub fn extras(&self) -> impl Iterator<Item = (&str, &str)> {
+        let all = self.0.iter();
+        all.flat_map(|one| one.extras.iter().map(|extra| (&*one.name, &**extra)))
+    }
+
     pub fn has(&self, package: &str) -> bool {
         self.named(package).next().is_some()
     }

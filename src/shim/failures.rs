@@ -1,6 +1,6 @@
 //! Records the steps of a build that fail, so that its summary can end with a cause and a help line.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -15,6 +15,7 @@ use crate::exec::Outcome;
 use crate::inspect::messages::{build_tools, first_error, without_colours};
 use crate::text::{file_name, shown};
 use crate::verify::failed_build::{self, Failure};
+use crate::verify::failed_command;
 
 const OWN_MESSAGES: &str = "its own last messages, above, say more; the project's instructions may \
                             name a variable or a tool that it needs";
@@ -74,10 +75,11 @@ pub fn has_failed(program: &OsStr, status: ExitStatus) -> bool {
 /// Returns the cause that only the end of a failed build shows. `start` is when the build began.
 pub fn at_end(
     records: &[Record],
-    program: &OsStr,
+    words: &[OsString],
     status: ExitStatus,
     start: SystemTime,
 ) -> Option<Finding> {
+    let program = &words[0];
     let settings = &Settings::load(&[]).unwrap_or_default();
     let texts = |topic| {
         Vec::from_iter(
@@ -103,13 +105,19 @@ pub fn at_end(
         None
     } else if let Some(error) = build_tools::make_error(&texts(Topic::MakeError)) {
         Some(failure("a step of make".into(), error).finding(OWN_MESSAGES))
+    } else if let findings @ [_, ..] = &failed_command::causes(words, status, settings)[..] {
+        crate::diagnostic::print_findings(findings);
+        return None;
     } else {
         let error = if status.signal() == Some(libc::SIGKILL) {
             "Killed"
         } else {
             ""
         };
-        Some(failure(whole.clone(), error).finding(OWN_MESSAGES))
+        let help = format!(
+            "{OWN_MESSAGES}; if a library does not load, `cudald why COMMAND` finds the cause"
+        );
+        Some(failure(whole.clone(), error).finding(&help))
     };
 
     // What the interposer has seen only suggests a cause, so it never replaces a known one.

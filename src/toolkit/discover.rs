@@ -17,6 +17,8 @@ pub struct Place {
     pub reason: String,
     /// The user chose this place with cudald's own setting, so no other toolkit may be used.
     is_binding: bool,
+    /// The title of a toolkit that comes earlier, but does not suit the environment's torch.
+    pub passed_over: Option<String>,
 }
 
 pub struct Found {
@@ -30,6 +32,7 @@ impl Place {
             path: path.into(),
             reason: reason.into(),
             is_binding: false,
+            passed_over: None,
         }
     }
 
@@ -94,6 +97,7 @@ fn places(settings: &Settings) -> impl Iterator<Item = Place> {
             path: settings.toolkit.clone()?,
             reason: origin.to_string(),
             is_binding: true,
+            passed_over: None,
         })
     };
     let variables = ["CUDA_HOME", "CUDA_PATH"]
@@ -176,6 +180,7 @@ pub fn choose(settings: &Settings) -> Result<Found> {
     let mut tried = String::new();
     for place in places(settings) {
         if let Some(toolkit) = place.toolkit() {
+            let Found { toolkit, place } = suiting_torch(Found { toolkit, place }, settings);
             let toolkit = toolkit.with_wheels(settings);
             return Ok(Found { toolkit, place });
         }
@@ -198,6 +203,29 @@ pub fn choose(settings: &Settings) -> Result<Found> {
          among pip's packages or in the HPC SDK\n  \
          help: run {install}, or set CUDA_HOME to the folder that holds bin/nvcc"
     )))
+}
+
+/// torch refuses to build an extension with an nvcc of another major version. A build for Python
+/// therefore gets a toolkit that suits torch, unless the user has named the `first` one.
+fn suiting_torch(first: Found, settings: &Settings) -> Found {
+    let is_named = first.place.is_binding || first.place.reason.starts_with("CUDA_");
+    let python = settings.python.as_deref().filter(|_| !is_named);
+    let cuda = python.and_then(|python| Torch::of_user(Some(python))?.cuda());
+    let distance = |found: &Found| {
+        let (version, cuda) = found.toolkit.version().zip(cuda)?;
+        (version.major == cuda.major).then(|| version.minor.abs_diff(cuda.minor))
+    };
+    if cuda.is_none() || distance(&first).is_some() {
+        return first;
+    }
+    let suiting = all(settings)
+        .into_iter()
+        .filter(|it| distance(it).is_some());
+    let Some(mut best) = suiting.min_by_key(distance) else {
+        return first;
+    };
+    best.place.passed_over = Some(first.toolkit.title());
+    best
 }
 
 /// Returns every toolkit that can be found, without duplicates.

@@ -19,6 +19,20 @@ pub fn is_driver_soname(soname: &[u8]) -> bool {
     is_driver_library(soname) && soname.ends_with(b".so.1")
 }
 
+/// Removes the mark that auditwheel gives a library when it copies it into a wheel, as in
+/// `libcudart-1a2b3c4d`. `name` must end before `.so`.
+pub fn without_wheel_hash(name: &[u8]) -> &[u8] {
+    match name.split_at(name.len().saturating_sub(9)) {
+        (plain, [b'-', hash @ ..]) if hash.iter().all(u8::is_ascii_hexdigit) => plain,
+        _ => name,
+    }
+}
+
+/// Like `is_toolkit_library`, but also true for a copy that auditwheel has renamed.
+pub fn is_toolkit_library_or_copy(file_name: &[u8]) -> bool {
+    Part::with_library(without_wheel_hash(stem(file_name))).is_some()
+}
+
 pub fn is_cuda_library(file_name: &[u8]) -> bool {
     is_toolkit_library(file_name) || is_driver_library(file_name)
 }

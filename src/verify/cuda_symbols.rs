@@ -4,8 +4,8 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use super::Missing;
 use super::mangling::{comparison, identifier, is_mangled, qualified_name, readable};
+use super::missing::Missing;
 use crate::binary::{Linked, MappedFiles, REGISTER_PREFIX, WRAPPER_PREFIX, source_of_module};
 use crate::diagnostic::{Finding, Kind};
 use crate::text::shown;

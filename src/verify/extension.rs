@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Missing;
+use super::missing::Missing;
 use crate::binary::Linked;
 use crate::diagnostic::{Finding, Kind};
 use crate::loader::{Graph, Loader};
@@ -11,9 +11,10 @@ use crate::python::nvidia::Wheel;
 use crate::text::{file_name, pasteable, shown};
 use crate::toolkit::Toolkit;
 
-/// pip would otherwise keep the installed copy, or build against another torch in isolation.
-pub const REBUILD: &str = "build the package again: cudald run pip install --no-build-isolation \
-    --no-deps --no-cache-dir --force-reinstall PACKAGE";
+/// Without these options, pip would keep the installed copy, fetch the same wheel again, or build
+/// against another torch in isolation.
+pub const REBUILD: &str = "build the package again from its source: cudald run pip install \
+    --no-build-isolation --no-deps --no-cache-dir --force-reinstall --no-binary :all: PACKAGE";
 
 pub fn is_extension(path: &Path, file: &Linked) -> bool {
     let module = file_name(path).split(|&byte| byte == b'.').next();
@@ -62,7 +63,7 @@ pub fn of_another_torch(missing: &Missing, torch: &Torch) -> Option<Finding> {
     Some(missing.error(Kind::TorchMismatch, rest).help(help))
 }
 
-fn is_torchs(symbol: &[u8]) -> bool {
+pub fn is_torchs(symbol: &[u8]) -> bool {
     // A function, a const method, and a class's vtable and type information.
     const KINDS: [&str; 4] = ["_ZN", "_ZNK", "_ZTVN", "_ZTIN"];
     const NAMESPACES: [&str; 5] = ["2at", "3c10", "4c10d", "6caffe2", "5torch"];

@@ -2,102 +2,37 @@
 //! run.
 
 mod device_code;
-mod loaded;
-mod process;
+mod options;
 mod python_advice;
+mod report;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use serde::Serialize;
-
-use super::gpu::{Code, Machine, Verdict, empty_device_link};
+use super::advice::Adviser;
+use super::fix::Planner;
+use super::gpu::{Code, empty_device_link};
+use super::loaded::Loaded;
 use super::loading::{self, Check};
 use super::mangling::readable;
+use super::process::{Opener, Process};
 use super::undefined_symbols::{self, Need, Question};
 use super::{extension, objects, versions};
 use crate::binary::{self, Binary, DeviceCode, Linked, MappedFiles, REGISTER_PREFIX};
+use crate::config::Settings;
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::error::{Error, IoContext, Result};
 use crate::loader::{self, Graph, Loader, Node, System};
-use crate::python::{Requirements, site_of};
+use crate::python::site_of;
 use crate::text::{file_name, os, shown};
-use crate::toolkit::{Toolkit, names};
+use crate::toolkit::libraries::Libraries;
+use crate::toolkit::{discover, names};
 use device_code::{check_gpus, summarize};
-use loaded::Loaded;
-use process::Process;
+pub use options::Options;
 use python_advice::Package;
-
-pub struct Options<'a> {
-    /// The program that will dlopen the file.
-    pub host: Option<&'a Path>,
-    /// Libraries that are loaded before it, as with RTLD_GLOBAL.
-    pub preload: &'a [PathBuf],
-    /// The `python` setting.
-    pub python: Option<&'a Path>,
-    /// For a file from a wheel, the packages that the wheel requires.
-    pub wheel_requires: Option<&'a Requirements>,
-    pub sysroot: Option<&'a Path>,
-    /// Asked only if there is device code, since finding the GPUs takes time.
-    pub machines: &'a dyn Fn() -> &'a [Machine],
-    pub toolkit: Option<&'a Toolkit>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum FileKind {
-    #[default]
-    Program,
-    Library,
-    PythonExtension,
-    Object,
-    Archive,
-}
-
-/// The fields are those of `--json`, which docs/check.md describes.
-#[derive(Default, Serialize)]
-pub struct Report {
-    pub path: String,
-    pub kind: FileKind,
-    /// `None` if they were not looked for, as in a file for another kind of machine.
-    pub dependencies: Option<Vec<Dependency>>,
-    pub host_symbols: Vec<String>,
-    pub device_code: Option<Summary>,
-    pub gpus: Vec<OnGpu>,
-    pub findings: Vec<Finding>,
-}
-
-#[derive(Serialize)]
-pub struct Dependency {
-    pub name: String,
-    pub needed_by: String,
-    pub path: Option<String>,
-    pub found_by: Option<&'static str>,
-}
-
-impl Dependency {
-    pub fn is_already_loaded(&self) -> bool {
-        self.found_by == Some(ALREADY_LOADED)
-    }
-}
-
-#[derive(Serialize)]
-pub struct Summary {
-    pub architectures: Vec<String>,
-    pub ptx: Vec<String>,
-    pub lto: Vec<String>,
-    pub toolkits: Vec<String>,
-    pub needs_device_link: bool,
-}
-
-#[derive(Serialize)]
-pub struct OnGpu {
-    pub gpu: String,
-    pub runs: Verdict,
-}
-
-const ALREADY_LOADED: &str = "already loaded";
+use report::ALREADY_LOADED;
+pub use report::{Dependency, FileKind, Report};
 
 pub fn check(path: &Path, options: &Options) -> Result<Report> {
     let report = examine(path, &MappedFiles::default(), options);
@@ -110,6 +45,29 @@ pub fn check(path: &Path, options: &Options) -> Result<Report> {
         ))),
         None => report,
     }
+}
+
+/// Returns what would stop `path` from loading, with help for someone who did not build it. The
+/// libraries in `folders` count as being on this machine.
+pub fn predict(
+    path: &Path,
+    settings: &Settings,
+    folders: &[PathBuf],
+    opener: Opener,
+) -> Vec<Finding> {
+    let toolkit = discover::choose(settings).ok().map(|found| found.toolkit);
+    let options = Options {
+        opener,
+        wheel_requires: None,
+        sysroot: None,
+        machines: &|| &[],
+        toolkit: toolkit.as_ref(),
+        libraries: &Libraries::new(settings, folders),
+        may_be_builder: false,
+    };
+    let mut findings = check(path, &options).map_or(Vec::new(), |report| report.findings);
+    findings.retain(|finding| !settings.allow.contains(&finding.kind));
+    findings
 }
 
 fn examine(path: &Path, mapped: &MappedFiles, options: &Options) -> Result<Report> {
@@ -161,15 +119,16 @@ fn linked<'f>(
     };
     let mut codes = vec![(shown(path), Code::of(&[file.device()]))];
     let mut loaded = None;
-    if let Some(loader) = system.map(|system| Loader::new(system, mapped)) {
+    let loader = system.map(|system| Loader::new(system, mapped));
+    if let Some(loader) = &loader {
         let root = Node::root(path, file.clone());
-        let process = Process::new(&root, &loader, options)?;
+        let process = Process::new(&root, loader, options.opener)?;
         let graph = match for_another_machine(&process, path, &file) {
             Some(finding) => {
                 report.findings.push(finding);
                 loader.load(root, &[])
             }
-            None => loading_findings(&root, &process, &loader, options, &mut report),
+            None => loading_findings(&root, &process, loader, options, &mut report),
         };
         report.dependencies = Some(dependencies(&graph));
         for (index, library) in graph.files().filter(|&(index, _)| index > graph.root) {
@@ -196,19 +155,30 @@ fn linked<'f>(
         .extend(empty_device_link(&file.device(), &report.path));
     check_gpus(codes, options, &mut report);
 
-    if let Some((graph, torch)) = loaded
-        && (report.kind == FileKind::PythonExtension
-            || torch.is_some()
-            || extension::registers_operators(&file)
-            || site_of(&graph.root_node().origin).is_some()
-            || options.wheel_requires.is_some())
-    {
-        let package = Package {
-            graph: &graph,
-            torch: torch.as_ref(),
-            requires: options.wheel_requires,
+    let (Some(loader), Some((graph, torch))) = (&loader, loaded) else {
+        return Ok(report);
+    };
+    let is_for_python = report.kind == FileKind::PythonExtension
+        || torch.is_some()
+        || extension::registers_operators(&file)
+        || site_of(&graph.root_node().origin).is_some()
+        || options.wheel_requires.is_some();
+    let package = is_for_python.then_some(Package {
+        graph: &graph,
+        torch: torch.as_ref(),
+        requires: options.wheel_requires,
+    });
+    if let Some(package) = &package {
+        package.advise(&mut report.findings);
+    }
+    // The files of a wheel or of another system cannot be fixed where they are.
+    if options.wheel_requires.is_none() && options.sysroot.is_none() {
+        let planner = Planner {
+            loader,
+            libraries: options.libraries,
+            opener: options.opener,
         };
-        package.advise(&mut report);
+        Adviser::new(&planner, &graph, options.may_be_builder).advise(&mut report.findings);
     }
     Ok(report)
 }
@@ -256,7 +226,7 @@ fn loading_findings<'f>(
         loader,
         linked_against: &[],
         toolkit: options.toolkit,
-        is_thorough: true,
+        libraries: Some(options.libraries),
     };
     let mut library_path = loader::library_path_from_environment();
     library_path.retain(|_| loader.system.is_this_machine());
@@ -276,7 +246,7 @@ fn loading_findings<'f>(
     let (torch, file) = (process.torch.as_ref(), root.file.as_deref());
     let is_for_python = report.kind == FileKind::PythonExtension
         || (torch.is_some() && file.is_some_and(extension::registers_operators));
-    let (need, severity) = match options.host {
+    let (need, severity) = match options.opener.host {
         Some(host) => (Need::LoadingInto(host), Severity::Error),
         None if is_for_python || report.kind == FileKind::Program => {
             (Need::Loading, Severity::Error)
@@ -286,7 +256,7 @@ fn loading_findings<'f>(
         None => (Need::Unknown, Severity::Warning),
     };
     let mut left_to_host = Vec::new();
-    if is_for_python && options.host.is_none() {
+    if is_for_python && options.opener.host.is_none() {
         let pythons = extension::take_pythons(&mut missing, &graph, loader);
         left_to_host.extend(pythons.iter().map(|one| one.name));
     }

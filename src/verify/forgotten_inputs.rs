@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Missing;
 use super::mangling::readable;
+use super::missing::Missing;
 use crate::args::is_binary_name;
 use crate::binary::{Binary, MappedFiles};
 use crate::diagnostic::{Finding, Kind};

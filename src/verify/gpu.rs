@@ -1,5 +1,6 @@
 //! The device code of a file, and whether its kernels will run on a GPU.
 
+use bstr::ByteSlice;
 use serde::Serialize;
 
 use crate::binary::fatbin::{Fatbin, Image, Kind as ImageKind};
@@ -10,6 +11,10 @@ use crate::gpu_arch::{Arch, Version};
 /// What comes of a device link that has left its image empty.
 pub(super) const LINKED_AT_EACH_START: &str =
     "the driver then has to link the objects' code each time the program starts";
+
+const PTX_ERROR: &str =
+    "the driver refuses such PTX with CUDA error 222, \"unsupported toolchain\"";
+const NO_CODE_ERROR: &str = "a launch fails with CUDA error 209, \"no kernel image is available\"";
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -128,11 +133,13 @@ impl<'a> Code<'a> {
                      {driver} driver"
                 );
                 Finding::error(Kind::DriverTooOld, message)
+                    .because(PTX_ERROR)
                     .help(format!("update the driver, or build with -arch={gpu}"))
             }
             _ => {
                 let message = format!("the kernels in {label} cannot run on {gpu}");
                 Finding::error(Kind::NoCodeForGpu, message)
+                    .because(NO_CODE_ERROR)
                     .help(format!("build it with -arch={gpu}"))
             }
         };
@@ -164,6 +171,30 @@ fn verdict(fatbin: &Fatbin, machine: Machine) -> Verdict {
     } else {
         Verdict::Unknown
     }
+}
+
+/// Judges the text of a .ptx file, which a program hands to the driver when it runs.
+pub fn ptx_file(text: &[u8], machine: Machine, label: &str) -> Option<Finding> {
+    let stated = |directive: &str| {
+        let mut lines = text.lines().map(<[u8]>::trim_ascii_start);
+        let rest = lines.find_map(|line| line.strip_prefix(directive.as_bytes()))?;
+        let mut words = rest.to_str().ok()?.split([' ', '\t', ',']);
+        words.find(|word| !word.is_empty())
+    };
+    let (target, gpu): (Arch, _) = (stated(".target")?.parse().ok()?, machine.gpu.sm());
+    if !target.ptx_runs_on(machine.gpu) {
+        let message = format!("the kernels in {label} cannot run on {gpu}");
+        let finding = Finding::error(Kind::NoCodeForGpu, message)
+            .because(format!("it has code for: {}", target.compute()));
+        return Some(finding.help(format!("build it with -arch={}", machine.gpu.compute())));
+    }
+    let needed = Version::of_ptx(stated(".version")?.parse().ok()?)?;
+    let driver = machine.driver.filter(|driver| *driver < needed)?;
+    let message =
+        format!("{label} is PTX from CUDA {needed}, which is too new for a CUDA {driver} driver");
+    let help = format!("update the driver, or get the file as CUDA {driver} or earlier makes it");
+    let finding = Finding::error(Kind::DriverTooOld, message);
+    Some(finding.because(PTX_ERROR).help(help))
 }
 
 fn unreadable(label: &str, gpu: &str) -> Finding {

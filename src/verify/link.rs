@@ -1,5 +1,6 @@
 //! The checks that follow a link.
 
+mod facts;
 mod inputs;
 mod shadowed_libraries;
 mod string_symbols;
@@ -8,48 +9,25 @@ use std::path::{Path, PathBuf};
 
 use super::forgotten_inputs;
 use super::loading::{self, Check, Problems};
+use super::missing::Missing;
 use super::similar_symbols::is_fortran_object;
 use super::undefined_symbols::{self, Need, Question};
-use super::{
-    Missing, device_link_objects, duplicates, extension, mangling, objects, parts, versions,
-};
-use crate::args::linker::{LinkLine, Name};
+use super::{device_link_objects, duplicates, extension, mangling, objects, parts, versions};
+use crate::args::linker::Name;
 use crate::binary::{self, REGISTER_PREFIX, WRAPPER_PREFIX};
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::exec::Outcome;
 use crate::inspect::messages::without_colours;
-use crate::inspect::rpath::Needed;
-use crate::inspect::{Finder, Referrer, Resolution};
-use crate::loader::{self, Graph, Loader};
-use crate::paths::{folder_of, resolved, same_file};
+use crate::inspect::{Referrer, Resolution};
+use crate::loader::{self, Graph};
+use crate::paths::{folder_of, resolved};
 use crate::python::Torch;
 use crate::text::{file_name, joined, shown};
-use crate::toolkit::{Toolkit, names};
+use crate::toolkit::names;
+pub use facts::Facts;
 
 /// Enough to find the cause; a link that lacks a whole library can have many thousands.
 const MOST_SYMBOLS: usize = 200;
-
-pub struct Facts<'a> {
-    pub link: &'a LinkLine,
-    /// The requests for `-l` that the linker got, and that nothing satisfies.
-    pub not_found: &'a [usize],
-    pub resolution: &'a Resolution,
-    /// The libraries that the output is expected to name.
-    pub needed: &'a [Needed],
-    /// The folders that cudald has put on the run path.
-    pub added_run_path: &'a [PathBuf],
-    pub finder: &'a Finder,
-    pub loader: &'a Loader<'static>,
-    pub output: &'a Path,
-    pub is_cuda: bool,
-    pub leaves_device_link: bool,
-    /// The output is not meant to find its libraries where it lies: run paths are off, or lead to
-    /// where a wheel is installed.
-    pub omits_run_paths: bool,
-    /// The line has clang link its own device code.
-    pub links_clangs_code: bool,
-    pub toolkit: Option<&'a Toolkit>,
-}
 
 fn as_warning(finding: Finding) -> Finding {
     finding.severity(Severity::Warning)
@@ -110,7 +88,7 @@ impl Facts<'_> {
             loader: self.loader,
             linked_against: &linked,
             toolkit: self.toolkit,
-            is_thorough: false,
+            libraries: None,
         };
         // A library that needs torch's counts on `import torch` having loaded them.
         let follows_torch =
@@ -222,11 +200,6 @@ impl Facts<'_> {
         let mut late = self.resolution.late_inputs();
         let library = late.find(|input| input.defines(symbol) && !input.is_toolkit_library())?;
         Some(forgotten_inputs::too_early(symbol, &library.path))
-    }
-
-    fn is_system_folder(&self, folder: &Path) -> bool {
-        let mut systems = self.loader.system.default_folders().iter();
-        systems.any(|system| same_file(system, folder))
     }
 
     /// The output as it loads once the libraries of its link are within reach.

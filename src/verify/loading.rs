@@ -1,29 +1,25 @@
 //! What stops a file from loading: libraries that are missing or wrong, and symbols that stay
 //! unbound.
 
+mod check;
 mod not_found;
 
 use std::path::{Path, PathBuf};
 
 use super::mangling::readable;
+use super::missing::Missing;
 use super::similar_symbols::is_fortran_file;
-use super::{Missing, versions};
+use super::versions;
 use crate::binary::{Import, Linked};
+use crate::catalogue::Part;
 use crate::diagnostic::{Finding, Kind, Subject};
-use crate::loader::{Attempt, Candidate, Edge, Graph, Loader, Via};
+use crate::loader::{Attempt, Candidate, Edge, Graph, Via};
 use crate::paths::{folder_of, resolved, same_file};
-use crate::text::{file_name, joined, os, pasteable, shown};
+use crate::text::{file_name, os, pasteable, shown};
 use crate::toolkit::stub::is_stub;
-use crate::toolkit::{Toolkit, names};
-
-pub struct Check<'a, 'f> {
-    pub loader: &'a Loader<'f>,
-    /// The libraries that the file was linked against, by the names that it needs them under.
-    pub linked_against: &'a [(&'a [u8], &'a Path)],
-    pub toolkit: Option<&'a Toolkit>,
-    /// Whether to bind the symbols of the system's and the toolkit's libraries too.
-    pub is_thorough: bool,
-}
+use crate::toolkit::{names, removed};
+use check::rpath_option;
+pub use check::{Check, how};
 
 pub struct Problems<'f> {
     pub findings: Vec<Finding>,
@@ -37,33 +33,7 @@ impl Problems<'_> {
     }
 }
 
-fn how(graph: &Graph, via: Via) -> String {
-    match via {
-        Via::Rpath(owner) | Via::Runpath(owner) => {
-            format!("{} of {}", via.name(), graph.label(owner))
-        }
-        _ => via.name().to_owned(),
-    }
-}
-
-fn rpath_option(folder: &Path) -> String {
-    pasteable(joined("-Wl,-rpath,", resolved(folder)))
-}
-
 impl<'f> Check<'_, 'f> {
-    fn at_link_time(&self, name: &[u8]) -> Option<&Path> {
-        let mut libraries = self.linked_against.iter();
-        libraries.find_map(|&(known, path)| (known == name).then_some(path))
-    }
-
-    /// Whether the file is the system's or the toolkit's, which no help may ask to remove.
-    fn is_installed(&self, path: &Path) -> bool {
-        let folder = resolved(folder_of(path));
-        let system = self.loader.system.default_folders();
-        let toolkit = self.toolkit.map(|toolkit| &toolkit.root);
-        (system.iter().chain(toolkit)).any(|top| folder.starts_with(resolved(top)))
-    }
-
     /// A driver may be absent from a build machine, and libtool runs its programs through a wrapper
     /// until they are installed.
     fn is_excused(&self, edge: &Edge) -> bool {
@@ -87,7 +57,7 @@ impl<'f> Check<'_, 'f> {
             let node = &graph.nodes[index];
             let is_trusted =
                 |via: Via| via.is_system() || names::is_toolkit_library(file_name(&node.path));
-            if !self.is_thorough && node.found.is_some_and(|(_, via)| is_trusted(via)) {
+            if !self.is_thorough() && node.found.is_some_and(|(_, via)| is_trusted(via)) {
                 continue;
             }
             let mut imports = graph.unbound(index);
@@ -122,7 +92,7 @@ impl<'f> Check<'_, 'f> {
         let interpreter = Path::new(os(file.interpreter?));
         let system = &self.loader.system;
         // A cross compiler's sysroot need not hold the loader.
-        let is_judged = system.is_this_machine() || self.is_thorough;
+        let is_judged = system.is_this_machine() || self.is_thorough();
         (is_judged && !system.locate(interpreter.into()).exists()).then(|| {
             let message = format!(
                 "{} needs the loader {}, which does not exist",
@@ -148,9 +118,20 @@ impl<'f> Check<'_, 'f> {
             .map(Path::to_owned)
             .into_iter()
             .chain([beside]);
+        let elsewhere = self
+            .libraries
+            .iter()
+            .flat_map(|it| it.copies(edge.name, &graph.root_node().path));
+        let known = known.chain(elsewhere);
         let later = self.loader.search(graph, edge.from, edge.name).flatten();
         let mut copies = later.chain(known.flat_map(|path| self.loader.try_file(path, Via::Path)));
         copies.find(|copy| !same_file(&copy.path, &picked.path) && is_good(&copy.file))
+    }
+
+    /// Whether the search for `edge` would lead to the file `copy`, if nothing came before it.
+    fn is_in_reach(&self, graph: &Graph, edge: &Edge, copy: &Path) -> bool {
+        let mut found = self.loader.search(graph, edge.from, edge.name).flatten();
+        found.any(|it| same_file(&it.path, copy))
     }
 
     fn wrong_copy(
@@ -170,7 +151,7 @@ impl<'f> Check<'_, 'f> {
                  this one",
                 shown(os(edge.name))
             ),
-            _ if via == Via::LdLibraryPath => {
+            Some(good) if via == Via::LdLibraryPath && self.is_in_reach(graph, edge, good) => {
                 let folder = shown(folder_of(&picked.path));
                 match must_stay {
                     true => format!("take {folder} out of LD_LIBRARY_PATH"),
@@ -196,10 +177,19 @@ impl<'f> Check<'_, 'f> {
                 }
             }
         };
+        let (first_user, _) = picked.found?;
+        let earlier_user = (first_user != edge.from).then(|| {
+            let first_user = graph.label(first_user);
+            format!("{first_user} has loaded it first, and a process holds one file of each name")
+        });
         let message = format!("the loader picks {stale}, which lacks {lacks} that {user} needs");
         let finding = Finding::error(kind, message)
-            .about(Subject::LoadedFile(picked.path.clone()))
+            .about(Subject::StaleCopy {
+                loaded: picked.path.clone().into(),
+                good: good.as_deref().map(Box::from),
+            })
             .because(format!("found first, through {}", how(graph, via)))
+            .evidence(earlier_user)
             .evidence(good.map(|good| format!("a copy that has it: {}", shown(good))));
         Some(finding.help(help))
     }
@@ -240,7 +230,7 @@ impl<'f> Check<'_, 'f> {
         let good = self.better_copy(graph, edge, |it| unbound.iter().any(|one| it.provides(one)));
         let is_its = |import: &mut Import| match &good {
             Some(good) => good.file.provides(import),
-            None => import.is_from(edge.name),
+            None => import.is_from(edge.name) || self.is_newer_than_library(import, edge),
         };
         let lacking: Vec<_> = unbound.extract_if(.., is_its).collect();
         let mut lacks = format!("`{}`", readable(lacking.first()?.name));
@@ -248,6 +238,16 @@ impl<'f> Check<'_, 'f> {
             lacks += &format!(" and {} more symbols", lacking.len() - 1);
         }
         self.wrong_copy(Kind::StaleLibrary, graph, edge, lacks, good)
+    }
+
+    /// Whether `import` is spelled like the functions of NVIDIA's library `edge`, and is not one that
+    /// NVIDIA has removed. The library is then older than the one that the file was built with.
+    fn is_newer_than_library(&self, import: &Import, edge: &Edge) -> bool {
+        let part = Part::with_file(edge.name);
+        let name = import.name.strip_prefix(b"__").unwrap_or(import.name);
+        self.is_thorough()
+            && part.is_some_and(|part| Part::with_symbol(name) == Some(part))
+            && removed::named(&shown(os(import.name))).next().is_none()
     }
 
     /// A library that was not found may well have them.
@@ -270,7 +270,7 @@ impl<'f> Check<'_, 'f> {
     }
 }
 
-fn stub(graph: &Graph) -> Option<Finding> {
+pub fn stub(graph: &Graph) -> Option<Finding> {
     let mut libraries = graph.files().filter(|&(index, _)| index != graph.root);
     let (index, _) = libraries.find(|&(index, file)| is_stub(&graph.nodes[index].path, file))?;
     let node = &graph.nodes[index];

@@ -2,23 +2,32 @@
 //! any locale. `link`, `compile` and `file` put them together for a link, a compile and `cudald
 //! check`.
 
+mod advice;
 mod choices;
 pub mod compile;
 mod cuda_symbols;
 pub mod device_link;
 mod device_link_objects;
+pub mod driver;
 mod duplicates;
+pub mod environment;
 mod extension;
 pub mod failed_build;
+pub mod failed_command;
 pub mod file;
+pub mod fix;
 mod forgotten_inputs;
 pub mod gpu;
 pub mod link;
+mod loaded;
 mod loading;
 mod mangling;
+mod missing;
 mod objects;
+pub mod observed;
 mod openmp;
 pub mod parts;
+pub mod process;
 mod removed;
 mod similar_symbols;
 #[cfg(test)]
@@ -29,22 +38,3 @@ mod undefined_symbols;
 pub mod unmended;
 mod versions;
 mod versions_of_headers;
-
-use crate::diagnostic::{Finding, Kind};
-
-/// An undefined symbol that nothing provides.
-#[derive(Clone)]
-struct Missing<'a> {
-    name: &'a [u8],
-    /// The file that needs it.
-    by: String,
-    by_fortran: bool,
-}
-
-impl Missing<'_> {
-    /// An error that says who needs the symbol, and goes on with `rest`.
-    fn error(&self, kind: Kind, rest: impl std::fmt::Display) -> Finding {
-        let name = mangling::readable(self.name);
-        Finding::error(kind, format!("{} needs `{name}`, {rest}", self.by))
-    }
-}

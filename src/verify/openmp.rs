@@ -1,7 +1,7 @@
 //! Undefined symbols of OpenMP's runtime.
 
-use super::Missing;
 use super::mangling::readable;
+use super::missing::Missing;
 use crate::diagnostic::{Finding, Kind, without_editing};
 
 /// For a function of `omp.h` in a link that shows no sign of a directive. Adding libgomp would give

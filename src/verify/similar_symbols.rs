@@ -5,10 +5,10 @@ use std::path::Path;
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use super::Missing;
 use super::mangling::{
     self, both_forms, comparison, identifier, is_mangled, qualified_name, readable, without_abi,
 };
+use super::missing::Missing;
 use crate::binary::{Archive, Binding, Linked, Object, Symbol};
 use crate::diagnostic::{Finding, Kind};
 use crate::text::{os, shown};

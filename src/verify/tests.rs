@@ -3,13 +3,16 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use super::process::Opener;
 use super::{file, link, versions};
 use crate::binary::{self, Machine, MappedFiles};
+use crate::config::Settings;
 use crate::diagnostic::{Finding, Severity, Subject};
 use crate::gpu_arch::Version;
 use crate::loader::{Loader, Node, System};
 use crate::testing::Folder;
 use crate::text::list;
+use crate::toolkit::libraries::Libraries;
 
 /// Such as `not-pic, stale-library?`, where the mark stands for a warning.
 fn names(findings: &[Finding]) -> String {
@@ -51,13 +54,17 @@ fn linked(folder: &Folder, line: &str, is_cuda: bool) -> Vec<Finding> {
 }
 
 fn checked(folder: &Folder, name: &str, host: Option<&Path>) -> file::Report {
+    let settings = Settings::default();
     let options = file::Options {
-        host,
-        preload: &[],
-        python: None,
+        opener: Opener {
+            host,
+            ..Opener::default()
+        },
         wheel_requires: None,
         sysroot: None,
         machines: &|| &[],
+        libraries: &Libraries::new(&settings, &[]),
+        may_be_builder: true,
         toolkit: None,
     };
     file::check(&folder.path(name), &options).unwrap()

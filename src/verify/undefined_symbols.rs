@@ -5,9 +5,10 @@ use std::path::Path;
 
 use super::forgotten_inputs::{self, UnusedFiles};
 use super::mangling::readable;
+use super::missing::Missing;
 use super::removed;
 use super::similar_symbols::SimilarSymbols;
-use super::{Missing, cuda_symbols, extension, openmp, parts};
+use super::{cuda_symbols, extension, openmp, parts};
 use crate::binary::Linked;
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::inspect::openmp::runtime_of_directive;

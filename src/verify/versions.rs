@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::binary::DeviceCode;
+use crate::catalogue::Part;
 use crate::diagnostic::{Finding, Kind};
 use crate::gpu_arch::Version;
 use crate::loader::Graph;
@@ -52,10 +53,30 @@ pub fn code_against_nvlink(
     Some(Finding::error(Kind::MixedToolkits, message).help(help))
 }
 
+/// Returns the major version of CUDA that the root of `graph` was built for, if anything shows it.
+pub fn cuda_major(graph: &Graph) -> Option<u32> {
+    let names = || graph.edges.iter().rev().map(|edge| edge.name);
+    let own = || graph.edges_from(graph.root).map(|edge| edge.name);
+    let of_code = || Some(toolkit_of(&graph.root_node().file.as_ref()?.device())?.major);
+    let of_library = |name: &[u8]| {
+        Part::with_file(name).filter(|part| part.is_numbered_as_cuda)?;
+        str::from_utf8(name).ok()?.split('.').nth(2)?.parse().ok()
+    };
+    (own().find_map(names::cudart_major))
+        .or_else(|| own().find_map(of_library))
+        .or_else(of_code)
+        .or_else(|| names().find_map(names::cudart_major))
+        .or_else(|| names().find_map(of_library))
+}
+
 pub fn two_runtimes(graph: &Graph) -> Option<Finding> {
     let mut users = BTreeMap::new();
     for edge in &graph.edges {
-        if let Some(major) = names::cudart_major(edge.name) {
+        // dlopen may have been given a path.
+        let soname = graph
+            .target(edge)
+            .and_then(|node| node.file.as_ref()?.soname);
+        if let Some(major) = names::cudart_major(soname.unwrap_or(edge.name)) {
             let needs = || format!("{} needs {}", graph.label(edge.from), shown(os(edge.name)));
             users.entry(major).or_insert_with(needs);
         }

@@ -89,6 +89,23 @@ fn the_files_of_the_plan_do_not_import_each_other_in_a_circle() {
     assert_no_circle(left);
 }
 
+/// A module uses the files of its folder, so each of those may import only its siblings.
+#[test]
+fn no_check_imports_the_module_that_it_belongs_to() {
+    let top = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let entries = WalkDir::new(top.join("src/verify")).into_iter().flatten();
+    for folder in entries.filter(|entry| entry.file_type().is_dir()) {
+        let folder = folder.path().strip_prefix(top).unwrap().to_str().unwrap();
+        let files = imports(folder, "use super::");
+        for (file, used) in &files {
+            let is_nested = top.join(folder).join(file).is_dir();
+            let foreign = used.iter().find(|name| !files.contains_key(*name));
+            assert!(is_nested || foreign.is_none(), "{file} uses {foreign:?}");
+        }
+        assert_no_circle(files);
+    }
+}
+
 fn assert_no_circle(mut left: BTreeMap<String, BTreeSet<String>>) {
     let is_leaf = |used: &BTreeSet<String>, left: &BTreeMap<_, _>| {
         used.iter().all(|name| !left.contains_key(name))

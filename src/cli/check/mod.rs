@@ -12,9 +12,11 @@ use crate::error::{Error, IoContext, Result};
 use crate::exec::signals;
 use crate::gpu_arch::{Arch, Version};
 use crate::python::{Environment, Requirements, wheel_file};
+use crate::toolkit::libraries::Libraries;
 use crate::toolkit::{Toolkit, discover, gpus};
 use crate::verify::file::{self, Options, Report};
 use crate::verify::gpu::Machine;
+use crate::verify::process::Opener;
 
 /// It grows only if a field changes its meaning or goes.
 const JSON_FORMAT: u32 = 1;
@@ -22,7 +24,7 @@ const MOST_FULL_REPORTS: usize = 4;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Programs, shared libraries, objects, archives, wheels or folders
+    /// Programs, shared libraries, objects, archives, wheels, folders, or the names of Python packages
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Check the files as plugins of the program that will dlopen them
@@ -57,7 +59,9 @@ enum Style {
 
 impl Arguments {
     fn style(&self) -> Style {
-        let holds_files = |path: &PathBuf| path.is_dir() || inputs::is_wheel(path);
+        let holds_files = |path: &PathBuf| {
+            path.is_dir() || inputs::is_wheel(path) || inputs::may_name_a_package(path)
+        };
         let is_many = self.files.len() > MOST_FULL_REPORTS || self.files.iter().any(holds_files);
         if self.json {
             Style::Json
@@ -116,6 +120,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         arguments,
         settings: &settings,
         toolkit: discover::choose(&settings).ok().map(|found| found.toolkit),
+        libraries: Libraries::new(&settings, &[]),
         machines: OnceLock::new(),
         unreadable: 0,
     };
@@ -128,7 +133,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut reports = Vec::new();
     for path in &arguments.files {
         for mut report in checker.reports_on(path)? {
-            apply_settings(&settings, &mut report);
+            apply_settings(&settings, &mut report.findings);
             match style {
                 Style::Json => {}
                 Style::Short => answer(text::short(&report))?,
@@ -158,12 +163,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
 }
 
-fn apply_settings(settings: &Settings, report: &mut Report) {
-    report
-        .findings
-        .retain(|finding| !settings.allow.contains(&finding.kind));
+pub(super) fn apply_settings(settings: &Settings, findings: &mut Vec<Finding>) {
+    findings.retain(|finding| !settings.allow.contains(&finding.kind));
     if settings.verify == Verify::Strict {
-        for finding in &mut report.findings {
+        for finding in findings {
             finding.severity = Severity::Error;
         }
     }
@@ -173,6 +176,7 @@ struct Checker<'a> {
     arguments: &'a Arguments,
     settings: &'a Settings,
     toolkit: Option<Toolkit>,
+    libraries: Libraries<'a>,
     machines: OnceLock<Vec<Machine>>,
     /// How many files could not be read. Each has had its message.
     unreadable: usize,
@@ -186,9 +190,12 @@ impl Checker<'_> {
     /// Only a signal ends the whole check.
     fn reports_on(&mut self, path: &Path) -> Result<Vec<Report>> {
         if path.is_dir() {
-            self.folder(path)
+            self.together(inputs::files_in(path))
         } else if inputs::is_wheel(path) {
             self.wheel(path)
+        } else if let Some(files) = inputs::files_of_package(path, self.settings.python.as_deref())
+        {
+            self.together(files)
         } else {
             let report = self.file(path, None);
             Ok(self.readable(report)?.into_iter().collect())
@@ -204,14 +211,16 @@ impl Checker<'_> {
         Ok(result.ok())
     }
 
-    fn folder(&mut self, folder: &Path) -> Result<Vec<Report>> {
+    /// Checks the files of a folder or a package, which may depend on each other.
+    fn together(&mut self, files: Vec<Result<PathBuf>>) -> Result<Vec<Report>> {
         let mut reports = Vec::new();
-        for path in inputs::files_in(folder) {
+        for path in files {
             if let Some(path) = self.readable(path)? {
                 reports.extend(self.reports_on(&path)?);
             }
         }
         inputs::excuse_bundled_libraries(&mut reports);
+        inputs::excuse_optional_plugins(&mut reports);
         Ok(reports)
     }
 
@@ -245,13 +254,17 @@ impl Checker<'_> {
 
     fn file(&self, path: &Path, wheel_requires: Option<&Requirements>) -> Result<Report> {
         let options = Options {
-            host: self.arguments.host.as_deref(),
-            preload: &self.arguments.preload,
-            python: self.settings.python.as_deref(),
+            opener: Opener {
+                host: self.arguments.host.as_deref(),
+                preload: &self.arguments.preload,
+                python: self.settings.python.as_deref(),
+            },
             wheel_requires,
             sysroot: self.arguments.sysroot.as_deref(),
             machines: &|| self.machines(),
             toolkit: self.toolkit.as_ref(),
+            libraries: &self.libraries,
+            may_be_builder: true,
         };
         file::check(path, &options)
     }

@@ -36,6 +36,7 @@ pub fn short(report: &Report) -> String {
     let is_linked = !matches!(report.kind, FileKind::Object | FileKind::Archive);
     let verdict = match outcome(report) {
         Outcome::Passes if is_linked && report.dependencies.is_none() => "for another machine",
+        Outcome::Passes if report.is_optional => "ok, as an optional plugin",
         Outcome::Passes => "ok",
         Outcome::Warned => "ok, with warnings",
         Outcome::Fails => "FAILS",

@@ -1,4 +1,4 @@
-//! Installs CUDA 12 from conda-forge.
+//! Installs CUDA 12, and the runtimes of older releases, from conda-forge.
 
 use std::path::Path;
 
@@ -31,6 +31,12 @@ pub fn install_compiler(releases: &Releases, prefix: &Path) -> Result<()> {
     )))
 }
 
+/// Installs one package without its dependencies, which would hide the system's C++ runtime.
+/// Returns whether conda-forge has the package.
+pub fn install_alone(package: &str, prefix: &Path) -> Result<bool> {
+    run("create", prefix, package, &["--no-deps"])
+}
+
 pub fn add(prefix: &Path, version: Version, parts: &[&Part]) -> Result<Fetched> {
     let mut words = vec!["--freeze-installed"];
     words.extend(parts.iter().map(|part| conda_package(part, version)));
@@ -45,7 +51,7 @@ pub fn add(prefix: &Path, version: Version, parts: &[&Part]) -> Result<Fetched> 
 fn run(verb: &str, prefix: &Path, version: &str, words: &[&str]) -> Result<bool> {
     let program = conda_program().ok_or_else(|| {
         Error::message(
-            "CUDA 12 comes from conda-forge, and none of micromamba, mamba and conda is \
+            "CUDA before 13 comes from conda-forge, and none of micromamba, mamba and conda is \
              installed\n  help: run `\"$SHELL\" <(curl -L micro.mamba.pm/install.sh)`, which is \
              micromamba's own installer, and then this command again in a new shell",
         )

@@ -3,6 +3,7 @@
 mod conda;
 mod fetch;
 mod release;
+pub mod runtime;
 pub mod standalone;
 mod wheels;
 
@@ -10,7 +11,8 @@ use std::fs;
 use std::path::Path;
 
 use super::folders::{installed, root_in, toolkits_folder};
-use super::standalone::{ALL, Standalone};
+use super::runtimes::Runtime;
+use super::standalone::{ALL, CUDNN8, Standalone};
 use super::{Layout, Toolkit, gpus, supplier};
 use crate::catalogue::{self, Group, PARTS, Part};
 use crate::diagnostic::{note, warning};
@@ -32,6 +34,7 @@ pub struct Request {
     /// Whether to also install those of the common parts that exist for the version.
     has_libraries: bool,
     pub standalone: Vec<&'static Standalone>,
+    pub runtimes: Vec<Runtime>,
 }
 
 impl Request {
@@ -44,19 +47,48 @@ impl Request {
             parts: Vec::new(),
             has_libraries,
             standalone: Vec::new(),
+            runtimes: Vec::new(),
         };
         for name in words {
-            match ALL.iter().find(|one| one.name.eq_ignore_ascii_case(name)) {
-                Some(part) => request.standalone.push(part),
-                None => request.parts.extend(part_named(name)?.with_needs()),
+            let standalone = ALL.iter().find(|one| one.name.eq_ignore_ascii_case(name));
+            match (standalone, Runtime::named(name)) {
+                (Some(part), _) => request.standalone.push(part),
+                (None, Some(runtime)) => request.runtimes.push(runtime),
+                (None, None) => request.parts.extend(part_named(name)?.with_needs()),
             }
+        }
+        if let Some(runtime) = request.version.as_deref().and_then(Runtime::named) {
+            request.take_runtime_for_toolkit(runtime)?;
         }
         Ok(request)
     }
 
+    /// An old release has no compiler on offer, and its runtime includes the toolkit's libraries.
+    fn take_runtime_for_toolkit(&mut self, runtime: Runtime) -> Result<()> {
+        (self.version, self.has_libraries) = (None, false);
+        self.runtimes.insert(0, runtime);
+        for part in std::mem::take(&mut self.parts) {
+            match (part.name, runtime) {
+                ("cudnn", Runtime::Cuda(version)) if version.major < 11 => {
+                    self.runtimes.push(Runtime::Cudnn7)
+                }
+                ("cudnn", _) => self.standalone.push(&CUDNN8),
+                _ if part.has_libraries() && part.group != Group::Separate => {}
+                _ => {
+                    return Err(Error::Message(format!(
+                        "{} is not among {runtime}, which is all that cudald can install of that \
+                         release",
+                        part.title
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub fn needs_a_toolkit(&self) -> bool {
         let names_one = self.version.is_some() || !self.parts.is_empty() || self.has_libraries;
-        names_one || self.standalone.is_empty()
+        names_one || (self.standalone.is_empty() && self.runtimes.is_empty())
     }
 }
 
@@ -66,7 +98,7 @@ fn part_named(name: &str) -> Result<&'static Part> {
         Error::Message(format!(
             "`{}` is neither a CUDA version nor a part of the toolkit\n  help: the parts are {}",
             shown(name),
-            list(names.chain(ALL.map(|part| part.name)))
+            list(names.chain(ALL.map(|part| part.name)).chain(["cudnn7"]))
         ))
     })
 }

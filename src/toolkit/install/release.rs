@@ -37,7 +37,7 @@ fn next_minor(version: Version) -> Version {
 
 fn too_old(what: &str) -> Error {
     Error::Message(format!(
-        "{what}, and the versions on offer are 12.0 and later\n  help: install CUDA 11 from your \
+        "{what}, and the compilers on offer are 12.0 and later\n  help: install CUDA 11 from your \
          distribution (Debian 12: `sudo apt install nvidia-cuda-toolkit`) or from NVIDIA's archive"
     ))
 }
@@ -53,7 +53,12 @@ impl Releases {
             )));
         }
         if from < FIRST_ON_OFFER {
-            return Err(too_old(&format!("cannot install CUDA {text}")));
+            return Err(Error::Message(format!(
+                "cannot install CUDA {text}: the versions on offer are 12.0 and later, and only \
+                 the runtime libraries of 9.2 to 11.8, apart from 11.4\n  help: `cudald toolkit \
+                 install 11.8` serves programs that were built with any CUDA 11; older releases \
+                 are in NVIDIA's archive"
+            )));
         }
         let before = match numbers.len() {
             1 => Version {

@@ -3,13 +3,13 @@
 //! The other checks work from symbol tables and parsed messages. These checks have only the first
 //! error of the step that failed, which may be a compile, a link, a recipe or a configure step.
 
+mod failure;
 mod newer_cccl;
 mod sources;
 mod submodules;
 
 use std::path::Path;
 
-use crate::args::{Invocation, Role};
 use crate::catalogue::Part;
 use crate::config::Settings;
 use crate::diagnostic::{Finding, Kind};
@@ -17,27 +17,13 @@ use crate::exec::Command;
 use crate::inspect::messages::build_tools::{self, Problem};
 use crate::text::{file_name, os, pasteable, shown};
 use crate::toolkit::discover;
-
-const LONGEST_ERROR: usize = 240;
+pub use failure::Failure;
 
 const OLDER_CMAKE: &str = "run `pip install 'cmake<4'`, and configure with that CMake in an empty \
                            build folder";
 
 pub const NAME_THE_GPU: &str = "name the GPU that the build is for, as with CUDALD_ARCH=80; CMake \
                                 also takes -DCMAKE_CUDA_ARCHITECTURES=80";
-
-/// A step of a build that has failed.
-pub struct Failure<'a> {
-    /// Names the step, as in `the compile of a.c`.
-    pub step: String,
-    /// The step's first error. It is empty if the step has printed none.
-    pub error: &'a str,
-    /// Only a compile or a link has a compiler line.
-    pub line: Option<&'a Invocation>,
-    /// Relative paths in the error start from this folder.
-    pub folder: &'a Path,
-    pub settings: &'a Settings,
-}
 
 /// The first check that fits explains the failure.
 static CAUSES: &[fn(&Failure) -> Option<Finding>] = &[
@@ -62,31 +48,6 @@ impl Failure<'_> {
             let (kind, help) = advice.unwrap_or((Kind::FailedStep, otherwise.into()));
             self.error(kind).help(help + &submodules::hint(self))
         })
-    }
-
-    pub fn message(&self) -> String {
-        let error = String::from_iter(self.error.chars().take(LONGEST_ERROR));
-        match error.is_empty() {
-            true => format!("{} failed", self.step),
-            false => format!("{} failed: {error}", self.step),
-        }
-    }
-
-    fn error(&self, kind: Kind) -> Finding {
-        Finding::error(kind, self.message())
-    }
-
-    fn problem(&self) -> Option<Problem> {
-        Problem::of(self.error)
-    }
-
-    fn include_folders(&self) -> impl Iterator<Item = &Path> {
-        let roles = [Role::IncludeDir, Role::SystemIncludeDir];
-        let args = self
-            .line
-            .into_iter()
-            .flat_map(move |line| roles.map(|it| line.with_role(it)));
-        args.flatten().map(|arg| Path::new(&arg.value))
     }
 }
 

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::Failure;
+use super::failure::Failure;
 use crate::diagnostic::{Finding, Kind};
 use crate::inspect::messages::{build_tools, words};
 use crate::inspect::project;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::Failure;
+use super::failure::Failure;
 use crate::diagnostic::{Finding, Kind};
 use crate::inspect::messages::build_tools::Problem;
 use crate::paths::{entries, resolved};

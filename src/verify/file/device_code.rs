@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{OnGpu, Options, Report, Summary};
+use super::options::Options;
+use super::report::{OnGpu, Report, Summary};
 use crate::binary::fatbin::Kind as ImageKind;
 use crate::gpu_arch::Version;
 use crate::text::file_name;
@@ -47,7 +48,8 @@ pub fn summarize(code: &Code, needs_device_link: bool, report: &mut Report) -> B
 pub fn check_gpus(mut codes: Vec<(String, Code)>, options: &Options, report: &mut Report) {
     // NVIDIA's libraries keep separate code for each GPU and choose among it themselves.
     codes.retain(|(path, code)| {
-        code.all().next().is_some() && !names::is_toolkit_library(file_name(Path::new(path)))
+        code.all().next().is_some()
+            && !names::is_toolkit_library_or_copy(file_name(Path::new(path)))
     });
     if codes.is_empty() {
         return;

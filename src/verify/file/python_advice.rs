@@ -1,9 +1,6 @@
 //! Puts the fixes for a Python package's files in the terms of pip and torch, since their users
 //! seldom see a link line.
 
-use super::Report;
-use super::process::is_loaded_before;
-use crate::catalogue::Part;
 use crate::diagnostic::{Finding, Kind, Severity, Subject};
 use crate::loader::{Edge, Graph};
 use crate::paths::{folder_of, resolved};
@@ -12,6 +9,8 @@ use crate::python::{Requirements, Torch, site_of, torch_name};
 use crate::text::{file_name, os, pasteable, shown};
 use crate::toolkit::names;
 use crate::verify::extension::REBUILD;
+use crate::verify::process::is_loaded_before;
+use crate::verify::versions;
 
 pub struct Package<'a> {
     pub graph: &'a Graph<'a>,
@@ -21,9 +20,8 @@ pub struct Package<'a> {
 }
 
 impl Package<'_> {
-    pub fn advise(&self, report: &mut Report) {
-        let major = self.cuda_major(report);
-        let findings = &mut report.findings;
+    pub fn advise(&self, findings: &mut Vec<Finding>) {
+        let major = versions::cuda_major(self.graph);
         if self.graph.missing().any(|it| Torch::is_library(it.name)) {
             self.explain_absent_torch(findings);
         }
@@ -40,22 +38,6 @@ impl Package<'_> {
         if !findings.iter().any(|one| one.kind == Kind::MixedCudart) {
             findings.extend(self.second_copy_of_runtime());
         }
-    }
-
-    fn cuda_major(&self, report: &Report) -> Option<u32> {
-        let names = || self.graph.edges.iter().rev().map(|edge| edge.name);
-        let of_code = || {
-            let toolkit = report.device_code.as_ref()?.toolkits.first()?;
-            toolkit.split('.').next()?.parse().ok()
-        };
-        let of_library = |name: &[u8]| {
-            Part::with_file(name).filter(|part| part.is_numbered_as_cuda)?;
-            str::from_utf8(name).ok()?.split('.').nth(2)?.parse().ok()
-        };
-        names()
-            .find_map(names::cudart_major)
-            .or_else(of_code)
-            .or_else(|| names().find_map(of_library))
     }
 
     /// One finding stands for torch's libraries and for NVIDIA's, which torch brings.
@@ -106,6 +88,8 @@ impl Package<'_> {
                 "it is linked for a wheel, and loads only among the installed packages: check the \
                  wheel, or install it and {install}"
             );
+            // No other advice applies to a file that is not meant to load where it lies.
+            finding.subject = None;
             return;
         }
         finding.help = install;
@@ -146,7 +130,7 @@ impl Package<'_> {
                 (_, Some(Subject::Gpu(gpu)), _) => {
                     format!("with TORCH_CUDA_ARCH_LIST={},", torch_name(*gpu))
                 }
-                (Kind::StaleLibrary, Some(Subject::LoadedFile(path)), _)
+                (Kind::StaleLibrary, Some(Subject::StaleCopy { loaded: path, .. }), _)
                     if path.starts_with(torch.library_dir()) =>
                 {
                     "it was built for another torch;".to_owned()
@@ -168,6 +152,7 @@ impl Package<'_> {
                 finding.help = "install a build of torch for this GPU and driver".into();
             } else if !is_loaded_before(graph) && graph.missing().any(is_for_this_part) {
                 finding.severity = Severity::Warning;
+                finding.subject = Some(Subject::OptionalPart);
                 finding.evidence = vec!["`import torch` does not load this part".into()];
                 finding.help = "install that library only if you use this part of torch".into();
             }

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Facts;
+use super::facts::Facts;
 use crate::args::linker::Name;
 use crate::binary::Linked;
 use crate::inspect::Content;
 use crate::paths::folder_of;
-use crate::verify::Missing;
 use crate::verify::forgotten_inputs::UnusedFiles;
+use crate::verify::missing::Missing;
 use crate::verify::similar_symbols::SimilarSymbols;
 use crate::verify::undefined_symbols::{Files, Need};
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Facts;
+use super::facts::Facts;
 use crate::args::linker::Linkage;
 use crate::binary;
 use crate::diagnostic::{Finding, Kind, Severity, Subject};
@@ -39,8 +39,11 @@ pub fn findings(facts: &Facts, graph: &Graph, known: &[Finding]) -> Vec<Finding>
             ),
             (None, false) => continue,
         };
-        let subject = Some(Subject::LoadedFile(node.path.clone()));
-        let is_told = known.iter().any(|finding| finding.subject == subject);
+        let is_told = known.iter().any(|finding| match &finding.subject {
+            Some(Subject::LoadedFile(loaded)) => *loaded == node.path,
+            Some(Subject::StaleCopy { loaded, .. }) => **loaded == node.path,
+            _ => false,
+        });
         if let Some(linked) = linked
             && !is_told
             && is_another_library(&linked, &node.path)

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Check, how, rpath_option};
+use super::check::{Check, how, rpath_option};
 use crate::diagnostic::{Finding, Kind, Subject};
 use crate::loader::{Attempt, Edge, Graph, Miss, Via};
 use crate::paths::folder_of;
@@ -44,7 +44,7 @@ impl Check<'_, '_> {
             matches!(attempt.via, Via::Rpath(0) | Via::Runpath(0)) && attempt.miss == Miss::NoFolder
         };
         let message = format!("{needs}, which the loader will not find");
-        let finding = match !self.is_thorough && edge.attempts.iter().any(awaits_install) {
+        let finding = match !self.is_thorough() && edge.attempts.iter().any(awaits_install) {
             true => Finding::warning(Kind::LibraryNotFound, message),
             false => Finding::error(Kind::LibraryNotFound, message),
         };
@@ -78,7 +78,11 @@ impl Check<'_, '_> {
             "it is in {}, but a RUNPATH serves only the file that it is written in",
             shown(&folder)
         ));
-        Some(finding.help(help))
+        Some(
+            finding
+                .about(Subject::MissingLibrary(edge.name.to_vec()))
+                .help(help),
+        )
     }
 
     fn how_to_find(&self, graph: &Graph, edge: &Edge) -> String {
@@ -103,7 +107,11 @@ impl Check<'_, '_> {
                     .to_owned()
             }
             None if !names::is_toolkit_library(edge.name) => {
-                format!("install it and run ldconfig, or link {user} with -Wl,-rpath,ITS_FOLDER")
+                let link = format!("link {user} with -Wl,-rpath,ITS_FOLDER");
+                match self.is_thorough() {
+                    true => link,
+                    false => format!("install it and run ldconfig, or {link}"),
+                }
             }
             None => match toolkits.find(|folder| self.holds(folder, edge)) {
                 Some(folder) => format!(

@@ -71,7 +71,9 @@ fn the_json_has_the_documented_shape() {
             "severity": "error",
             "message": "lib.so needs libgone.so, which the loader will not find",
             "evidence": null,
-            "help": "install it and run ldconfig, or link lib.so with -Wl,-rpath,ITS_FOLDER"
+            "help": "install the package that has libgone.so; if a folder on this machine has it, \
+                run `cudald fix --from FOLDER lib.so`; if you build the file yourself, link lib.so \
+                with -Wl,-rpath,ITS_FOLDER"
         }]
     }]});
     assert_eq!(all, expected);

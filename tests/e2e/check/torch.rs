@@ -128,6 +128,10 @@ fn an_optional_part_of_torch_does_not_fail_it() {
     extension(&project, &format!("{site}/torch/ext.so"), "", "0", &options);
     project
         .sh(&format!("cudald check {site}/torch"))
+        .finds_nothing()
+        .says("as an optional plugin");
+    project
+        .sh(&format!("cudald check {site}/torch/ext.so"))
         .finds_only("warning[library-not-found]", &["libgone.so"]);
     project
         .library(

@@ -19,6 +19,13 @@ pub trait Findings {
     /// Some finding starts with `heading` and holds all the `texts`.
     fn finds(&self, heading: &str, texts: &[&str]) -> &Self;
 
+    /// Returns the commands that the first finding's help gives in backquotes, joined by `&&`.
+    fn advised_commands(&self) -> String {
+        let findings = self.findings();
+        let (_, help) = findings[0].split_once("help: ").unwrap();
+        Vec::from_iter(help.split('`').skip(1).step_by(2)).join(" && ")
+    }
+
     /// The same, and there is no other finding.
     #[track_caller]
     fn finds_only(&self, heading: &str, texts: &[&str]) -> &Self {

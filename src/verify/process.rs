@@ -7,12 +7,22 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::Options;
 use crate::binary::Needs;
 use crate::error::{IoContext, Result};
 use crate::loader::{self, Graph, Loader, Node, Via};
 use crate::paths::resolved;
 use crate::python::{Environment, Torch};
+
+/// What the user has said about the process that loads a file.
+#[derive(Clone, Copy, Default)]
+pub struct Opener<'a> {
+    /// The program that opens the file with dlopen.
+    pub host: Option<&'a Path>,
+    /// Libraries that are loaded before the file, as with RTLD_GLOBAL.
+    pub preload: &'a [PathBuf],
+    /// The `python` setting.
+    pub python: Option<&'a Path>,
+}
 
 pub struct Process<'f> {
     /// The host first. Their symbols serve every file that comes later.
@@ -24,7 +34,7 @@ pub struct Process<'f> {
 }
 
 impl<'f> Process<'f> {
-    pub fn new(file: &Node<'f>, loader: &Loader<'f>, options: &Options) -> Result<Self> {
+    pub fn new(file: &Node<'f>, loader: &Loader<'f>, opener: Opener) -> Result<Self> {
         let open = |path: &Path, role: &str| {
             let file = loader
                 .mapped
@@ -37,18 +47,18 @@ impl<'f> Process<'f> {
                 Rc::new(file.ok_or(wrong).cannot("check", path)?),
             ))
         };
-        let host = options.host.map(|host| open(host, "the host"));
-        let preloaded = options.preload.iter();
+        let host = opener.host.map(|host| open(host, "the host"));
+        let preloaded = opener.preload.iter();
         let preloaded = preloaded.map(|library| open(library, "a file to preload"));
         let mut process = Process {
             global: host.into_iter().chain(preloaded).collect::<Result<_>>()?,
             local: Vec::new(),
-            has_host: options.host.is_some(),
+            has_host: opener.host.is_some(),
             torch: None,
         };
         let is_library = file.file.as_ref().is_some_and(|file| !file.is_program);
         if is_library && loader.system.is_this_machine() {
-            process.import_torch_for(file, loader, options.python);
+            process.import_torch_for(file, loader, opener.python);
         }
         Ok(process)
     }
@@ -104,6 +114,7 @@ impl<'f> Process<'f> {
         let first_local = graph.nodes.len();
         graph = open_all(loader, graph, &self.local);
         graph = loader.open(graph, file.clone());
+        loader.open_parts(&mut graph);
         if is_loaded_before(&graph) {
             return graph;
         }
@@ -131,7 +142,7 @@ fn open_all<'f>(loader: &Loader<'f>, mut graph: Graph<'f>, files: &[Node<'f>]) -
 }
 
 /// The nodes that the checked file needs, directly or not.
-fn needed_by_root(graph: &Graph) -> FxHashSet<usize> {
+pub fn needed_by_root(graph: &Graph) -> FxHashSet<usize> {
     let mut needed = FxHashSet::default();
     let mut waiting = vec![graph.root];
     while let Some(from) = waiting.pop() {

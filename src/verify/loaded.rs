@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
+use super::forgotten_inputs::UnusedFiles;
+use super::missing::Missing;
+use super::similar_symbols::SimilarSymbols;
+use super::undefined_symbols::{Files, Need};
 use crate::binary::Linked;
 use crate::loader::Graph;
 use crate::paths::folder_of;
 use crate::python::Torch;
 use crate::text::file_name;
 use crate::toolkit::names;
-use crate::verify::Missing;
-use crate::verify::forgotten_inputs::UnusedFiles;
-use crate::verify::similar_symbols::SimilarSymbols;
-use crate::verify::undefined_symbols::{Files, Need};
 
 pub struct Loaded<'a> {
     pub graph: &'a Graph<'a>,

@@ -1,0 +1,257 @@
+//! Rewrites the help of findings for someone who runs a file and did not build it. Such a person can
+//! install packages, run `cudald fix` and set variables, but has no link line to change.
+
+mod downloads;
+mod pip;
+
+use std::cell::{LazyCell, OnceCell};
+use std::path::{Path, PathBuf};
+
+use super::fix::{Entries, Planner};
+use super::versions;
+use crate::diagnostic::{Finding, Kind, Subject};
+use crate::loader::{Edge, Graph, Via};
+use crate::paths::{folder_of, resolved};
+use crate::python::{Environment, Packages, Torch, site_of};
+use crate::text::{file_name, list, os, pasteable, shown};
+use crate::toolkit::names;
+use pip::Pip;
+
+/// The kinds whose cause lies in the file's source or its link, and that a run path cannot mend.
+#[rustfmt::skip]
+const BUILT_WRONGLY: [Kind; 17] = [Kind::MissingExternC, Kind::CallerMissingExternC,
+    Kind::SignatureMismatch, Kind::FortranName, Kind::CxxAbiMismatch, Kind::MixedThrust,
+    Kind::HiddenDefinition, Kind::NotExported, Kind::MissingDeviceLink,
+    Kind::DeviceLinkWithoutModules, Kind::ForgottenInput, Kind::UndefinedSymbol,
+    Kind::UndefinedCudaSymbol, Kind::SuspiciousCudaName, Kind::DriverNotLinked,
+    Kind::RemovedCudaApi, Kind::NoCodeForGpu];
+
+pub struct Adviser<'a, 'f> {
+    planner: &'a Planner<'a, 'f>,
+    graph: &'a Graph<'f>,
+    /// The reader may have built the file, so advice about its link is kept as a second choice.
+    may_be_builder: bool,
+    packages: OnceCell<Option<Packages>>,
+}
+
+impl<'a, 'f> Adviser<'a, 'f> {
+    pub fn new(planner: &'a Planner<'a, 'f>, graph: &'a Graph<'f>, may_be_builder: bool) -> Self {
+        let is_installed = site_of(&graph.root_node().origin).is_some();
+        Adviser {
+            planner,
+            graph,
+            may_be_builder: may_be_builder && !is_installed,
+            packages: OnceCell::new(),
+        }
+    }
+
+    fn file(&self) -> &Path {
+        &self.graph.root_node().path
+    }
+
+    /// Returns the Python environment that holds the file, or that torch was loaded from.
+    fn pip(&self) -> Option<Pip<'_>> {
+        let read = || {
+            let mut paths = self.graph.nodes.iter().map(|node| &*node.path);
+            let of_torch = paths.find(|path| Torch::is_library(file_name(path)));
+            let is_installed = |path: &&Path| site_of(&resolved(folder_of(path))).is_some();
+            let file = [self.file()]
+                .into_iter()
+                .chain(of_torch)
+                .find(is_installed)?;
+            Environment::of_file(file, self.planner.opener.python).map(Packages::of)
+        };
+        let packages = self.packages.get_or_init(read).as_ref()?;
+        Some(Pip::new(packages, self.file()))
+    }
+
+    pub fn advise(&self, findings: &mut [Finding]) {
+        let fix = LazyCell::new(|| self.fix_command());
+        let for_missing = LazyCell::new(|| self.for_missing_libraries(fix.as_deref()));
+        for finding in findings {
+            let help = match (finding.kind, &finding.subject) {
+                (_, Some(Subject::MissingLibrary(_))) => for_missing.clone(),
+                (_, Some(Subject::StaleCopy { loaded, good })) => {
+                    self.for_stale_copy(finding, loaded, good.as_deref(), &fix)
+                }
+                (Kind::TorchMismatch, _) => self.pip().and_then(|pip| pip.for_another_torch()),
+                (Kind::NeedsLdLibraryPath, _) => fix.clone(),
+                (Kind::DriverStub, _) if self.has_stub_on_run_path() => fix.clone(),
+                (
+                    Kind::UndefinedCudaSymbol
+                    | Kind::UndefinedSymbol
+                    | Kind::SuspiciousCudaName
+                    | Kind::DriverNotLinked
+                    | Kind::ForgottenInput,
+                    _,
+                ) => fix.clone(),
+                _ => None,
+            };
+            finding.help = match help {
+                Some(help) if self.may_be_builder && finding.help.contains("link") => {
+                    format!("{help}; if you build the file yourself, {}", finding.help)
+                }
+                Some(help) => help,
+                None if !self.may_be_builder && BUILT_WRONGLY.contains(&finding.kind) => {
+                    self.for_wrong_build(finding)
+                }
+                None => continue,
+            };
+        }
+    }
+
+    fn has_stub_on_run_path(&self) -> bool {
+        let mut nodes = self.graph.nodes.iter();
+        let driver = nodes.find(|node| names::is_driver_library(file_name(&node.path)));
+        driver.is_some_and(|it| matches!(it.found, Some((_, Via::Rpath(_) | Via::Runpath(_)))))
+    }
+
+    /// Returns the advice to run `cudald fix`, if that would change the file and make it load.
+    fn fix_command(&self) -> Option<String> {
+        let file = self.graph.root_node().file.as_ref()?;
+        let entries = self.planner.plan(self.file(), file)?;
+        let is_useful = entries != Entries::of(&file.needs);
+        (is_useful && !self.planner.is_protected(self.file()))
+            .then(|| format!("run `cudald fix {}`", pasteable(self.file())))
+    }
+
+    fn for_missing_libraries(&self, fix: Option<&str>) -> Option<String> {
+        let names = self.graph.missing().map(|edge| edge.name);
+        let names = Vec::from_iter(names.filter(|name| !names::is_driver_soname(name)));
+        let needs_torch = self
+            .graph
+            .edges_from(self.graph.root)
+            .any(|it| Torch::is_library(it.name));
+        if let Some(help) = self.pip().and_then(|pip| pip.repair(&names, needs_torch)) {
+            return Some(help);
+        }
+        if let Some(fix) = fix {
+            return Some(format!("this machine has what is missing; {fix}"));
+        }
+        let (present, absent) = self.locate(&names);
+        let file = pasteable(self.file());
+        let is_fixable = !self.planner.is_protected(self.file());
+        if absent.is_empty() {
+            return Some(with_library_path(&present));
+        }
+        Some(match self.download(&absent) {
+            Some(download) if is_fixable => format!("{download}, and then `cudald fix {file}`"),
+            Some(download) => format!("{download}, and then this command again for the next step"),
+            None if is_fixable => format!(
+                "install the package that has {}; if a folder on this machine has it, run `cudald \
+                 fix --from FOLDER {file}`",
+                list(absent.iter().map(|name| shown(os(name))))
+            ),
+            None => "install the package that has it, or add its folder to LD_LIBRARY_PATH".into(),
+        })
+    }
+
+    /// Returns the help for CUDA libraries that a program has opened by name and not found. No
+    /// DT_NEEDED entry names them, so `cudald fix` would not know what to add.
+    pub fn for_opened_libraries(&self, names: &[&[u8]]) -> String {
+        if let Some(help) = self.pip().and_then(|pip| pip.repair(names, false)) {
+            return help;
+        }
+        match self.locate(names) {
+            (present, absent) if absent.is_empty() => with_library_path(&present),
+            (_, absent) => match self.download(&absent) {
+                Some(download) => {
+                    format!(
+                        "{download}; if the command still fails, `cudald why` has the next step"
+                    )
+                }
+                None => "install it, and add its folder to LD_LIBRARY_PATH".into(),
+            },
+        }
+    }
+
+    /// Returns the folders on this machine that have some of `names`, and the other names.
+    fn locate<'n>(&self, names: &[&'n [u8]]) -> (Vec<PathBuf>, Vec<&'n [u8]>) {
+        let (mut folders, mut absent) = (Vec::new(), Vec::new());
+        for &name in names {
+            let copies = self.planner.libraries.copies(name, self.file()).into_iter();
+            let mut usable = copies.flat_map(|it| self.planner.loader.try_file(it, Via::Path));
+            match usable.next().map(|copy| folder_of(&copy.path).to_owned()) {
+                Some(folder) if folders.contains(&folder) => {}
+                Some(folder) => folders.push(folder),
+                None => absent.push(name),
+            }
+        }
+        (folders, absent)
+    }
+
+    fn download(&self, names: &[&[u8]]) -> Option<String> {
+        let major = versions::cuda_major(self.graph);
+        let wheels = self.pip().and_then(|pip| pip.install_wheels(names, major));
+        wheels.or_else(|| downloads::advice(names, major))
+    }
+
+    fn for_stale_copy(
+        &self,
+        finding: &Finding,
+        loaded: &Path,
+        good: Option<&Path>,
+        fix: &LazyCell<Option<String>, impl FnOnce() -> Option<String>>,
+    ) -> Option<String> {
+        let index = self.graph.nodes.iter().position(|it| it.path == loaded)?;
+        let (_, via) = self.graph.nodes[index].found?;
+        let is_from_library_path = via == Via::LdLibraryPath;
+        let pip = self.pip();
+        let by_pip = || pip.as_ref()?.replace_stale(loaded, good.is_some());
+        let Some(good) = good else {
+            let take_out = format!("take {} out of LD_LIBRARY_PATH", shown(folder_of(loaded)));
+            return match (by_pip(), is_from_library_path) {
+                (Some(help), true) => Some(format!("{take_out}, and {help}")),
+                (Some(help), false) => Some(help),
+                (None, _) => downloads::for_outdated(loaded, finding.kind),
+            };
+        };
+        let in_reach = |edge: &Edge| {
+            let mut found = self
+                .planner
+                .loader
+                .search(self.graph, edge.from, edge.name)
+                .flatten();
+            edge.to == Some(index) && found.any(|it| it.path == good)
+        };
+        if is_from_library_path && self.graph.edges.iter().any(in_reach) {
+            return None;
+        }
+        let preload = || {
+            format!(
+                "start the command with LD_PRELOAD={}",
+                pasteable(resolved(good))
+            )
+        };
+        let can_be_fixed = index > self.graph.root && !is_from_library_path;
+        let by_fix = || can_be_fixed.then(|| (*fix).clone())?;
+        if self.may_be_builder {
+            return by_pip().or_else(by_fix);
+        }
+        by_pip().or_else(by_fix).or_else(|| Some(preload()))
+    }
+
+    fn for_wrong_build(&self, finding: &Finding) -> String {
+        let pip = self.pip();
+        if finding.kind == Kind::NoCodeForGpu
+            && let Some(Subject::Gpu(gpu)) = finding.subject
+            && let Some(help) = pip.as_ref().and_then(|pip| pip.for_gpu(gpu))
+        {
+            return help;
+        }
+        let what = pip.as_ref().and_then(Pip::owner);
+        let what = what.map_or_else(|| shown(self.file()), |package| package.title());
+        format!(
+            "get another build of {what}, or pass this on to whoever builds it: {}",
+            finding.help
+        )
+    }
+}
+
+fn with_library_path(folders: &[PathBuf]) -> String {
+    let folders = Vec::from_iter(folders.iter().map(pasteable)).join(":");
+    format!(
+        "this machine has what is missing; run `export \
+         LD_LIBRARY_PATH={folders}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}`"
+    )
+}

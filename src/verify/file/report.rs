@@ -1,0 +1,63 @@
+//! The result of checking one file. docs/check.md describes these fields as those of `--json`.
+
+use serde::Serialize;
+
+use crate::diagnostic::Finding;
+use crate::verify::gpu::Verdict;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FileKind {
+    #[default]
+    Program,
+    Library,
+    PythonExtension,
+    Object,
+    Archive,
+}
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub path: String,
+    pub kind: FileKind,
+    /// `None` if they were not looked for, as in a file for another kind of machine.
+    pub dependencies: Option<Vec<Dependency>>,
+    pub host_symbols: Vec<String>,
+    pub device_code: Option<Summary>,
+    pub gpus: Vec<OnGpu>,
+    /// The file is a plugin that its package does without, and it lacks a library here.
+    #[serde(skip)]
+    pub is_optional: bool,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+pub struct Dependency {
+    pub name: String,
+    pub needed_by: String,
+    pub path: Option<String>,
+    pub found_by: Option<&'static str>,
+}
+
+impl Dependency {
+    pub fn is_already_loaded(&self) -> bool {
+        self.found_by == Some(ALREADY_LOADED)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub architectures: Vec<String>,
+    pub ptx: Vec<String>,
+    pub lto: Vec<String>,
+    pub toolkits: Vec<String>,
+    pub needs_device_link: bool,
+}
+
+#[derive(Serialize)]
+pub struct OnGpu {
+    pub gpu: String,
+    pub runs: Verdict,
+}
+
+pub const ALREADY_LOADED: &str = "already loaded";

@@ -1,0 +1,246 @@
+//! `cudald why`: explains what the real loader has done in the processes of a command.
+//!
+//! The loader's log says which loads have failed. The model of the loader then repeats each of those
+//! in a copy of the process, and the checks that `cudald check` uses find the cause.
+
+mod failures;
+mod kernels;
+mod replay;
+
+use std::path::PathBuf;
+
+use super::advice::Adviser;
+use super::fix::Planner;
+use super::{driver, loading, versions};
+use crate::catalogue::{Group, Part};
+use crate::diagnostic::{Finding, Kind, Severity, Subject};
+use crate::loader::trace::{Load, Run, Stage};
+use crate::text::{file_name, list, os, shown};
+use crate::toolkit::{Toolkit, names};
+use replay::Replay;
+
+/// The command that was watched.
+pub struct Watched<'a, 'f> {
+    pub planner: &'a Planner<'a, 'f>,
+    pub toolkit: Option<&'a Toolkit>,
+    pub has_failed: bool,
+    /// The folders that its processes may have worked in, for the relative paths in the log.
+    pub folders: &'a dyn Fn() -> &'a [PathBuf],
+    /// The files that its arguments name.
+    pub named_files: &'a [PathBuf],
+}
+
+#[derive(Default)]
+pub struct Explanation {
+    pub findings: Vec<Finding>,
+    /// What may matter although it is no certain cause.
+    pub hints: Vec<String>,
+}
+
+/// Whether anything in `run` calls for a closer look. Most processes of a command have nothing.
+pub fn is_eventful(run: &Run) -> bool {
+    let is_eventful = |load: &Load| load.stage != Stage::Done || kernels::uses_cuda(load);
+    run.last_lookup.is_some() || run.loads.iter().any(is_eventful)
+}
+
+impl<'f> Watched<'_, 'f> {
+    pub fn explain(&self, runs: &'f [Run]) -> Explanation {
+        let mut all = Explanation::default();
+        let mut gpus = kernels::Gpus::default();
+        for run in runs {
+            let replay = Replay::new(run, self.planner.loader, self.folders);
+            let mut findings = self.failed_loads(&replay, &mut all.hints);
+            findings.extend(self.failed_lookup(&replay));
+            findings.extend(self.libraries_opened_in_vain(&replay));
+            findings.extend(self.after_loading(&replay, &mut gpus));
+            for finding in findings {
+                if all.findings.iter().all(|it| it.message != finding.message) {
+                    all.findings.push(finding);
+                }
+            }
+        }
+        all
+    }
+
+    /// A failure that the program has survived is a warning, so the command keeps its status.
+    fn severity(&self) -> Severity {
+        match self.has_failed {
+            true => Severity::Error,
+            false => Severity::Warning,
+        }
+    }
+
+    /// Explains the files that exist and did not load.
+    fn failed_loads(&self, replay: &Replay<'_, 'f>, hints: &mut Vec<String>) -> Vec<Finding> {
+        let mut all = Vec::new();
+        for (index, load) in replay.failed_loads() {
+            let is_fatal = self.has_failed && replay.is_last(index);
+            let Some(graph) = replay.repeat(index) else {
+                if is_fatal {
+                    all.extend(failures::without_the_file(
+                        load,
+                        index == 0,
+                        self.planner,
+                        hints,
+                    ));
+                }
+                continue;
+            };
+            let mut findings = failures::of_load(load, &graph, replay, self.planner, self.toolkit);
+            // Programs try plugins whose libraries may well be absent. A missing symbol is no such
+            // choice, and neither is the loss of CUDA.
+            let is_by_design =
+                |it: &Finding| matches!(it.subject, Some(Subject::MissingLibrary(_)));
+            if index > 0 && !is_fatal && !failures::involves_cuda(&graph) {
+                findings.retain(|finding| !is_by_design(finding) && !self.has_failed);
+            }
+            if findings.is_empty() && is_fatal && index > 0 {
+                hints.push(format!(
+                    "the loader has refused {}; the program's own message may say why",
+                    graph.label(graph.root)
+                ));
+            }
+            Adviser::new(self.planner, &graph, false).advise(&mut findings);
+            all.extend(findings.into_iter().map(|it| it.severity(self.severity())));
+        }
+        all
+    }
+
+    /// Explains a function that was missing at its first call, or that dlsym did not find.
+    fn failed_lookup(&self, replay: &Replay<'_, 'f>) -> Vec<Finding> {
+        let Some(lookup) = &replay.run.last_lookup else {
+            return Vec::new();
+        };
+        let Some(graph) = replay
+            .index_of(&lookup.file)
+            .and_then(|it| replay.repeat(it))
+        else {
+            return Vec::new();
+        };
+        let mut findings = match failures::importer(lookup, &graph, replay) {
+            Some(_) if !replay.run.has_exited => {
+                failures::of_symbol(lookup, &graph, replay, self.planner, self.toolkit)
+            }
+            None if self.has_failed => Vec::from_iter(failures::of_dlsym(lookup, &graph, replay)),
+            _ => Vec::new(),
+        };
+        Adviser::new(self.planner, &graph, false).advise(&mut findings);
+        findings
+            .into_iter()
+            .map(|it| it.severity(self.severity()))
+            .collect()
+    }
+
+    /// Reports the driver and NVIDIA's libraries that the program has opened by name and not found.
+    fn libraries_opened_in_vain(&self, replay: &Replay<'_, 'f>) -> Vec<Finding> {
+        let (mut findings, mut wanted) = (Vec::new(), Vec::<(usize, &[u8])>::new());
+        for (index, load) in replay.failed_loads().filter(|(index, _)| *index > 0) {
+            let request = &load.requests[0];
+            let (name, opener) = (
+                file_name(os(&request.name).as_ref()),
+                file_name(&request.by),
+            );
+            if request.is_mapped || replay.locate(&request.path).is_some() {
+                continue;
+            }
+            let is_fatal = self.has_failed && replay.is_last(index);
+            if names::stem(name) == b"cuda" {
+                let severity = if is_fatal {
+                    Severity::Error
+                } else {
+                    Severity::Warning
+                };
+                findings.push(driver::absent(&shown(&replay.run.program)).severity(severity));
+            }
+            let Some(part) = Part::with_file(name) else {
+                continue;
+            };
+            // NVIDIA's libraries probe for optional ones, and Python packages do so while they load.
+            let is_probing = names::is_toolkit_library(opener)
+                || (opener.starts_with(b"_ctypes") && !replay.is_last(index));
+            let is_essential = part.group == Group::Common || part.name == "cudnn";
+            if is_fatal || part.name == "cudart" || (is_essential && !is_probing) {
+                wanted.push((index, name));
+            }
+        }
+        findings.truncate(1);
+        findings.extend(self.not_opened(replay, wanted));
+        findings
+    }
+
+    /// `wanted` holds the names that were not found, each after the index of its load.
+    fn not_opened(
+        &self,
+        replay: &Replay<'_, 'f>,
+        mut wanted: Vec<(usize, &[u8])>,
+    ) -> Option<Finding> {
+        let &(index, _) = wanted.last()?;
+        let opener = &replay.run.loads[index].requests[0].by;
+        let graph = replay.around(index, opener);
+        // A program may try several versions of a library. One of them is enough, and the best is
+        // one that this machine has, or else the first with a version in its name.
+        let is_absent = |name| {
+            self.planner
+                .libraries
+                .copies(name, &graph.root_node().path)
+                .is_empty()
+        };
+        wanted.sort_by_key(|&(_, name)| {
+            (
+                names::stem(name),
+                name.ends_with(b".so"),
+                is_absent(name),
+                !is_soname(name),
+            )
+        });
+        wanted.dedup_by_key(|(_, name)| names::stem(name));
+        let names = Vec::from_iter(wanted.iter().map(|&(_, name)| name));
+        let is_fatal = self.has_failed && replay.is_last(index);
+        let user = match file_name(opener).starts_with(b"_ctypes") {
+            true => &replay.run.program,
+            false => opener,
+        };
+        let message = format!(
+            "{} opens {}, which the loader does not find",
+            shown(user),
+            list(names.iter().map(|name| shown(os(name))))
+        );
+        let help = Adviser::new(self.planner, &graph, false).for_opened_libraries(&names);
+        let finding = Finding::warning(Kind::LibraryNotFound, message).help(help);
+        Some(if is_fatal {
+            finding.severity(Severity::Error)
+        } else {
+            finding
+        })
+    }
+
+    /// Judges the driver, the runtimes and the kernels of a process that has used CUDA.
+    fn after_loading(&self, replay: &Replay<'_, 'f>, gpus: &mut kernels::Gpus) -> Vec<Finding> {
+        let Some(driver) = kernels::driver_in_use(replay) else {
+            return Vec::new();
+        };
+        let mut graph = replay.before(replay.run.loads.len());
+        graph.root = 0;
+        if let Some(stub) = loading::stub(&graph) {
+            let mut findings = vec![stub.severity(Severity::Error)];
+            Adviser::new(self.planner, &graph, false).advise(&mut findings);
+            return findings;
+        }
+        let mut findings = Vec::from_iter(versions::two_runtimes(&graph));
+        for (index, mut finding) in gpus.judge(driver, &graph, self.named_files) {
+            // A library's kernels may never have been launched.
+            if index > 0 {
+                finding.severity = self.severity();
+            }
+            graph.root = index;
+            Adviser::new(self.planner, &graph, false).advise(std::slice::from_mut(&mut finding));
+            findings.push(finding);
+        }
+        findings
+    }
+}
+
+/// Whether `name` is spelled as a SONAME, unlike the full name libcudnn.so.9.1.0.
+fn is_soname(name: &[u8]) -> bool {
+    name.iter().filter(|&&byte| byte == b'.').count() <= 2 || names::cudart_major(name).is_some()
+}
