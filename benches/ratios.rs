@@ -173,6 +173,37 @@ fn make_without_cuda(name: &str, options: &str) -> Row {
     )
 }
 
+/// Shaped like NVIDIA's samples: a CMake project of many small programs, each with a CUDA source for
+/// two architectures and three C++ sources. Both sides use every core.
+fn parallel_build(programs: usize) -> Row {
+    let setup = format!(
+        r##"mkdir samples && cd samples
+        printf '%s\n' 'cmake_minimum_required(VERSION 3.20)' 'set(CMAKE_CUDA_ARCHITECTURES 75 90)' \
+          'project(samples CXX CUDA)' 'find_package(CUDAToolkit REQUIRED)' >CMakeLists.txt
+        for n in $(seq {programs}); do
+          echo "__constant__ int step; __global__ void k(int *p) {{ p[threadIdx.x] += step * $n; }}
+          int launch(int *p) {{ cudaMemcpyToSymbol(step, p, 4); k<<<1, 32>>>(p); return 0; }}" >k$n.cu
+          for part in a b main; do
+            echo "#include <vector>
+            #include <cuda_runtime.h>
+            int launch(int *); int $part() {{ std::vector<int> v($n); return launch(v.data()); }}" >$part$n.cpp
+          done
+          echo "add_executable(p$n k$n.cu a$n.cpp b$n.cpp main$n.cpp)
+          target_link_libraries(p$n CUDA::cudart_static)" >>CMakeLists.txt
+        done
+        cudald run cmake -B ours; cmake -B peer"##
+    );
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let build = |folder| format!("cmake --build samples/{folder} --clean-first -j{cores}");
+    row(
+        &format!("a parallel build of {programs} programs with CMake"),
+        5,
+        &setup,
+        &format!("cudald run {}", build("ours")),
+        &[("cmake", &build("peer"))],
+    )
+}
+
 /// old.cu needs seven mends on CUDA 13, and ported.cu is the same source without them.
 fn mended_compile(name: &str, rounds: usize, options: &str) -> Row {
     let setup = concat!("cp '", env!("CARGO_MANIFEST_DIR"), "'/benches/*.cu .");
@@ -289,6 +320,7 @@ fn rows() -> Vec<Row> {
             "cudald g++ -shared -fPIC plugin.cpp -o ours.so",
             &[("g++", "g++ -shared -fPIC plugin.cpp -o peer.so")],
         ),
+        parallel_build(8),
         many_libraries(30),
         many_libraries(300),
         mended_compile("mend a source seven times, against a ported one", 11, ""),

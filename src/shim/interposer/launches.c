@@ -178,6 +178,45 @@ static int leave_environment(char **env) {
     return 1;
 }
 
+/* Returns the index of the argument that `cp` or `ln -s` writes to, or 0 if that is part of an option.
+ * Returns -1 if the line is unusual, because a mapped destination would change the toolkit. */
+static int destination_in(int length, char **args) {
+    int destination = length - 1, has_operand = 0, is_safe = is_named(args[0], "cp");
+    for (int at = 1; at < length; at++) {
+        const char *arg = args[at];
+        int is_short = arg[0] == '-' && arg[1] != '-';
+        if (arg[0] != '-')
+            has_operand = 1;
+        else if (has_operand || (is_short && strchr(arg, 'S')) || starts(arg, "--su"))
+            return -1;
+        else if (is_short ? strchr(arg, 't') != NULL : starts(arg, "--t"))
+            destination = (is_short ? !strchr(arg, 't')[1] : !strchr(arg, '=')) ? ++at : 0;
+        is_safe |= is_short ? strchr(arg, 's') != NULL : starts(arg, "--sy");
+    }
+    return is_safe ? destination : -1;
+}
+
+/* Some of Rust's coreutils call the kernel without the C library, so no wrapper sees their paths. The
+ * arguments that such a tool only reads are mapped instead. */
+static void map_arguments(int length, char **args) {
+    char buffer[PATH_MAX] = "";
+    int has_destination = is_named(args[0], "cp ln"), last = length - 1;
+    if (!(has_destination || is_named(args[0], "readlink realpath")) ||
+        syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", buffer, PATH_MAX - 1) <= 0 ||
+        !strstr(buffer, "coreutils"))
+        return;
+    int destination = has_destination ? destination_in(length, args) : 0;
+    for (int at = 1; destination >= 0 && at < length; at++) {
+        if (at == destination)
+            continue;
+        const char *new = is_named(args[0], "ln")
+                              ? link_target(args[at], AT_FDCWD, args[last], buffer)
+                              : mapped(args[at], buffer);
+        char *copy = new == buffer ? strdup(buffer) : NULL;
+        args[at] = copy ? copy : args[at];
+    }
+}
+
 /* bear puts its own library first, where it would hide the programs that start. So the process starts
  * again, with this library moved from the end of LD_PRELOAD to the front. */
 static void get_ahead_of_bear(char **args, char **env) {
@@ -224,4 +263,5 @@ __attribute__((constructor)) static void begin(int length, char **args, char **e
     is_configuring = *value_in(env, CMAKE_CONFIGURES) && is_named(args[0], "cmake cmake3");
     is_find = is_named(args[0], "find");
     recipe = runs_a_recipe(args, env) ? args : NULL;
+    map_arguments(length, args);
 }

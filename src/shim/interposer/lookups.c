@@ -166,6 +166,10 @@ OPEN(open) OPEN(open64) OPEN(__open_2) OPEN(__open64_2) OPENAT(openat) OPENAT(op
 OPENAT(__openat_2) FOPEN(fopen) FOPEN(fopen64)
 WRAP(int, statx, (int at, P, int f, unsigned m, void *to), looked_up(p, buffer), at, p, f, m, to)
 WRAP(int, faccessat, (int at, P, int m, int f), checked(p, m, buffer), at, p, m, f)
+#define XATTR(name) \
+    WRAP(ssize_t, name, (P, const char *key, void *to, size_t n), mapped(p, buffer), p, key, to, n)
+#define XATTRS(name) WRAP(ssize_t, name, (P, char *to, size_t n), mapped(p, buffer), p, to, n)
+XATTR(getxattr) XATTR(lgetxattr) XATTRS(listxattr) XATTRS(llistxattr)
 WRAP(void *, opendir, (P), mapped(p, buffer), p)
 WRAP(char *, realpath, (P, char *to), mapped(p, buffer), p, to)
 WRAP(char *, __realpath_chk, (P, char *to, size_t n), mapped(p, buffer), p, to, n)

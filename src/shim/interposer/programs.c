@@ -1,6 +1,8 @@
 /* Which programs go through cudald, and which get this library. */
 
 #define SHELLS "sh bash dash ksh zsh"
+/* Rust's coreutils, and those from conda or Nix, lie outside /usr/bin. */
+#define FILE_TOOLS "[ cat cp find grep head install ln ls readlink realpath sed stat tail test wc"
 
 static int is_program(const char *path) { return can(path, X_OK) && !is_folder(path); }
 
@@ -126,7 +128,7 @@ static int has_tools_name(const char *path) {
     const char *name = name_of(path);
     return starts(path, "/usr/bin/") || starts(path, "/bin/") ||
            (path[0] == '/' && is_among(name, strcspn(name, "0123456789"),
-                                       SHELLS " make gmake cmake ninja env perl python"));
+                                       SHELLS " " FILE_TOOLS " make gmake cmake ninja env perl python"));
 }
 
 /* A script is judged by its interpreter. Linux follows four of them. */

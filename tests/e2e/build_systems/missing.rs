@@ -258,3 +258,27 @@ fn bear_may_stand_inside_or_outside() {
             .says("mended: gcc-4.4 is not on this machine");
     }
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn file_tools_of_other_systems_see_the_mapped_toolkit() {
+    let project = Project::with_pip();
+    // A tool that was linked before glibc 2.33 calls this version of `fstatat`.
+    let old = "int old(int, int, const char *, void *, int);\n\
+               asm(\".symver old, __fxstatat@GLIBC_2.4\");\n\
+               int main(int count, char **args) { char facts[256]; return old(1, -100, args[1], facts, 0); }\n";
+    // Rust's `cp` opens its arguments without the C library.
+    let rusts = "#include <sys/syscall.h>\n\
+                 long syscall(long, ...);\n\
+                 int main(int count, char **args) {\n\
+                 return syscall(SYS_openat, -100, args[1], 0) < 0 || syscall(SYS_openat, -100, args[2], 0) >= 0; }\n";
+    project
+        .write("old.c", old)
+        .write("rusts.c", rusts)
+        .write(
+            "Makefile",
+            "H = /opt/cuda-5.0/include/cuda.h\nall: ; $(CURDIR)/bin/stat $H && $(CURDIR)/bin/cp $H $H && ! $(CURDIR)/bin/cp $H $H -f\n",
+        )
+        .sh("mkdir bin; gcc old.c -o bin/stat; gcc rusts.c -o bin/coreutils; ln -s coreutils bin/cp
+             cudald run make");
+}
