@@ -1,5 +1,5 @@
-//! Files that cudald keeps between runs. Each appears whole or not at all, so several processes can
-//! make the same one at once.
+//! Stores the files that cudald keeps between runs. Each file appears whole or not at all, so
+//! several processes can make the same file at once.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -56,7 +56,7 @@ pub fn writable(name: &str) -> Result<PathBuf> {
     }
 }
 
-/// Whether `text` names headers that cudald makes again whenever a compile needs them.
+/// Returns whether `text` names headers that cudald makes again whenever a compile needs them.
 pub fn names_headers(text: &[u8]) -> bool {
     let folders = ["/cudald/supplied/", "/cudald/selections/"];
     folders.iter().any(|folder| text.contains_str(folder))
@@ -76,7 +76,8 @@ pub fn link(target: &Path, path: &Path) -> Result<()> {
         .cannot("create", path)
 }
 
-/// An unchanged file keeps its time, so that CMake does not configure again.
+/// Writes a file atomically. An unchanged file keeps its time, so that CMake does not configure
+/// again.
 pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
     if fs::read(path).is_ok_and(|present| present == contents) {
         return Ok(());
@@ -91,21 +92,21 @@ pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
     .cannot("write", path)
 }
 
-/// SHA-256 in hexadecimal. Build folders record names that start it, so it must stay the same in
-/// every version.
+/// Returns the SHA-256 in hexadecimal. Build folders record names that contain its first digits, so
+/// it must stay the same in every release.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     let digits = |byte| format!("{byte:02x}");
     Sha256::digest(bytes).iter().map(digits).collect()
 }
 
-/// The name, `LABEL-DIGEST`, of what is made from `parts`.
+/// Returns the name `LABEL-DIGEST` for something that is made from `parts`.
 pub fn name(label: &str, parts: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
     let ended = |part: &OsStr| [part.as_bytes(), b"\0"].concat();
     let parts: Vec<_> = parts.into_iter().map(|it| ended(it.as_ref())).collect();
     format!("{label}-{}", &digest(parts.concat())[..12])
 }
 
-/// Text that changes whenever the file, or the list of a folder's entries, does.
+/// Returns a text that changes whenever the file changes, or the list of a folder's entries does.
 pub fn stamp(path: &Path) -> Option<String> {
     let file = fs::metadata(path).ok()?;
     Some(format!(
@@ -116,7 +117,8 @@ pub fn stamp(path: &Path) -> Option<String> {
     ))
 }
 
-/// What `program` answers, which is asked only if the user's cache has nothing from this very file.
+/// Returns the answer of `program` to a question. `ask` runs only if the user's cache has no answer
+/// from this very file.
 pub fn remembered(
     topic: &str,
     program: &Path,
@@ -135,7 +137,7 @@ pub fn remembered(
         return Ok(answer.to_owned());
     }
     let answer = ask()?;
-    // Without a cache, it is only asked again.
+    // If the cache cannot be written, the program is simply asked again next time.
     let _ = write(&file, (header(&answer) + &answer).as_bytes());
     Ok(answer)
 }

@@ -1,4 +1,5 @@
-//! `cudald run`, and the two names under which it starts cudald again.
+//! Implements `cudald run`. cudald starts itself again under two names: `cudald-start` runs the
+//! command, and `cudald-for` takes a compiler that the interposer has caught.
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -17,12 +18,12 @@ use crate::shim::missing::{compilers, folders};
 use crate::shim::{self, View};
 use crate::text::{file_name, joined};
 
-/// The statuses of a shell.
+/// A shell exits with these statuses when it cannot start a command.
 const NOT_FOUND: u8 = 127;
 const CANNOT_RUN: u8 = 126;
 
-/// Starts cudald again with the build's environment, so that the command itself is started under
-/// the interposer, as everything after it is.
+/// Starts cudald again with the build's environment, so that the interposer also sees the start of
+/// the command itself.
 pub fn run(settings: &Settings, mut words: Vec<OsString>) -> Result<()> {
     let view = &match View::open(settings) {
         Err(error @ Error::Io { .. }) => {
@@ -35,10 +36,10 @@ pub fn run(settings: &Settings, mut words: Vec<OsString>) -> Result<()> {
         opened => opened?,
     };
     let mut command = Command::new(view.shim("cudald"));
-    // However make is named, it goes through the shim.
+    // make goes through the shim, even if it is named `gmake` or by a path.
     if matches!(file_name(Path::new(&words[0])), b"make" | b"gmake") && words[0] != "make" {
         let mut make = std::mem::replace(&mut words[0], view.shim("make").into());
-        // Sub-makes look for it from other folders.
+        // Sub-makes look for the program from other folders.
         if make.as_encoded_bytes().contains(&b'/') {
             make = std::path::absolute(&make).map_or(make, Into::into);
         }
@@ -85,8 +86,8 @@ pub fn start(words: Vec<OsString>) -> Result<()> {
     })
 }
 
-/// Takes `[CACHE] COMPILER ARGUMENTS`, as the interposer caught them, and returns the same with a
-/// compiler that is on this machine.
+/// Takes `[CACHE] COMPILER ARGUMENTS`, as the interposer has caught them. If the compiler is
+/// missing, it is replaced with one that this machine has.
 pub fn with_present_compiler(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
     let at = words
         .iter()

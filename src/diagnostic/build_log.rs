@@ -1,8 +1,8 @@
-//! What all the cudalds of one build have said. `cudald run` keeps it in a file, so that a note
-//! appears once and a summary can follow.
+//! Collects what the cudald processes of one build have said. `cudald run` keeps the records in a
+//! file, so that each note appears once and a summary can follow.
 //!
-//! A record is one letter for its topic, its text, perhaps a unit separator and the sources that
-//! it is about, and a NUL. Each is appended in one write.
+//! A record consists of one letter for its topic, its text, optionally a unit separator followed by
+//! the sources that it is about, and a NUL. Each record is appended in a single write.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -47,7 +47,7 @@ const SEPARATOR: &str = "\x1f";
 pub struct Record {
     pub topic: Topic,
     pub text: String,
-    /// Empty if it is about no source.
+    /// Lists the sources that the record is about, and may be empty.
     pub sources: String,
 }
 
@@ -82,7 +82,7 @@ pub fn record_about(topic: Topic, text: &str, sources: &str) -> bool {
     append().unwrap_or(true)
 }
 
-/// Whether an outer `cudald run` is keeping one.
+/// Returns whether an outer `cudald run` is keeping a log.
 pub fn is_kept() -> bool {
     from_variable(variables::LOG).is_some_and(|path| path.exists())
 }

@@ -1,6 +1,6 @@
 # Puts cudald in front of every compile and link of a project:
 #   cmake -B build -C "$(cudald cmake-file)"
-# or, with no help for an old cmake_minimum_required, which comes earlier:
+# This form works too, but comes too late to help with an old cmake_minimum_required:
 #   cmake -B build -DCMAKE_PROJECT_INCLUDE_BEFORE="$(cudald cmake-file)"
 
 if(NOT CMAKE_VERSION VERSION_LESS 4 AND NOT DEFINED CMAKE_POLICY_VERSION_MINIMUM)
@@ -28,7 +28,7 @@ function(cudald_add_launchers)
   endforeach()
 endfunction()
 
-# Last of all, since many projects set the same properties to ccache.
+# The launchers are added last of all, because many projects set the same properties to ccache.
 if(CMAKE_VERSION VERSION_LESS 3.19)
   cudald_add_launchers()
 else()

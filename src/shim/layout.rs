@@ -1,5 +1,5 @@
-//! Any toolkit as symlinks in NVIDIA's layout. Every step is atomic and repeatable, so two
-//! processes can do it at once.
+//! Shows any toolkit as symlinks in NVIDIA's layout. Every step is atomic and repeatable, so two
+//! processes can lay out the same view at once.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,8 +17,8 @@ use crate::store::{link, write};
 use crate::text::{file_name, os, shown};
 use crate::toolkit::{Layout, REAL_NVCC_IN_VIEW, Toolkit, driver_stub, names, selection};
 
-/// A conda prefix's bin folder, or /usr/bin, holds other programs too, which must not come first on
-/// PATH.
+/// Only programs with these prefixes are linked into the view. A conda prefix's bin folder, like
+/// /usr/bin, holds other programs too, and those must not come first on PATH.
 #[rustfmt::skip]
 const TOOL_PREFIXES: &[&str] = &["nvcc.profile", "__nvcc", "nvlink", "nvdisasm", "nvprune",
     "nvprof", "ptxas", "fatbinary", "cudafe++", "cuobjdump", "cu++filt", "cuda-", "bin2c",
@@ -35,11 +35,12 @@ fn link_into(folder: &Path, target: &Path) -> Result<()> {
     link(target, &folder.join(os(file_name(target))))
 }
 
-/// One folder with all headers, also where cuDNN or the Python environment's wheels lie apart.
+/// Returns one folder that has all headers, even if cuDNN or the Python environment's wheels keep
+/// theirs elsewhere.
 fn all_headers(toolkit: &Toolkit) -> Result<PathBuf> {
     let sources = [&toolkit.wheels.include_dirs[..], &toolkit.include_dirs].concat();
     let cudnn = cudnn_with_its_version(&sources);
-    // Debian's folder is /usr/include, which compilers must still know for the system's.
+    // Debian's folder is /usr/include, which compilers must still recognise as the system's folder.
     if sources.len() == 1 && (cudnn.is_none() || toolkit.layout == Layout::Debian) {
         return Ok(toolkit.include_dirs[0].clone());
     }
@@ -54,8 +55,8 @@ fn all_headers(toolkit: &Toolkit) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// The text of cudnn.h. Old build files search it for the lines that cuDNN 8 moved to
-/// cudnn_version.h, so those follow, where no compiler reads them.
+/// Returns the text of cudnn.h with cuDNN's version appended inside `#if 0`. Old build files search
+/// cudnn.h for those lines, which cuDNN 8 moved to cudnn_version.h.
 fn cudnn_with_its_version(folders: &[PathBuf]) -> Option<Vec<u8>> {
     let folder = folders.iter().find(|folder| folder.join(CUDNN).is_file())?;
     let mut text = fs::read(folder.join(CUDNN)).ok()?;
@@ -87,7 +88,7 @@ fn add_what_meson_looks_for(toolkit: &Toolkit, root: &Path) -> Result<()> {
     }
 }
 
-/// Everything but bin/nvcc itself.
+/// Makes every symlink of the view except bin/nvcc, which the caller provides.
 pub fn lay_out_toolkit(toolkit: &Toolkit, root: &Path) -> Result<()> {
     for tool in toolkit
         .tool_dirs()
@@ -137,7 +138,7 @@ pub fn lay_out_toolkit(toolkit: &Toolkit, root: &Path) -> Result<()> {
             }
         }
     }
-    // What an upgrade of the toolkit has taken away.
+    // An upgrade of the toolkit leaves dangling symlinks to the old libraries.
     for gone in entries(&libraries)
         .iter()
         .filter(|path| !path.exists() && !file_name(path).starts_with(b"."))
@@ -166,12 +167,14 @@ pub fn lay_out_toolkit(toolkit: &Toolkit, root: &Path) -> Result<()> {
     link(&toolkit.nvcc, &root.join(REAL_NVCC_IN_VIEW))
 }
 
-/// A library that a crash or a full disk has cut short would kill each program that loads it.
+/// Returns whether a library is complete. A library that a crash or a full disk has cut short would
+/// kill each program that loads it.
 pub fn is_whole(library: &Path) -> bool {
     fs::read(library).is_ok_and(|bytes| crate::binary::Binary::parse(&bytes).is_ok())
 }
 
-/// Compiles `source` by the command that `compile` makes of a source file and an output.
+/// Compiles the C text `source` into `library`. `compile` takes the source file and the output, and
+/// returns the command.
 pub fn build_library(
     library: &Path,
     source: &str,
@@ -189,7 +192,8 @@ pub fn build_library(
     write(library, &fs::read(&built).cannot("read", &built)?)
 }
 
-/// Builds look for the driver's stubs by name, and pip's toolkit has none. `name` is one for `-l`.
+/// Builds a stub of the driver's library `name`, as written after `-l`. Builds look for these stubs
+/// by name, and pip's toolkit has none.
 pub fn add_stub(toolkit: &Toolkit, settings: &Settings, name: &str, folder: &Path) -> Result<()> {
     let stub = folder.join(format!("lib{name}.so"));
     if is_whole(&stub) || (stub.is_symlink() && stub.exists()) {

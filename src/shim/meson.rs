@@ -1,5 +1,5 @@
-//! Meson records compilers by their bare names, so a later `ninja` would go round cudald, or find
-//! no nvcc. A machine file gives it their paths.
+//! Gives `meson setup` a machine file with the shims' full paths. Meson would otherwise record the
+//! compilers by their bare names, and a later `ninja` would bypass cudald or find no nvcc.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -10,8 +10,8 @@ use crate::paths::from_variable;
 use crate::store;
 use crate::text::{file_name, joined};
 
-/// Meson's name for a language, the variable that names its compiler, and the shim to use
-/// otherwise.
+/// Each row has Meson's name for a language, the variable that names its compiler, and the shim to
+/// use if that variable is unset.
 const HOST_COMPILERS: [(&str, &str, &str); 3] = [
     ("c", "CC", "cc"),
     ("cpp", "CXX", "c++"),
@@ -31,7 +31,7 @@ pub fn add_machine_file(view: &View, words: &mut Vec<OsString>) -> Result<()> {
         .map(|(language, _, shim)| (language, view.shim(shim)));
     let mut text = String::from("[binaries]\n");
     for (language, program) in unnamed.chain([("cuda", view.root.join("bin/nvcc"))]) {
-        // The file's strings have no way to spell these.
+        // A machine file cannot spell a quote or a line break in a path.
         let spelled = program.to_str().filter(|path| !path.contains(['\'', '\n']));
         if let Some(path) = spelled
             && program.exists()
@@ -42,7 +42,7 @@ pub fn add_machine_file(view: &View, words: &mut Vec<OsString>) -> Result<()> {
     let name = format!("share/{}.ini", store::name("meson", [&text]));
     let file = view.root.join(name);
     store::write(&file, text.as_bytes())?;
-    // The user's own files come later, and win.
+    // The user's own machine files come later on the line, so they win.
     words.insert(2, joined("--native-file=", file));
     Ok(())
 }

@@ -1,5 +1,6 @@
-//! How `cudald run` and `cudald env` get in front of a build: shims on PATH, a view of the toolkit,
-//! and an interposer in LD_PRELOAD.
+//! `cudald run` and `cudald env` put cudald in front of a whole build. They use three things: shims
+//! on PATH that stand in for the compilers and make, a view that shows the toolkit in NVIDIA's
+//! layout, and a preloaded library (the interposer) that catches full paths.
 
 pub mod assumed_gpu;
 pub mod cmake;
@@ -12,8 +13,8 @@ pub mod meson;
 pub mod missing;
 mod named_compilers;
 pub mod python;
-mod recorded;
 mod summary;
+mod view_paths;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -31,7 +32,7 @@ pub use layout::lay_out_toolkit;
 use missing::folders;
 pub use summary::run_and_summarize;
 
-/// The names under which builds look for the toolkit's folder.
+/// Builds look for the toolkit's folder in these variables.
 #[rustfmt::skip]
 const ROOT_VARIABLES: &[&str] = &["CUDA_HOME", "CUDA_PATH", "CUDAPATH", "CUDA_DIR", "CUDADIR",
     "CUDAHOME", "CUDA_ROOT", "CUDAROOT", "CUDA_INSTALL_PATH", "CUDA_INSTALL_DIR",
@@ -44,13 +45,13 @@ pub struct View {
     pub root: PathBuf,
     has_toolkit: bool,
     oldest_architecture: Option<Arch>,
-    /// What a build gets, apart from PATH.
+    /// Holds the variables that a build gets, apart from PATH.
     pub variables: Vec<(&'static str, OsString)>,
 }
 
 impl View {
-    /// Creates it, or brings it up to date. Its path depends only on where the toolkit, cudald
-    /// and the Python environment's wheels are.
+    /// Creates the view, or brings it up to date. The view's path depends only on where the
+    /// toolkit, cudald and the Python environment's wheels are.
     pub fn open(settings: &Settings) -> Result<Self> {
         let toolkit = match discover::choose(settings) {
             Ok(found) => Some(found.toolkit),
@@ -116,7 +117,7 @@ impl View {
         Ok(view)
     }
 
-    /// The folders that go in front of PATH, as one list.
+    /// Returns the folders that go in front of PATH, joined by colons.
     pub fn path_prefix(&self) -> OsString {
         let shims = self.root.join(SHIMS);
         match self.has_toolkit {
@@ -147,8 +148,9 @@ impl View {
     }
 }
 
-/// Makes `command` run under the interposer of the view in `root`. `named` are the toolkits and
-/// nvccs that the build is known to name, and `outputs` its own folders that look like toolkits.
+/// Makes `command` run under the interposer of the view in `root`. `named` lists the toolkits and
+/// nvccs that the build is known to name. `outputs` lists the build's own folders that only look
+/// like toolkits.
 pub fn intercept(
     command: &mut Command,
     root: &Path,
@@ -176,23 +178,24 @@ pub fn intercept(
     command.env(crate::variables::MAPPINGS, mappings);
 }
 
-/// The view's folder, if this process runs under `cudald run` or `cudald env`.
+/// Returns the view's folder, if this process runs under `cudald run` or `cudald env`.
 pub fn current_view() -> Option<PathBuf> {
     crate::paths::from_variable(crate::variables::VIEW)
 }
 
-/// The same, or if it was started by a shim that a build folder has recorded.
+/// Returns whether this process runs under `cudald run` or `cudald env`, or was started through a
+/// shim that a build folder has recorded.
 pub fn is_in_a_build() -> bool {
     let started_by = Path::new(crate::text::os(rustix::param::linux_execfn().to_bytes()));
     current_view().is_some() || crate::paths::folder_of(started_by).ends_with(SHIMS)
 }
 
-/// Whether this is a build under `cudald run` that has none.
+/// Returns whether this process belongs to a build under `cudald run` that has no toolkit.
 pub fn lacks_a_toolkit() -> bool {
     current_view().is_some_and(|view| !view.join("bin/nvcc").exists())
 }
 
-/// The nvcc of the build that this process belongs to.
+/// Returns the nvcc of the build that this process belongs to.
 pub fn nvcc() -> PathBuf {
     let in_view = current_view().map(|view| view.join("bin/nvcc"));
     in_view
@@ -200,14 +203,14 @@ pub fn nvcc() -> PathBuf {
         .unwrap_or("nvcc".into())
 }
 
-/// The shim that leads to `program`, in the view that holds `nvcc`.
+/// Returns the shim that leads to `program`, in the view that holds `nvcc`.
 pub fn shim_for(nvcc: &Path, program: &Path) -> Option<PathBuf> {
     let name = program.file_name()?;
     let shim = nvcc.parent()?.with_file_name(SHIMS).join(name);
     (shim.exists() && crate::paths::same_file(&find_real(name).ok()?, program)).then_some(shim)
 }
 
-/// Lines for a POSIX shell.
+/// Returns the view's variables as `export` lines for a POSIX shell.
 pub fn exports(view: &View) -> Vec<u8> {
     let line = |name: &str, value: &OsStr, rest: &str| {
         joined(format!("export {name}="), joined(shell_quoted(value), rest)).into_encoded_bytes()

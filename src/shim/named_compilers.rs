@@ -1,5 +1,5 @@
-//! Puts cudald in front of the compilers that the environment names by a path or by a name that has
-//! no shim.
+//! Puts cudald in front of a compiler that `CC`, `CXX` or `FC` names by a path, or by a name that
+//! has no shim.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
@@ -15,8 +15,8 @@ use crate::text::{os, shell_quoted};
 
 const VARIABLES: [&str; 3] = ["CC", "CXX", "FC"];
 
-/// Returns the variables' new values. A compiler stays one word, since builds pass it on as in
-/// `nvcc -ccbin $(CXX)`.
+/// Returns the variables' new values. Each compiler stays a single word, because builds pass it on,
+/// as in `nvcc -ccbin $(CXX)`.
 pub fn for_environment(cudald: &Path, root: &Path) -> Result<Vec<(&'static str, OsString)>> {
     let mut variables = Vec::new();
     for (name, value) in VARIABLES

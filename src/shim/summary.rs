@@ -45,7 +45,7 @@ pub fn run_and_summarize(mut build: Command, name: &OsStr) -> Result<()> {
         .env(crate::variables::LOG, log.path())
         .supervise(name)?;
     let mut records = build_log::read(log.path());
-    super::recorded::warn(&mut records);
+    super::view_paths::warn(&mut records);
     if failures::has_failed(name, status) {
         let cause = failures::at_end(&records, &build.words, status, start.unwrap_or(UNIX_EPOCH));
         records.extend(cause.map(|it| Record::new(Topic::Failure, &it.for_summary())));

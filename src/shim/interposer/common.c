@@ -1,13 +1,13 @@
-/* The library that `cudald run` preloads into make, shells and the system's tools. It acts at the
- * moment when one of them uses a path, so nothing has to understand a Makefile or a recipe:
+/* `cudald run` preloads this library into make, shells and the system's tools. The library acts at the
+ * moment when one of them uses a path, so cudald does not have to understand a Makefile or a recipe:
  *
- *  - a compiler that is started by its path goes through cudald;
- *  - a file that is read under a toolkit folder which does not exist comes from the view;
- *  - so does the old SDK's common.mk, for a Makefile that is written for it.
+ *  - A compiler that is started by its path goes through cudald, and so does CMake's configure step.
+ *  - A file that is read under a missing toolkit folder comes from the view.
+ *  - The old SDK's common.mk comes from the view, if the Makefile is written for that SDK.
  *
- * It never maps a path that is written to or removed. It takes itself out of LD_PRELOAD, and puts
- * itself back only for the tools of `is_build_tool`, so other programs never see it.
- * cudald decides everything else. The exec functions may run after vfork, so nothing allocates.
+ * The library never maps a path that is written to or removed. It takes itself out of LD_PRELOAD, and
+ * puts itself back only for the tools of `is_build_tool`, so other programs never see it. The exec
+ * functions may run after vfork, so they and the functions that they call must not allocate memory.
  *
  * mod.rs joins this file, programs.c, lookups.c and launches.c into one source. */
 
@@ -27,15 +27,15 @@
 #define PRELOAD "LD_PRELOAD="
 
 static char self[PATH_MAX], view[PATH_MAX], cudald[PATH_MAX], log_file[PATH_MAX];
-/* FROM:TO:FROM:TO..., with each colon turned into a NUL. */
+/* Holds the mappings as FROM:TO:FROM:TO, with each colon turned into a NUL. */
 static char mappings[8 * PATH_MAX];
 static int is_make, is_for_sdk, is_find, is_configuring;
-/* The arguments of this process, if it is a shell that runs a recipe. */
+/* Points to this process's arguments, if it is a shell that runs a recipe. */
 static char **recipe;
 
 static int starts(const char *text, const char *with) { return !strncmp(text, with, strlen(with)); }
 
-/* Returns whether all of it fits. */
+/* Formats a path, and returns whether all of it fits. */
 __attribute__((format(printf, 2, 3))) static int spell(char path[PATH_MAX], const char *form, ...) {
     va_list values;
     va_start(values, form);
@@ -44,7 +44,8 @@ __attribute__((format(printf, 2, 3))) static int spell(char path[PATH_MAX], cons
     return length >= 0 && length < PATH_MAX;
 }
 
-/* These ask the kernel, since the C library's functions lead back here. */
+/* `can` and `open_file` call the kernel directly, because the C library's functions lead back here.
+ * */
 static int can(const char *path, int mode) { return !syscall(SYS_faccessat, AT_FDCWD, path, mode); }
 
 static int open_file(const char *path, int flags) {
@@ -56,7 +57,7 @@ static int is_folder(const char *path) {
     return spell(inside, "%s/", path) && can(inside, F_OK);
 }
 
-/* The real path of an open file, or of the current folder for AT_FDCWD. */
+/* Finds the real path of an open file, or of the current folder for AT_FDCWD. */
 static int path_of(int file, char path[PATH_MAX]) {
     char link[32] = "/proc/self/cwd";
     if (file != AT_FDCWD)
@@ -71,7 +72,7 @@ static const char *name_of(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-/* A list is words with one blank between them. */
+/* Loops over a list, which is a string of words with one space between them. */
 #define FOR_EACH(word, list) \
     for (const char *word = list; *word; word += length_of(word), word += *word == ' ')
 
@@ -92,7 +93,7 @@ static int is_in_view(const char *path) {
     return *view && starts(path, view) && path[strlen(view)] == '/';
 }
 
-/* bash has a getenv of its own, which does not work this early. */
+/* Finds a variable in `env`. bash has a getenv of its own, which does not work this early. */
 static int index_in(char *const env[], const char *prefix) {
     for (int at = 0; env && env[at]; at++)
         if (starts(env[at], prefix))
@@ -105,7 +106,8 @@ static const char *value_in(char *const env[], const char *prefix) {
     return at < 0 ? "" : env[at] + strlen(prefix);
 }
 
-/* One record in the format of diagnostic/build_log.rs. A long text is cut. */
+/* Appends one record to the build's log, in the format of diagnostic/build_log.rs. A long text is
+ * cut. */
 static void log_record(char topic, const char *text) {
     char record[PATH_MAX];
     int file = open_file(log_file, O_WRONLY | O_APPEND);
@@ -116,7 +118,8 @@ static void log_record(char topic, const char *text) {
     }
 }
 
-/* glibc keeps several versions of some functions, and dlsym may pick the oldest or none. */
+/* Finds the function that a wrapper stands in for. glibc keeps several versions of some functions,
+ * and dlsym may pick the oldest or none. */
 static void *original(const char *name) {
     const char *wanted = starts(name, "posix_spawn") ? "GLIBC_2.15"
                          : starts(name, "realpath")  ? "GLIBC_2.3"

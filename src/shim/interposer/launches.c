@@ -1,10 +1,11 @@
-/* The functions that start a program, and the library's own start. */
+/* This part wraps the functions that start a program, and has the library's constructor. */
 
 static int (*next_execve)(const char *, char *const[], char *const[]);
 static int (*next_execvpe)(const char *, char *const[], char *const[]);
 static __typeof__(posix_spawn) *next_spawn, *next_spawnp;
 
-/* What a search of the PATH in `env` would start, or `name` if there is nothing. */
+/* Returns the program that a search of the PATH in `env` would start, or `name` if there is none.
+ * */
 static const char *on_path(const char *name, char *const env[], char buffer[PATH_MAX]) {
     if (strchr(name, '/') || index_in(env, "PATH=") < 0)
         return name;
@@ -20,7 +21,7 @@ static const char *on_path(const char *name, char *const env[], char buffer[PATH
 
 struct launch {
     int searches_path;
-    /* The rest is for posix_spawn. */
+    /* The remaining fields are for posix_spawn. */
     int spawns;
     pid_t *id;
     const posix_spawn_file_actions_t *actions;
@@ -103,7 +104,8 @@ static int launch(struct launch how, const char *path, char *const args[], char 
     if (!strcmp(name_of(file), args[0]) && is_for_cudald(file) && !can(file, F_OK) &&
         on_path(args[0], env, found) == found)
         path = file = found;
-    /* After a change of user or root, or once the view is deleted, they may be out of reach. */
+    /* The library and cudald may be out of reach after a change of user or root, or once the view
+     * is deleted. */
     if (!can(self, R_OK) || !can(cudald, X_OK))
         return go(how, path, args, env);
     if (is_cache_before_cudald(file, args[1]) ? is_program(file)
@@ -242,7 +244,8 @@ __attribute__((constructor)) static void begin(int length, char **args, char **e
     /* bear starts each program through a wrapper of its own, which must pass this library on. */
     if (strstr(args[0], "/bear/wrapper") && is_named(args[0], "wrapper"))
         return;
-    /* Under a compiler that cudald has started, it stays for all, and only maps what is read. */
+    /* Under a compiler that cudald has started, the library stays in LD_PRELOAD for all of the
+     * compiler's programs, and only maps the files that they read. */
     int is_for_compiler = *value_in(env, DEPTH);
     if (!is_for_compiler)
         get_ahead_of_bear(args, env);

@@ -1,6 +1,7 @@
-/* The functions that look at a file. */
+/* This part wraps the functions that look at a file. */
 
-/* The missing program that make has just asked about, and will `stat` before it starts it. */
+/* Names the missing program that make has just asked about. make will `stat` it before it starts
+ * it. */
 static char about_to_start[PATH_MAX];
 
 #define FOR_EACH_MAPPING(from, to)                                          \
@@ -72,7 +73,8 @@ static const char *read_as_link(const char *path, char buffer[PATH_MAX]) {
     return mapped(path, buffer);
 }
 
-/* At the end of the build, cudald looks whether this file names the view. */
+/* Logs a file that the build makes. At the end of the build, cudald checks whether the file names
+ * the view. */
 static const char *watched(int at, const char *path) {
     char folder[PATH_MAX] = "", whole[PATH_MAX];
     if (path && (path[0] == '/' || path_of(at, folder)) &&
@@ -86,7 +88,7 @@ static const char *written(int at, const char *path) {
     return extension && !strcmp(extension, ".pc") ? watched(at, path) : path;
 }
 
-/* A script of the project's for which cudald has an edited copy. */
+/* Returns cudald's edited copy of a CMake script, or `path` if there is none. */
 static const char *for_cmake(const char *path) {
     char real[PATH_MAX] = "";
     int file = open_file(path, O_PATH);
@@ -100,7 +102,8 @@ static const char *for_cmake(const char *path) {
     return path;
 }
 
-/* An open folder of the toolkit would let `rm -r` or `cp` change it. */
+/* Maps a file that is opened for reading. Only `find` may open a mapped folder, because `rm -r` or
+ * `cp` could change the toolkit through it. */
 static const char *opened(int at, const char *path, int flags, char buffer[PATH_MAX]) {
     if (flags & (O_ACCMODE | O_CREAT | O_TRUNC))
         return written(at, path);
@@ -128,8 +131,9 @@ static const char *link_target(const char *target, int at, const char *link, cha
     return target;
 }
 
-/* The label keeps a wrapper clear of the headers, which rename or redefine these functions.
- * `path` takes the place of the parameter `p`. */
+/* Defines a wrapper that calls the real function with `path` in place of the parameter `p`. The
+ * assembler label keeps the wrapper clear of the headers, which rename or redefine these functions.
+ * */
 #define WRAP(type, name, parameters, path, ...)                       \
     type wrap_##name parameters __asm__(#name);                       \
     type wrap_##name parameters {                                     \
@@ -185,7 +189,7 @@ WRAP(int, renameat, (int in, const char *old, int at, P), written(at, p), in, ol
 WRAP(int, renameat2, (int in, const char *old, int at, P, unsigned f), written(at, p),
      in, old, at, p, f)
 
-/* make prints its errors this way, and the summary names the step by them. */
+/* make prints its errors with fputs. The summary uses them to name the step that has failed. */
 static const char *printed(const char *text, FILE *stream) {
     if (is_make && stream == stderr && strstr(text, ": *** "))
         log_record('m', text);

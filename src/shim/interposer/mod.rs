@@ -1,5 +1,5 @@
-//! Builds the interposer, and preloads it. It is compiled on the machine that uses it, so cudald
-//! stays one file and the library suits that machine's C library.
+//! Builds and preloads the interposer. The interposer is compiled on the machine that uses it, so
+//! that cudald stays a single file and the library suits that machine's C library.
 
 use std::ffi::{CStr, OsString};
 use std::path::{Path, PathBuf};
@@ -38,7 +38,8 @@ fn source() -> String {
         + include_str!("launches.c")
 }
 
-/// The machines of a cluster share a home folder, but not always a processor or a glibc.
+/// The name has the processor and the glibc version in it, because the machines of a cluster share
+/// a home folder but may differ in both.
 fn path_in(root: &Path) -> PathBuf {
     // SAFETY: glibc returns a static string.
     let glibc = unsafe { CStr::from_ptr(libc::gnu_get_libc_version()) }.to_string_lossy();
@@ -46,10 +47,10 @@ fn path_in(root: &Path) -> PathBuf {
     root.join(format!("share/interposer-{machine}-{glibc}-{source}.so"))
 }
 
-/// Does nothing if it is there already, or if there is no C compiler, and so nothing to build.
+/// Builds the library, unless it exists already or there is no C compiler.
 pub fn build(root: &Path) -> Result<()> {
     let library = path_in(root);
-    // LD_PRELOAD has no way to quote these.
+    // LD_PRELOAD has no way to quote a space or a dollar sign.
     if is_whole(&library) || shown(root).contains([' ', '$']) {
         return Ok(());
     }
@@ -63,7 +64,8 @@ pub fn build(root: &Path) -> Result<()> {
         command.args([output, source]).arg("-ldl");
         command
     })?;
-    // Better one failure here than one in every program: the folder may be mounted `noexec`.
+    // The folder may be mounted `noexec`. Loading the library now gives one error, and not one for
+    // every program of the build.
     // SAFETY: the library's constructor does nothing unless LD_PRELOAD names it.
     unsafe { libloading::Library::new(&library) }
         .map(drop)

@@ -1,4 +1,4 @@
-/* Which programs go through cudald, and which get this library. */
+/* This part decides which programs go through cudald, and which get this library. */
 
 #define SHELLS "sh bash dash ksh zsh"
 /* Rust's coreutils, and those from conda or Nix, lie outside /usr/bin. */
@@ -6,7 +6,8 @@
 
 static int is_program(const char *path) { return can(path, X_OK) && !is_folder(path); }
 
-/* In gen-cc, what stands before the driver is no target. */
+/* Returns whether a name starts with a machine, as aarch64-linux-gnu-gcc does and gen-cc does not.
+ * */
 static int is_target(const char *name) {
     FOR_EACH(machine, MACHINES)
         if (!strncmp(name, machine, length_of(machine)))
@@ -37,7 +38,8 @@ static int is_compiler(const char *path) {
     return is_named(path, "nvcc") || driver_in(path, USUAL_COMPILERS);
 }
 
-/* Any project may call a tool of its own `cc`. A real one has gcc or clang beside it. */
+/* Returns whether a program is only named like a compiler. Any project may call a tool of its own
+ * `cc`, but a real `cc` has gcc or clang beside it. */
 static int is_namesake(const char *path) {
     const char *driver = driver_in(path, GENERIC_COMPILERS);
     char other[PATH_MAX];
@@ -50,7 +52,8 @@ static int is_namesake(const char *path) {
     return 1;
 }
 
-/* A compiler that has no shim on PATH, since its name is not one of the usual few. */
+/* Returns whether this is a compiler that has no shim on PATH, because its name is not a usual one.
+ * */
 static int lacks_a_shim(const char *name) {
     return is_named(name, MPI_WRAPPERS) || (is_compiler(name) && strpbrk(name, "-0123456789"));
 }
@@ -65,7 +68,7 @@ static int is_for_cudald(const char *path) {
         return lacks_a_shim(path);
     if (is_in_view(path))
         return is_absent_shim(path);
-    /* One that exists reaches cudald through the compiler that it starts. */
+    /* An MPI wrapper that exists reaches cudald through the compiler that it starts. */
     if (is_named(path, MPI_WRAPPERS))
         return path[0] == '/' && !can(path, F_OK);
     return (is_named(path, "nvcc") || (path[0] == '/' && is_compiler(path))) &&
@@ -80,7 +83,8 @@ static int is_cache_before_cudald(const char *path, const char *compiler) {
     return has_shim || is_for_cudald(compiler);
 }
 
-/* cudald sets the variable for the CMake that it starts, which may be a script around the real one. */
+/* Returns whether this CMake may configure. The CMake that cudald starts has the variable set, and
+ * is not caught again. That CMake may be a script around the real one. */
 static int is_cmakes_configure_step(const char *path, char *const args[], char *const env[]) {
     if (!is_named(path, "cmake cmake3") || !strchr(path, '/') || !args[1] ||
         index_in(env, CMAKE_CONFIGURES) >= 0 || !is_program(path))
@@ -99,7 +103,8 @@ static int is_cmakes_install_step(const char *path, char *const args[], char *co
            index_in(env, "MAKELEVEL=") < 0;
 }
 
-/* Only glibc's loader for this processor can load the library, which then leaves LD_PRELOAD. */
+/* Returns whether the program can load this library. Any other program would pass it on in
+ * LD_PRELOAD, because it is the library's constructor that removes it there. */
 static int has_our_loader(int file) {
     extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
     ElfW(Ehdr) header;
@@ -118,7 +123,7 @@ static int has_our_loader(int file) {
     return 0;
 }
 
-/* What a build has just made, such as CPython's ./python, is in no bin folder yet. */
+/* Tells an installed program from one that the build has just made, such as CPython's ./python. */
 static int is_installed(int file) {
     char path[PATH_MAX];
     return !path_of(file, path) || strstr(path, "/bin/") || starts(path, "/usr/lib");
@@ -131,7 +136,7 @@ static int has_tools_name(const char *path) {
                                        SHELLS " " FILE_TOOLS " make gmake cmake ninja env perl python"));
 }
 
-/* A script is judged by its interpreter. Linux follows four of them. */
+/* A script is a build tool if its interpreter is. Linux follows at most four interpreters. */
 static int is_build_tool(const char *path, int scripts) {
     if (is_in_view(path) || starts(name_of(path), "cudald") || scripts > 4)
         return 0;
@@ -147,7 +152,7 @@ static int is_build_tool(const char *path, int scripts) {
     return is_script ? is_build_tool(interpreter, scripts + 1) : is_tool;
 }
 
-/* Whether a shell would take the word at `at` in `text` for a command. */
+/* Returns whether a shell would take the word at `at` in `text` for a command. */
 static int is_command(const char *text, const char *at) {
     const char *end = at, *word;
     while (end > text && strchr(" \t", end[-1]))
@@ -158,7 +163,7 @@ static int is_command(const char *text, const char *at) {
            (end < at && is_among(word, (size_t)(end - word), "if elif then else while until do"));
 }
 
-/* Whether the recipe may only be asking if the program `name` is installed. */
+/* Returns whether the recipe may only be asking if the program `name` is installed. */
 static int asks_about(const char *name) {
     static const char *const questions[] = {"command -", "type ", "hash "};
     for (char **arg = recipe; *arg; arg++)

@@ -5,7 +5,8 @@ use crate::host::name::{CompilerName, USUAL, is_triplet};
 
 const WARNINGS: &str = "-std=gnu99 -O2 -Wall -Wextra -Wshadow -Wformat=2 -Werror";
 
-/// Runs lines of bash beside `library.c`, which is the library's source and then `more`.
+/// Runs lines of bash in a folder with `library.c`, which holds the library's source followed by
+/// `more`.
 fn sh(more: &str, script: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("library.c"), source() + more).unwrap();

@@ -1,4 +1,4 @@
-//! What make's own arguments say.
+//! Reads make's own command line.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -9,7 +9,8 @@ use bstr::ByteSlice;
 
 use crate::text::os;
 
-/// Those that take a value, each with its letter. make accepts any beginning of a name.
+/// These long options take a value, and each stands with its short form. make accepts any beginning
+/// of a name.
 #[rustfmt::skip]
 const LONG_OPTIONS: [(&str, u8); 11] = [("directory", b'C'), ("file", b'f'), ("makefile", b'f'),
     ("eval", b'E'), ("include-dir", b'I'), ("old-file", b'o'), ("assume-old", b'o'),
@@ -20,14 +21,15 @@ pub struct MakeLine {
     pub folder: PathBuf,
     pub files: Vec<PathBuf>,
     pub include_dirs: Vec<PathBuf>,
-    /// The text of `--eval`.
+    /// Holds the text of `--eval`.
     pub evaluated: String,
     pub variables: BTreeMap<String, String>,
     pub has_goal: bool,
     pub drops_built_in_rules: bool,
-    /// When make 4.4 starts itself again, it mixes up the files of such a line.
+    /// The line abbreviates `--file`. When make 4.4 starts itself again, it mixes up the files of
+    /// such a line.
     pub shortens_file_option: bool,
-    /// Where more options can go. `None` if the last one lacks its value.
+    /// More options can go at this index. It is `None` if the last option lacks its value.
     pub end_of_options: Option<usize>,
 }
 
@@ -75,7 +77,7 @@ impl MakeLine {
         line
     }
 
-    /// The letter of an option that takes a value, and the value if it is in the same word.
+    /// Returns the letter of an option that takes a value, and the value if it is in the same word.
     fn long_option<'a>(&mut self, word: &'a [u8]) -> Option<(u8, Option<&'a [u8]>)> {
         let (name, value) = word
             .split_once_str("=")
@@ -92,7 +94,7 @@ impl MakeLine {
         let at = flags.clone().count();
         self.drops_built_in_rules |= flags.any(|flag| b"rR".contains(flag));
         let (&letter, value) = letters[at..].split_first()?;
-        // The values of these are optional.
+        // The values of these options are optional.
         (!b"jlO".contains(&letter)).then_some((letter, Some(value).filter(|it| !it.is_empty())))
     }
 
@@ -106,7 +108,7 @@ impl MakeLine {
         }
     }
 
-    /// The one that make reads when it is given none.
+    /// Returns the Makefile that make reads when the line names none.
     pub fn default_file(&self) -> Option<PathBuf> {
         let mut names = ["GNUmakefile", "makefile", "Makefile"].into_iter();
         let name = names.find(|name| self.files.is_empty() && self.folder.join(name).exists());

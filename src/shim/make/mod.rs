@@ -1,4 +1,4 @@
-//! The `make` shim: it runs make under the interposer, and gives it a rule for .cu files.
+//! The `make` shim runs the real make under the interposer, and gives it a rule for .cu files.
 
 mod line;
 mod skim;
@@ -20,23 +20,25 @@ pub use skim::Skim;
 /// The interposer knows this name too.
 const SDK_FILE: &str = "share/sdk.mk";
 
-/// make tries a rule that needs an intermediate file only after all that need none, and in the
-/// order in which it has read them. So an intermediate that is never made, and a place after the
-/// Makefile, put this rule last. A suffix rule would do that only by changing `.SUFFIXES`.
+/// These two files give make a rule for .cu that it tries last. make tries the rules that need an
+/// intermediate file only after all others, and in the order in which it has read them. So the rule
+/// needs an intermediate file that is never made, and is read after the Makefile. A suffix rule
+/// would come last too, but would change `.SUFFIXES`.
 const RULES: [(&str, &str); 2] = [
     (
         "share/cu-rule.mk",
         "%.o: %.cu | %.cudald-last ; \
          cudald $(CPPFLAGS) $(or $(CXXFLAGS),$(CFLAGS)) $(NVCCFLAGS) -fPIC -c -o $@ $<\n",
     ),
-    // `+` keeps `make -t` from touching it, and .PRECIOUS keeps `make -n` from removing it.
+    // `+` keeps `make -t` from touching the intermediate file, and .PRECIOUS keeps `make -n` from
+    // removing it.
     (
         "share/cu-suffix.mk",
         "%.cudald-last: ;+\n.PRECIOUS: %.cudald-last\n",
     ),
 ];
 
-/// Returns the files that hold the rule for .cu.
+/// Writes cudald's makefiles into the view, and returns those that hold the rule for .cu.
 pub fn write_rules(root: &Path) -> Result<Vec<PathBuf>> {
     store::write(&root.join(SDK_FILE), include_bytes!("sdk.mk"))?;
     let write = |&(name, rule): &(&str, &str)| {
@@ -51,7 +53,7 @@ pub fn write_rules(root: &Path) -> Result<Vec<PathBuf>> {
     RULES.iter().map(write).collect()
 }
 
-/// Runs `make`. `shim` is the symlink in a view that stands for it.
+/// Runs the real make. `shim` is the symlink in a view by which cudald was called.
 pub fn run(shim: &Path, mut args: Vec<OsString>) -> Result<()> {
     // $(MAKE) is this name, so the makes that it starts come through the shim too.
     let make = OsStr::new("make");
@@ -78,7 +80,8 @@ pub fn run(shim: &Path, mut args: Vec<OsString>) -> Result<()> {
         && !line.files.contains(&rules[0])
     {
         let read = default.iter().chain(&rules).map(|file| ("-f", file));
-        // Otherwise make would try to remake them, by any catch-all rule of the Makefile.
+        // Without `-o`, make would try to remake these files with any catch-all rule of the
+        // Makefile.
         let added = read.chain(rules.iter().map(|file| ("-o", file)));
         let words = added.flat_map(|(option, file)| [option.into(), file.into()]);
         args.splice(end..end, words);

@@ -1,5 +1,5 @@
-# cudald's stand-in for common.mk of the GPU Computing SDK. A project names its sources and its
-# program in variables, and then includes this.
+# This file stands in for common.mk of the GPU Computing SDK. A project names its sources and its
+# program in variables, and then includes this file.
 
 CUDA_INSTALL_PATH ?= $(CUDA_HOME)
 NVCC := nvcc

@@ -1,6 +1,6 @@
-//! Skims a Makefile for the folders in which it expects a toolkit, and for rules that cudald's must
-//! not get in the way of. make alone evaluates it, and nothing that is found here changes a
-//! variable, so every branch of a conditional is read.
+//! Skims a Makefile for the folders in which it expects a toolkit, and for rules that cudald's own
+//! rule must not disturb. Only make evaluates the Makefile, and nothing found here changes a
+//! variable. So the skim can read every branch of a conditional.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -15,37 +15,37 @@ use crate::shim::missing::folders::{root_by_name, root_of};
 
 const MOST_FILES: usize = 200;
 const LONGEST_VALUE: usize = 4096;
-/// Compilers write these, and they can be large.
+/// Dependency files have these extensions. They can be large, and the skim does not read them.
 const DEPENDENCY_FILES: [&str; 3] = ["d", "Po", "Plo"];
 #[rustfmt::skip]
 const MORE_ROOT_VARIABLES: &[&str] = &["CUDA", "CUDA_TOOLKIT", "CUDA_TOOLKIT_DIR",
     "CUDA_TOOLKIT_ROOT", "CUDA_BASE", "CUDA_PREFIX", "CUDA_LOCATION"];
-/// In the name of a variable that says where a build writes.
+/// A variable with one of these words in its name says where the build writes.
 const OUTPUT_WORDS: [&str; 5] = ["PREFIX", "DEST", "INSTALL", "OUT", "BUILD"];
-/// How the names of files and folders in a toolkit begin.
+/// The names of a toolkit's files and folders begin with these letters.
 const TOOLKIT_NAMES: [&str; 6] = ["cu", "libcu", "nv", "libnv", "lib64", "ptxas"];
-/// What is made from a .cu file, and is no step on the way to its object.
+/// Files with these extensions are made from a .cu file, but do not lead on to its object.
 const DEAD_ENDS: [&str; 4] = ["d", "ptx", "cubin", "fatbin"];
-/// Stands for a value that only make can work out. No path holds it.
+/// This character stands for a value that only make can work out. No path contains it.
 const UNKNOWN: char = '\0';
 
 #[derive(Default)]
 pub struct Skim {
-    /// Where make runs.
+    /// make runs in this folder.
     folder: PathBuf,
     include_dirs: Vec<PathBuf>,
-    /// Set on make's command line, which beats the Makefile.
+    /// Holds the variables from make's command line, which beat the Makefile's.
     given: BTreeMap<String, String>,
     values: BTreeMap<String, String>,
     files: Vec<PathBuf>,
-    /// Without this, includes are not followed.
+    /// The skim follows includes only if this is set.
     reads_files: bool,
-    /// Folders and nvccs that may be a toolkit's.
+    /// Holds the folders and nvccs that may belong to a toolkit.
     candidates: BTreeMap<PathBuf, Evidence>,
     targets: BTreeSet<PathBuf>,
-    /// The folders that recipes create.
+    /// Holds the folders that recipes create.
     created: BTreeSet<PathBuf>,
-    /// make expands them last, when every variable is set.
+    /// Recipes are expanded last, as in make, when every variable is set.
     recipes: Vec<String>,
     needs_common_mk: bool,
     has_cu_rule: bool,
@@ -54,10 +54,11 @@ pub struct Skim {
     is_incomplete: bool,
 }
 
-/// Why a folder may be a toolkit, from the weakest reason to the strongest.
+/// The reasons why a folder may be a toolkit, from the weakest to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Evidence {
-    /// Too weak to act on: a build may as well write to a folder of such a name.
+    /// A name alone is too weak to act on, because a build may as well write to a folder of that
+    /// name.
     Name,
     NameAndUse,
     Variable,
@@ -65,7 +66,7 @@ enum Evidence {
 }
 
 impl Skim {
-    /// Reads all that make will read for this line.
+    /// Skims every file that make will read for this line.
     pub fn of(line: &MakeLine) -> Self {
         let folder = resolved(&Path::new(".").join(&line.folder));
         let mut skim = Skim {
@@ -79,7 +80,7 @@ impl Skim {
         };
         skim.read_text(&format!("{}include $(MAKEFILES)", line.evaluated), None);
         for file in line.files.iter().chain(&line.default_file()) {
-            // Such as standard input.
+            // The Makefile may be standard input, which the skim cannot read.
             skim.is_incomplete |= !skim.folder.join(file).is_file();
             skim.read(&skim.folder.join(file));
         }
@@ -102,8 +103,9 @@ impl Skim {
         self
     }
 
-    /// The toolkits and nvccs that it names, which may exist or not, and then the folders that only
-    /// look like toolkits, since the build makes them. What the user chose is in neither list.
+    /// Returns two lists. The first has the toolkits and nvccs that the Makefile names, whether
+    /// they exist or not. The second has the folders that only look like toolkits, because the
+    /// build makes them. A folder that the user has chosen is in neither list.
     pub fn toolkits_and_outputs(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
         let is_chosen = |path: &Path| {
             let mut values = self.given.values().map(Path::new);
@@ -141,14 +143,15 @@ impl Skim {
             || (evidence < Evidence::Variable && is_destination())
     }
 
-    /// False if it may have its own way to make an object of a .cu file. A catch-all rule applies to
-    /// an object only while there is no rule for `%.o` at all, and cudald's is one.
+    /// Returns false if the Makefile may have its own way to compile a .cu file. A catch-all rule
+    /// applies to an object only while there is no rule for `%.o` at all, so cudald's rule would
+    /// switch it off.
     pub fn lacks_cu_rule(&self) -> bool {
         let catches_objects = self.has_catch_all_rule && self.may_drop_built_in_rules;
         !(self.has_cu_rule || catches_objects || self.is_incomplete)
     }
 
-    /// Whether it describes a program for the rules of the GPU Computing SDK.
+    /// Returns whether the Makefile describes a program for the rules of the GPU Computing SDK.
     pub fn is_for_the_sdk(&self) -> bool {
         let sets = |start: &str| self.values.keys().any(|name| name.starts_with(start));
         self.needs_common_mk
@@ -207,8 +210,8 @@ impl Skim {
         }
     }
 
-    /// Where only make knows the start of the name, as in `$(TOP)/rules.mk`, the rest is looked for
-    /// beside the file that includes it, and above.
+    /// Reads an included file. If only make knows the start of its name, as in `$(TOP)/rules.mk`,
+    /// the rest is looked for beside the including file and in the folders above.
     fn include(&mut self, word: &str, includer: Option<&Path>) {
         let word = word.trim_end_matches([')', UNKNOWN]);
         let (name, places): (_, Vec<&Path>) = match (word.rsplit_once(UNKNOWN), includer) {
@@ -231,7 +234,7 @@ impl Skim {
         }
     }
 
-    /// Returns whether it is a rule.
+    /// Returns whether the line is a rule.
     fn read_rule_or_assignment(&mut self, line: &str) -> bool {
         let (left, value) = line.split_once('=').unwrap_or((line, ""));
         let name = if line.contains('=') {
@@ -282,7 +285,7 @@ impl Skim {
         if names_toolkit && path.is_absolute() && !value.contains(UNKNOWN) {
             self.add_candidate(root_of(path), Evidence::Variable);
         }
-        // Its folder may exist, as /usr/bin does.
+        // The nvcc itself is the candidate here, because its folder may exist, as /usr/bin does.
         let program = Path::new(value.split_whitespace().next().unwrap_or_default());
         if program.is_absolute() && program.ends_with("nvcc") && !value.contains(UNKNOWN) {
             self.add_candidate(program.into(), Evidence::Nvcc);
@@ -377,7 +380,8 @@ fn is_search_option(word: &str) -> bool {
         .any(|it| word.starts_with(it))
 }
 
-/// Whether `root` is where toolkits are installed, or `path` names one of a toolkit's files in it.
+/// Returns whether `root` lies where toolkits are installed, or `path` names one of a toolkit's
+/// files in it.
 fn is_usual(path: &Path, root: &Path) -> bool {
     let mut parts = path
         .iter()
@@ -387,7 +391,7 @@ fn is_usual(path: &Path, root: &Path) -> bool {
     root.starts_with("/opt") || root.starts_with("/usr") || parts.any(|part| is_toolkits(&part))
 }
 
-/// The last part of `pattern` may hold wildcards.
+/// Returns the files that match `pattern`, whose last part may have wildcards.
 fn files_like(pattern: &Path) -> Vec<PathBuf> {
     let name = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
     let mut files = match name(pattern).contains(['*', '?']) {

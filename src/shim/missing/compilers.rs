@@ -1,4 +1,4 @@
-//! Compilers that a build names and this machine lacks.
+//! Finds a replacement for a compiler that a build names and that this machine lacks.
 
 use std::path::{Path, PathBuf};
 
@@ -9,21 +9,22 @@ use crate::host::{Family, find_real, mpi};
 use crate::text::shown;
 
 pub struct Replacement {
-    /// A bare name, such as `g++`.
+    /// Holds a bare name, such as `g++`.
     pub compiler: &'static str,
     pub note: String,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 enum Class {
-    /// With the name that it has on most machines.
+    /// The compiler builds for this machine. The field is its usual name, such as `g++`.
     Native(&'static str),
     Cross,
     Mpi,
     Unknown,
 }
 
-/// This machine's compiler of the same class, or why none can take its place.
+/// Returns this machine's compiler of the same kind, or a finding that says why none can take its
+/// place.
 pub fn replacement(missing: &Path, settings: &Settings) -> Result<Replacement, Finding> {
     let name = shown(missing);
     if settings.replace_compilers.0

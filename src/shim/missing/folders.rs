@@ -1,4 +1,4 @@
-//! Toolkit folders that are not on this machine, and what takes their place.
+//! Recognises the folders of toolkits that are not on this machine, and maps them to the view.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -6,21 +6,23 @@ use std::path::{Path, PathBuf};
 use crate::paths::list_from_variable;
 use crate::text::{file_name, shown};
 
-/// Where builds look when they are told nothing.
+/// Builds look in this folder when they are told nothing.
 pub const USUAL_FOLDER: &str = "/usr/local/cuda";
 
-/// What a toolkit's folder holds.
+/// A toolkit's folder has these subfolders.
 const PARTS: [&str; 6] = ["bin", "include", "lib", "lib64", "nvvm", "targets"];
 
-/// The mappings of the makes that led to this process, each as from and to.
+/// Returns the mappings that the makes above this process have set up, as pairs of a missing path
+/// and its replacement.
 pub fn inherited() -> Vec<(PathBuf, PathBuf)> {
     let paths = list_from_variable(crate::variables::MAPPINGS);
     let (pairs, _) = paths.as_chunks();
     pairs.iter().cloned().map(|[from, to]| (from, to)).collect()
 }
 
-/// The variable's value with `missing` added, each a toolkit's folder or an nvcc. `outputs` only look
-/// like such folders. Each leads to itself, so that no later step takes it for a toolkit.
+/// Returns the value of `variables::MAPPINGS` with `missing` added. Each of those is a toolkit's
+/// folder or an nvcc. `outputs` are the build's own folders that only look like toolkits. Each is
+/// mapped to itself, so that no later step takes it for a toolkit.
 pub fn variable_with(missing: &[PathBuf], outputs: &[PathBuf], view: &Path) -> OsString {
     let to_itself = |path: &PathBuf| (path.clone(), path.clone());
     let to_view = |path: &PathBuf| match path.ends_with("nvcc") {
@@ -46,21 +48,23 @@ pub fn note_for(missing: impl AsRef<OsStr>) -> String {
     )
 }
 
-/// What a note names for an nvcc that is missing: its toolkit, if all of that is.
+/// Returns the path that the note about a missing nvcc names. That is the toolkit's folder if the
+/// whole folder is missing.
 pub fn missing_part_of(nvcc: &Path) -> PathBuf {
     let root = root_of(nvcc);
     if root.exists() { nvcc.into() } else { root }
 }
 
-/// The toolkit's folder, given a path that is known to be it or to lie in it.
+/// Returns the toolkit's folder for a path that is known to be that folder or to lie in it.
 pub fn root_of(path: &Path) -> PathBuf {
     let is_part = |folder: &&Path| PARTS.iter().any(|part| folder.ends_with(part));
     let root = root_by_name(path).or_else(|| path.ancestors().take(2).find(is_part)?.parent());
     root.unwrap_or(path).components().collect()
 }
 
-/// The folder in `path` that can be nothing but a toolkit, such as /usr/local/cuda, /opt/cuda-5.0
-/// or /apps/CUDA/8.0.61. Any project may have a folder that is just called cuda.
+/// Returns the folder in `path` whose name can only be a toolkit's, such as /usr/local/cuda,
+/// /opt/cuda-5.0 or /apps/CUDA/8.0.61. A folder that is just called cuda counts only in the usual
+/// places, because any project may have one.
 pub fn root_by_name(path: &Path) -> Option<&Path> {
     if !path.is_absolute() {
         return None;
@@ -84,7 +88,7 @@ fn lowercase_name(path: &Path) -> String {
     String::from_utf8_lossy(file_name(path)).to_lowercase()
 }
 
-/// What follows `cuda` or `cuda-toolkit` in a folder's name.
+/// Returns what follows `cuda` or `cuda-toolkit` in a folder's name.
 fn after_cuda(folder: &Path) -> Option<String> {
     let name = lowercase_name(folder).replace(['-', '_'], "");
     let rest = name.trim_start_matches("nvidia").strip_prefix("cuda")?;

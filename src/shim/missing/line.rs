@@ -1,4 +1,4 @@
-//! Puts this machine's toolkit and compiler in place of another's, in the words of a compiler line.
+//! Rewrites a compiler line that names another machine's toolkit, compiler or GPU.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -18,7 +18,7 @@ use crate::shim::{assumed_gpu, current_view, interposer};
 use crate::text::{file_name, os};
 use crate::toolkit::{Toolkit, names};
 
-/// The options that a path may follow at once.
+/// A path may follow these options without a space.
 const JOINED: [&str; 7] = [
     "-I",
     "-L",
@@ -29,13 +29,14 @@ const JOINED: [&str; 7] = [
     "-include",
 ];
 
-/// The line's new words, with a note for each thing that was replaced.
+/// Holds the line's new words, and a note for each thing that was replaced.
 pub struct Adapted {
     pub words: Vec<OsString>,
     pub notes: Vec<String>,
 }
 
-/// `None` if the line names nothing that is missing. `nvcc` is the path that cudald was called by.
+/// Returns `None` if the line names nothing that is missing. `nvcc` is the path by which cudald was
+/// called.
 pub fn adapt(
     line: &Invocation,
     nvcc: Option<&Path>,
@@ -75,8 +76,8 @@ pub fn adapt(
     Ok((!notes.is_empty() || native.is_some()).then_some(Adapted { words, notes }))
 }
 
-/// For a source that includes a header by its full path into a missing toolkit: the note, and the
-/// variables under which the compiler finds it.
+/// Handles a source that includes a header by its full path into a missing toolkit. Returns the
+/// note, and the variables with which the compiler finds the header.
 pub fn for_include(header: &Path) -> Option<(String, [(&'static str, OsString); 2])> {
     if !header.is_absolute() {
         return None;
@@ -94,7 +95,8 @@ pub fn for_include(header: &Path) -> Option<(String, [(&'static str, OsString); 
     Some((note, [interposer::preload(&view)?, mappings]))
 }
 
-/// `-ccbin` may name a folder, which projects filled with symlinks to the compilers of their day.
+/// Returns the compiler that `-ccbin` names, if it is missing. `-ccbin` may also name a folder,
+/// which old projects filled with symlinks to the compilers of their day.
 fn missing_compiler(name: &OsStr) -> Option<PathBuf> {
     let path = Path::new(name);
     if path.is_dir() {
@@ -138,13 +140,13 @@ impl Mapper<'_> {
         OsString::from_vec(new)
     }
 
-    /// What is missing, and the path that takes the place of `path`.
+    /// Returns the missing toolkit, and the path that takes the place of `path`.
     fn path(&self, path: &Path, role: Role) -> Option<(PathBuf, PathBuf)> {
         let (missing, inside) = missing_toolkit(path)?;
         let machine = format!("targets/{}-linux", std::env::consts::ARCH);
         let inside = inside.strip_prefix(machine).unwrap_or(&inside);
         let usual = Toolkit::at(&self.view)?;
-        // The view has every name, but of one toolkit only.
+        // The view has every library under its usual name, but it shows only one toolkit.
         let (toolkit, root) = match self.nvcc.and_then(Toolkit::of_nvcc) {
             Some(named) if named.nvcc != usual.nvcc => (named.library_dirs, named.root),
             _ => (usual.library_dirs, self.view.clone()),
@@ -154,7 +156,7 @@ impl Mapper<'_> {
         if may_be_run_path && new.ends_with("stubs") {
             None
         } else if may_be_run_path && new == resolved(&root.join("lib64")) {
-            // A program must outlive the view.
+            // A run path must name the real toolkit, so that the program outlives the view.
             Some((missing, toolkit.first()?.clone()))
         } else {
             Some((missing, new))
@@ -162,7 +164,8 @@ impl Mapper<'_> {
     }
 }
 
-/// The absolute path in `/a`, `-L/a`, `-I"/a"` or `-rpath=/a`, but not in `-DNAME=/a`.
+/// Returns the absolute path in `/a`, `-L/a`, `-I"/a"` or `-rpath=/a`, but not the one in
+/// `-DNAME=/a`.
 fn path_in<'a>(piece: &'a [u8], separators: &[u8]) -> Option<&'a Path> {
     let (option, path) = piece.split_at(piece.find_byte(b'/')?);
     let option = option.strip_suffix(b"\"").unwrap_or(option);
@@ -177,7 +180,7 @@ fn path_in<'a>(piece: &'a [u8], separators: &[u8]) -> Option<&'a Path> {
     (takes_path && !is_macro).then(|| Path::new(os(&path[..=end])))
 }
 
-/// The missing toolkit that `path` leads into, and the rest of the path.
+/// Returns the missing toolkit that `path` leads into, and the rest of the path.
 fn missing_toolkit(path: &Path) -> Option<(PathBuf, PathBuf)> {
     let mappings = folders::inherited();
     let is_output = |(from, to): &(PathBuf, PathBuf)| from == to && path.starts_with(from);
@@ -196,7 +199,8 @@ fn missing_toolkit(path: &Path) -> Option<(PathBuf, PathBuf)> {
             return Some((root, inside.into()));
         }
     }
-    // Wherever it was, this file can only be the toolkit's.
+    // A file with the name of a toolkit's library belongs to a toolkit, whatever its folder is
+    // called.
     let name = file_name(path);
     (names::is_toolkit_library(name) && !path.exists())
         .then(|| (path.into(), Path::new("lib64").join(os(name))))

@@ -1,4 +1,4 @@
-//! What a build names from the machine that it was written on: toolkit folders and compilers.
+//! Replaces the toolkit folders and compilers that a build names and that this machine lacks.
 
 pub mod compilers;
 pub mod folders;

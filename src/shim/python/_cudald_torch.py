@@ -1,4 +1,4 @@
-"""What `cudald run` does within a Python that imports torch. It imports nothing before that."""
+"""Adapts torch to a build under `cudald run`. Until torch is imported, this imports nothing."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from types import FrameType, ModuleType, TracebackType
     from typing import Any
 
-# The architectures to build for where torch sees no GPU. Unset, a setup.py gets the truth.
+# This variable lists the architectures to assume. If it is unset, a setup.py gets the truth.
 ASSUMED = "_CUDALD_ASSUMED_GPU"
 ARCHITECTURES = "TORCH_CUDA_ARCH_LIST"
 
@@ -23,7 +23,7 @@ REMOVED = {
     "torch.utils.cpp_extension",
 }
 
-# Set once setup.py has been told of a GPU.
+# This is set once setup.py has been told of a GPU.
 start_again: Callable[[BaseException], None] | None = None
 first_folder = os.path.realpath("/proc/self/cwd")
 
@@ -58,7 +58,7 @@ class AssumedProperties:
 
 
 def is_about_the_gpu(error: BaseException, trace: TracebackType | None) -> bool:
-    """Whether the program has died because it needs more of a GPU than its architecture."""
+    """Returns whether the program has died because it needs more of a GPU than its architecture."""
     while trace and trace.tb_next:
         trace = trace.tb_next
     module = trace.tb_frame.f_globals.get("__name__", "") if trace else ""
@@ -102,7 +102,7 @@ def explain(kind: type[BaseException], error: BaseException, trace: TracebackTyp
 
 
 def callers() -> Iterator[tuple[str, object]]:
-    """The file and module of each running function, innermost first.
+    """Yields the file and module of each running function, innermost first.
 
     The code's own file name would not do, since pip runs setup.py from a string.
     """
@@ -132,7 +132,7 @@ def has_kernels(project: str) -> bool:
 
 
 def assume_gpu(cuda: Any, project: str) -> None:
-    """Has the project's own files see one GPU. torch itself and other packages get the truth."""
+    """Shows one GPU to the project's own files. torch itself and other packages get the truth."""
     is_available = cuda.is_available
 
     def capability() -> tuple[int, int]:
@@ -195,7 +195,7 @@ def after_import(torch: Any) -> None:
 
 
 class Watcher:
-    """A finder that leaves the finding to the others."""
+    """Notices the import of torch, and leaves the search for it to the other finders."""
 
     @classmethod
     def find_spec(cls, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:

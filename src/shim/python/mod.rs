@@ -1,4 +1,4 @@
-//! What a build under `cudald run` is told for the sake of Python and torch.
+//! Sets the variables that Python and torch need in a build under `cudald run`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -41,7 +41,8 @@ pub fn variables(settings: &Settings, toolkit: Option<&Toolkit>) -> Vec<(&'stati
     variables
 }
 
-/// Has each Python of a build read `_cudald_torch.py` as it starts, if there is a torch to import.
+/// Returns the variables that make each Python of the build read `_cudald_torch.py` as it starts.
+/// There are none unless torch is installed.
 pub fn startup(settings: &Settings, view: &View) -> Result<Vec<(&'static str, OsString)>> {
     if Torch::of_user(settings.python.as_deref()).is_none() {
         return Ok(Vec::new());
@@ -65,8 +66,8 @@ pub fn startup(settings: &Settings, view: &View) -> Result<Vec<(&'static str, Os
     ])
 }
 
-/// torch dies of an architecture that is not in its list. The code for an earlier one of the same
-/// major version runs on that GPU too.
+/// Returns an architecture that torch knows in place of `wanted`, because torch refuses any other.
+/// The code for an earlier architecture of the same major version runs on that GPU too.
 fn known_to(torch: &Torch, wanted: Arch) -> Arch {
     let known = torch.architectures();
     let is_known =
@@ -90,7 +91,8 @@ fn known_to(torch: &Torch, wanted: Arch) -> Arch {
     taken.unwrap_or(wanted)
 }
 
-/// Empty leaves the choice to torch, which takes the GPUs that are present.
+/// Returns the code that torch is to build. An empty list leaves the choice to torch, which takes
+/// the GPUs that are present.
 fn code_for_torch(settings: &Settings, toolkit: Option<&Toolkit>, has_torch: bool) -> Vec<Code> {
     let line = Invocation::parse(settings.arch_options.clone(), Dialect::Nvcc).ok();
     let named = line.and_then(|line| architectures::requested(&line));
@@ -102,14 +104,15 @@ fn code_for_torch(settings: &Settings, toolkit: Option<&Toolkit>, has_torch: boo
     if settings.arch_options.iter().any(is_all) {
         return one_of_each_major(supported());
     }
-    // With neither a list nor a GPU, torch dies of an IndexError.
+    // With neither a list nor a GPU, torch fails with an IndexError.
     if !has_torch || super::assumed_gpu::has_real_gpu() {
         return Vec::new();
     }
     supported().iter().copied().take(1).map(Code::Ptx).collect()
 }
 
-/// torch refuses the architectures that it does not know, and these serve every GPU.
+/// Returns the first architecture of each major version. These serve every GPU, and torch refuses
+/// many of the others.
 fn one_of_each_major(supported: &[Arch]) -> Vec<Code> {
     let mut oldest = supported.to_vec();
     oldest.dedup_by_key(|arch| arch.number / 10);
@@ -117,7 +120,8 @@ fn one_of_each_major(supported: &[Arch]) -> Vec<Code> {
     oldest.into_iter().map(Code::Cubin).chain(ptx).collect()
 }
 
-/// torch cannot ask for PTX without the machine code.
+/// Spells the code as TORCH_CUDA_ARCH_LIST does. That list cannot ask for PTX without the machine
+/// code.
 fn as_torch_list(code: &[Code]) -> String {
     let mut has_ptx = BTreeMap::new();
     for one in code {

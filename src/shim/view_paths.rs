@@ -1,4 +1,5 @@
-//! Files of the build that name the view, and so break when it is deleted or moves.
+//! Warns of files that a build has made and that name the view. Such files break when the view is
+//! deleted or moves.
 
 use std::path::Path;
 
@@ -9,7 +10,8 @@ use crate::diagnostic::Kind;
 use crate::diagnostic::build_log::{Record, Topic};
 use crate::text::{list, shown};
 
-/// Adds a warning if any of the symlinks and .pc files that the interposer saw being made does.
+/// Adds a warning to `records` if a symlink or a package file that the build has made names the
+/// view.
 pub fn warn(records: &mut Vec<Record>) {
     let Some(view) = super::current_view() else {
         return;
