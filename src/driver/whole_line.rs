@@ -26,7 +26,7 @@ pub fn run(context: Context) -> Result<()> {
         && !line.has(WITHOUT_PLAIN_COMPILE)
         && other_inputs.all(|arg| is_binary_name(Path::new(&arg.value)));
     match line.mode {
-        Mode::Compile if can_compile_first => compile::line(context),
+        Mode::Compile | Mode::DeviceOutput if can_compile_first => compile::line(context),
         Mode::Link if can_compile_first => {
             let line = &with_objects_for_sources(context)?;
             leave_to_nvcc(Context { line, ..context })
@@ -71,7 +71,7 @@ fn leave_to_nvcc(context: Context) -> Result<()> {
     let job = context.planner(&nvcc).whole_line()?;
     context.reporter.notes(&job.notes);
     if context.policy.settings.mend.0 {
-        let lost = || Vec::from_iter(lockstep::findings::for_sccache_in_front(context.setup()));
+        let lost = || Vec::from_iter(lockstep::findings::on_whole_line(context.setup()));
         context.reporter.judge(lost)?;
     }
     context.runner.end_with(&job)

@@ -6,6 +6,7 @@ mod libraries;
 mod references;
 mod string_symbols;
 mod thrust;
+mod verified_ptx;
 mod warps;
 
 use crate::support::{Project, has, with_each_toolkit};

@@ -247,6 +247,10 @@ fn a_line_with_run_gets_it_and_runs_the_program() {
         .exits(b'B'.into())
         .never_finds("unsynced-warp-call");
     assert_eq!(targets(&p), "60");
+    let whole = "cudald nvcc -arch=sm_35 -lib -hls=gen-lcs a.cu -o a.a";
+    p.write("a.cu", PLAIN).try_sh(whole).exits(1).says(ERROR);
+    p.try_sh(&format!("CUDALD_WARPS=independent {whole}"))
+        .never_finds("unsynced-warp-call");
 }
 
 #[test]

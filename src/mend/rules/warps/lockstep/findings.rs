@@ -6,7 +6,7 @@ use super::Lockstep;
 use super::decision::{Obstacle, Reason, function_in_step, obstacle, reads_ptx};
 use super::gpus::{Gpus, has_old_scheduling};
 use super::newer_code::has_newer_branches;
-use crate::args::{Invocation, Language};
+use crate::args::{Invocation, Language, Mode};
 use crate::config::Warps;
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::exec;
@@ -188,9 +188,10 @@ fn has_lost_a_kernel(case: &Case) -> Option<Finding> {
     })
 }
 
-/// Refuses a line for old GPUs if sccache asks for its steps. sccache runs those steps by itself, so
-/// cudald could neither keep the old scheduling nor print a warning.
-pub fn for_sccache_in_front(setup: Setup) -> Option<Finding> {
+/// Refuses a line for old GPUs whose sources nvcc compiles by itself, since they would lose the old
+/// scheduling. sccache asks for a line's steps with `--dryrun`, and then runs them without cudald.
+pub fn on_whole_line(setup: Setup) -> Option<Finding> {
+    let Setup { line, policy, .. } = setup;
     let newest = setup
         .named_targets()
         .iter()
@@ -198,13 +199,33 @@ pub fn for_sccache_in_front(setup: Setup) -> Option<Finding> {
         .max()?;
     let is_lost = newest < VOLTA
         && setup.oldest() >= VOLTA
-        && setup.policy.settings.warps != Warps::Independent
-        && setup.line.has_language(Language::Cuda)
-        && exec::ancestors().next()?.name == "sccache";
-    let message = "the line is for GPUs whose warps move in step, but sccache runs nvcc's steps by \
-        itself, so its lanes would run independently";
-    is_lost.then(|| {
-        Finding::error(Kind::UnsyncedWarpCall, message.into())
-            .help("take sccache off the line and set CUDALD_LAUNCHER=sccache, or use `cudald run`")
-    })
+        && policy.settings.warps != Warps::Independent
+        && line.has_language(Language::Cuda)
+        && line.mode >= Mode::Assembly
+        && !line.has(&[
+            "-clean",
+            "--clean-targets",
+            "-fdevice-syntax-only",
+            "--fdevice-syntax-only",
+        ]);
+    let (cause, help) = if !is_lost {
+        return None;
+    } else if !line.has(&["-dryrun", "--dryrun"]) {
+        (
+            "cudald cannot take it apart",
+            "compile the CUDA sources with a plain -c, in a step of their own; \
+             CUDALD_WARPS=independent accepts independent lanes",
+        )
+    } else if exec::ancestors().next()?.name == "sccache" {
+        (
+            "sccache runs nvcc's steps by itself",
+            "take sccache off the line and set CUDALD_LAUNCHER=sccache, or use `cudald run`",
+        )
+    } else {
+        return None;
+    };
+    let message = format!(
+        "the line is for GPUs whose warps move in step, but {cause}, so its lanes would run independently"
+    );
+    Some(Finding::error(Kind::UnsyncedWarpCall, message).help(help))
 }

@@ -1,5 +1,5 @@
-/* Stands before the toolkit's cuda_runtime.h, which nvcc includes first. The macros must agree with
-   the PTX's target, since CUB chooses its code by both. */
+/* This file stands before the toolkit's cuda_runtime.h, which nvcc includes first. The macros must
+   agree with the PTX's target, because CUB chooses its code by both. */
 #pragma GCC system_header
 
 #if defined __CUDACC__ && defined CUDALD_ARCH

@@ -1,4 +1,4 @@
-/* Stands before the toolkit's header of this name. */
+/* This file stands before the toolkit's header of the same name. */
 #pragma GCC system_header
 
 #if defined __CUDACC__ && !defined CUDALD_HAS_sync_forms

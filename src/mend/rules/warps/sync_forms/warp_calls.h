@@ -13,8 +13,8 @@ static __device__ inline unsigned cudald__ballot(int vote) {
         return name##_sync(__activemask(), value, lane, width); \
     }
 
-/* A source's own template is built on the two that every toolkit had, so those must win over it.
-   The others must lose to a source's own. */
+/* A source's own template calls the overloads for int and float, which every toolkit had, so those
+   two must win over it. For other types, the source's own overloads must win over this template. */
 #define CUDALD_SHUFFLE(name, Lane) \
     CUDALD_SHUFFLE_OF(int, int, name, Lane) \
     CUDALD_SHUFFLE_OF(float, float, name, Lane) \

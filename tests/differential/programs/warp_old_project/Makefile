@@ -1,0 +1,2 @@
+fermi: main.cu
+	nvcc -arch=sm_20 main.cu -o fermi
