@@ -14,8 +14,9 @@ use crate::loader::opened::libraries_opened_by;
 use crate::loader::{self, Candidate, Graph, Loader, Node, System, Via};
 use crate::paths::{FileId, folder_of, same_file};
 use crate::text::{file_name, os, shown};
+use crate::toolkit::libraries::Libraries;
+use crate::toolkit::names;
 use crate::toolkit::stub::is_stub;
-use crate::toolkit::{Toolkit, names};
 
 type Name = &'static [u8];
 
@@ -87,7 +88,7 @@ impl Member {
 }
 
 impl Contents {
-    pub fn gather(files: &[PathBuf], toolkit: Option<&Toolkit>) -> Result<Self> {
+    pub fn gather(files: &[PathBuf], libraries: &Libraries) -> Result<Self> {
         let mut contents = Contents {
             members: Vec::new(),
         };
@@ -104,7 +105,7 @@ impl Contents {
         let system = System::this_machine(Machine::THIS);
         let search = Search {
             loader: Loader::new(system, MappedFiles::until_exit()),
-            toolkit,
+            libraries,
         };
         let has_libraries = roots
             .iter()
@@ -259,7 +260,7 @@ fn report_missing(user: &Path, name: &[u8], is_needed: bool) -> Result<()> {
 
 struct Search<'a> {
     loader: Loader<'static>,
-    toolkit: Option<&'a Toolkit>,
+    libraries: &'a Libraries<'a>,
 }
 
 impl Search<'_> {
@@ -267,17 +268,20 @@ impl Search<'_> {
         self.loader.try_file(path, Via::Path).ok()
     }
 
-    /// Returns the library that the loader takes here, or else the toolkit's, but never a stub.
+    /// Returns the library that the loader takes here, or else a copy that lies elsewhere on this
+    /// machine, but never a stub.
     fn find(&self, graph: &Graph, from: usize, name: Name) -> Option<Candidate<'static>> {
-        // A name without a version could be of another release of CUDA than the toolkit's.
-        let toolkit = self.toolkit.filter(|_| !name.ends_with(b".so"));
-        let folders = toolkit.into_iter().flat_map(|it| &it.library_dirs);
-        let toolkits = folders.filter_map(|folder| self.open(folder.join(os(name))));
+        // Without a version in its name, a copy could be of another release of CUDA.
+        let is_ambiguous = name.ends_with(b".so") && names::is_toolkit_library(name);
+        let copies = std::iter::once(&graph.nodes[from].path)
+            .filter(|_| !is_ambiguous)
+            .flat_map(|user| self.libraries.copies(name, user))
+            .filter_map(|path| self.open(path));
         let mut found = self
             .loader
             .search(graph, from, name)
             .flatten()
-            .chain(toolkits);
+            .chain(copies);
         found.find(|library| !is_stub(&library.path, &library.file))
     }
 

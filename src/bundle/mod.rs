@@ -28,7 +28,8 @@ use requirements::Requirements;
 /// Writes the bundle, and returns a description of it for the user.
 pub fn make(files: &[PathBuf], output: &Path, settings: &Settings) -> Result<String> {
     let toolkit = discover::choose(settings).ok().map(|found| found.toolkit);
-    let contents = Contents::gather(files, toolkit.as_ref())?;
+    let libraries = Libraries::new(settings, &[]);
+    let contents = Contents::gather(files, &libraries)?;
     let folder = Folder::open(output)?;
     for member in &contents.members {
         signals::check()?;
@@ -47,7 +48,7 @@ pub fn make(files: &[PathBuf], output: &Path, settings: &Settings) -> Result<Str
         .filter(|it| is_program(it) || is_given_library(it));
     let mut findings = Vec::new();
     for path in entry_points {
-        findings.extend(verify(path, &folder, toolkit.as_ref(), settings)?);
+        findings.extend(verify(path, &folder, toolkit.as_ref(), &libraries)?);
     }
     findings.retain(|finding| !settings.allow.contains(&finding.kind));
     diagnostic::print_findings(&findings);
@@ -89,7 +90,7 @@ fn verify(
     path: &Path,
     folder: &Folder,
     toolkit: Option<&Toolkit>,
-    settings: &Settings,
+    libraries: &Libraries,
 ) -> Result<Vec<Finding>> {
     let options = file::Options {
         opener: Opener::default(),
@@ -97,7 +98,7 @@ fn verify(
         sysroot: None,
         machines: &|| &[],
         toolkit,
-        libraries: &Libraries::new(settings, &[]),
+        libraries,
         may_be_builder: true,
     };
     let mut report = file::check(path, &options)?;

@@ -18,12 +18,12 @@ pub struct Gpu {
 }
 
 pub struct Driver {
-    /// The newest CUDA that it supports.
+    /// The newest CUDA version that the driver supports.
     pub version: Version,
     pub gpus: Vec<Gpu>,
 }
 
-/// Loads it, which costs little, and does not start it.
+/// Whether the driver can be loaded. Loading is fast, and this function does not start the driver.
 pub fn has_driver() -> bool {
     // SAFETY: loading the driver has no precondition, and it is never unloaded.
     unsafe { Library::new(SONAME) }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::folders::starting_with;
 use super::runtimes::{Release, Runtime};
 use super::standalone::CUDNN8;
-use super::{Toolkit, discover, driver_stub, names};
+use super::{Toolkit, discover, driver_stub, names, stub};
 use crate::config::Settings;
 use crate::paths::{entries, folder_of, from_variable, list_from_variable, resolved};
 use crate::python::{Environment, site_of};
@@ -43,7 +43,7 @@ impl<'a> Libraries<'a> {
         }
         let folders = self.folders_for(user).into_iter();
         let mut copies = Vec::from_iter(folders.map(|folder| folder.join(os(name))));
-        copies.retain(|path| path.is_file() && !folder_of(&resolved(path)).ends_with("stubs"));
+        copies.retain(|path| path.is_file() && !stub::is_for_linking_only(path));
         copies
     }
 

@@ -154,11 +154,11 @@ fn a_bundle_that_would_not_load_is_not_written() {
     let project = plain_project();
     project.sh("gcc main.c -Lother -lanswer -Wl,-rpath,$PWD/other -o second
                 gcc main.c -Lown -lanswer -o lost; gcc main.c own/libanswer.so -o by-path
-                gcc -shared -xc /dev/null -o libanswer.so");
+                mkdir empty; gcc -shared -xc /dev/null -o empty/libanswer.so");
     for (files, cause) in [
         ("app second", "both would be called libanswer.so"),
         ("lost", "lost needs libanswer.so, which was not found"),
-        ("app libanswer.so", "dist/bin/app needs `compute`"),
+        ("app empty/libanswer.so", "dist/bin/app needs `compute`"),
         ("main.c", "cannot bundle main.c"),
         ("answer.o", "not a program or a shared library"),
         ("none", "No such file"),
