@@ -103,8 +103,9 @@ fn compile_in_two_steps(
     let scratch = Scratch::default();
     scratch.create()?;
     // g++ compiles a .c file as C++.
-    let is_cxx = source.language == Language::Cxx
-        || (source.named_language.is_none() && real.words[0].to_string_lossy().contains("++"));
+    let is_a_cxx_driver = real.words[0].to_string_lossy().contains("++");
+    let is_cxx =
+        source.language == Language::Cxx || (source.named_language.is_none() && is_a_cxx_driver);
     let preprocessed = scratch.path(&source.path, (), if is_cxx { "ii" } else { "i" });
     let words = |is_left_out: fn(&Arg) -> bool| {
         let args = line.args.iter().filter(move |arg| !is_left_out(arg));
@@ -137,6 +138,10 @@ fn compile_in_two_steps(
     }));
     // The preprocessor has removed the comments that would silence this warning.
     compile.arg("-Wno-implicit-fallthrough");
+    // nvcc gives C to g++ with `-x c`, and g++ would take a .i file for C++.
+    if is_a_cxx_driver && !is_cxx {
+        compile.args(["-x", "cpp-output"]);
+    }
     compile.arg(&preprocessed);
     match line.mode {
         Mode::Compile => compile.arg("-o").arg(&object),

@@ -64,10 +64,6 @@ impl Mends {
         self.withdrawn.contains(mend.name())
     }
 
-    pub fn has_guessed_wrong(&self) -> bool {
-        self.has_guessed_wrong
-    }
-
     pub fn has_withdrawn_more_than(&self, earlier: &Mends) -> bool {
         self.withdrawn.len() > earlier.withdrawn.len()
     }

@@ -1,11 +1,9 @@
-/* The fields that CUDA 13 removed from cudaDeviceProp. cudald turns `x.clockRate` into
-   `cudald_clockRate_in(x).clockRate`, which asks the GPU that has x's UUID. So it does not matter
-   who filled x in, or what the program has changed in it since. Any other type's field of the same
-   name is left as it is.
+/* Supplies the fields that CUDA 13 removed from cudaDeviceProp. cudald turns `x.clockRate` into
+   `cudald_clockRate_in(x).clockRate`, and leaves alone any other type's field of the same name.
 
-   A kernel cannot ask, so the answers are also kept in the struct's reserved space. That happens
-   when the struct is an argument of a kernel, and when the runtime fills it in: for this source,
-   or, if its device code reads a field, for any object of the link. */
+   cudaGetDeviceProperties is wrapped for the whole link, and keeps the values in the struct's reserved
+   space. So they travel with the struct, also to a kernel or to another machine. If another library
+   has filled the struct in, the host asks the GPU that has the struct's UUID. */
 
 #include <stdio.h>
 
@@ -54,9 +52,20 @@ CUDALD_FUNCTION int cudald_is_last_gpu(const struct cudaDeviceProp *gpu) {
     return cudald_last_fields.mark && !__builtin_memcmp(&cudald_last_gpu, &gpu->uuid, sizeof gpu->uuid);
 }
 
-CUDALD_FUNCTION struct cudald_removed_fields cudald_remembered_fields(const struct cudaDeviceProp *gpu, int device) {
+CUDALD_WRAP_HERE(cudaError_t, cudaGetDeviceProperties, (struct cudaDeviceProp *gpu, int device))
+CUDALD_WRAPPER(cudaError_t, cudaGetDeviceProperties, (struct cudaDeviceProp *gpu, int device)) {
+    const cudaError_t error = CUDALD_WRAPPED(cudaGetDeviceProperties)(gpu, device);
+    if (error != cudaSuccess) return error;
     if (!cudald_is_last_gpu(gpu)) cudald_last_gpu = gpu->uuid, cudald_last_fields = cudald_fields_of(device);
-    return cudald_last_fields;
+    __builtin_memcpy(CUDALD_KEPT(gpu), &cudald_last_fields, sizeof cudald_last_fields);
+    return cudaSuccess;
+}
+
+/* A struct that the runtime has never filled in has no UUID, and its fields read 0 as they always did. */
+CUDALD_FUNCTION __host__ __device__ int cudald_has_uuid(const struct cudaDeviceProp *gpu) {
+    int i, bits = 0;
+    for (i = 0; i < 16; i++) bits |= gpu->uuid.bytes[i];
+    return bits != 0;
 }
 
 /* If the result has no mark, the struct describes no GPU of this machine. */
@@ -67,47 +76,33 @@ CUDALD_FUNCTION struct cudald_removed_fields cudald_find_fields(const struct cud
     __builtin_memcpy(&fields, CUDALD_KEPT(of), sizeof fields);
     if (fields.mark == CUDALD_FIELDS_MARK) return fields;
     if (cudald_is_last_gpu(of)) return cudald_last_fields;
-    if (cudaGetDeviceCount(&count) != cudaSuccess) count = 0;
+    if (!cudald_has_uuid(of) || cudaGetDeviceCount(&count) != cudaSuccess) count = 0;
     for (device = 0; device < count; device++) {
         if (cudaGetDeviceProperties(&other, device) == cudaSuccess &&
-            __builtin_memcmp(&other.uuid, &of->uuid, sizeof other.uuid) == 0)
-            return cudald_remembered_fields(of, device);
+            __builtin_memcmp(&other.uuid, &of->uuid, sizeof other.uuid) == 0) {
+            cudald_last_gpu = of->uuid;
+            __builtin_memcpy(&cudald_last_fields, CUDALD_KEPT(&other), sizeof fields);
+            return cudald_last_fields;
+        }
     }
     __builtin_memset(&fields, 0, sizeof fields);
     return fields;
 }
 
+/* Any value would be wrong, so the program stops. */
 #define CUDALD_UNKNOWN_GPU \
-    "warning: this program reads a field that CUDA 13 removed from a cudaDeviceProp that " \
-    "describes no known GPU, and gets 0\n"
+    "error: this program reads a field that CUDA 13 removed from cudaDeviceProp, and another " \
+    "program or library has filled the struct in; use cudaDeviceGetAttribute\n"
 
 CUDALD_FUNCTION struct cudald_removed_fields cudald_ask_fields(struct cudaDeviceProp properties) {
     const struct cudald_removed_fields fields = cudald_find_fields(&properties);
-    if (!fields.mark) fputs(CUDALD_UNKNOWN_GPU, stderr);
+    if (!fields.mark && cudald_has_uuid(&properties)) fputs(CUDALD_UNKNOWN_GPU, stderr), __builtin_abort();
     return fields;
 }
 
 #ifdef __cplusplus
 
 #ifdef __CUDACC__
-CUDALD_FUNCTION cudaError_t cudald_keep_fields(cudaError_t error, cudaDeviceProp *properties, int device) {
-    if (error != cudaSuccess) return error;
-    const cudald_removed_fields fields = cudald_remembered_fields(properties, device);
-    __builtin_memcpy(CUDALD_KEPT(properties), &fields, sizeof fields);
-    return cudaSuccess;
-}
-
-#ifdef CUDALD_WANTS_in_device_code
-CUDALD_WRAPPER(cudaError_t, cudaGetDeviceProperties, (cudaDeviceProp *properties, int device)) {
-    return cudald_keep_fields(CUDALD_WRAPPED(cudaGetDeviceProperties)(properties, device), properties, device);
-}
-#endif
-
-CUDALD_FUNCTION cudaError_t cudald_get_properties(cudaDeviceProp *properties, int device) {
-    return cudald_keep_fields(cudaGetDeviceProperties(properties, device), properties, device);
-}
-#define cudaGetDeviceProperties cudald_get_properties
-
 /* nvcc's code passes each argument of a kernel through a template of this name. */
 CUDALD_FUNCTION cudaDeviceProp *__cudaAddressOf(cudaDeviceProp &argument) {
     const cudald_removed_fields fields = cudald_find_fields(&argument);
@@ -121,13 +116,7 @@ cudald_fields(const cudaDeviceProp &properties) {
 #ifdef __CUDA_ARCH__
     const cudald_removed_fields kept = *(const cudald_removed_fields *)CUDALD_KEPT(&properties);
     if (kept.mark == CUDALD_FIELDS_MARK) return kept;
-    /* A struct that the runtime has not filled in reads 0, as it always did. For any other, 0 would be wrong. */
-    for (int i = 0; i < 16; i++)
-        if (properties.uuid.bytes[i]) {
-            printf("error: a kernel reads a field that CUDA 13 removed from cudaDeviceProp, and the struct was filled "
-                   "in outside this program or library; pass the value itself to the kernel\n");
-            __trap();
-        }
+    if (cudald_has_uuid(&properties)) printf(CUDALD_UNKNOWN_GPU), __trap();
     return cudald_removed_fields();
 #else
     return cudald_ask_fields(properties);

@@ -9,22 +9,6 @@ use crate::toolkit::removed;
 
 pub struct DeviceProperties;
 
-/// The subject for a source whose device code may read a field.
-const IN_DEVICE_CODE: &str = "in_device_code";
-
-/// Whether a field is named within a function or a class that has device code.
-fn may_be_read_on_the_device(text: &Text) -> bool {
-    let fields = removed::mended_by("field").flat_map(|field| text.uses(field.name));
-    let mut around = fields.filter_map(|&at| text.declaration_around(at));
-    around.any(|declaration| {
-        let is_for_the_device = |at| {
-            text.is_any(at, &["device", "global"])
-                && text.has_at(at.wrapping_sub(3), &["__attribute__", "(", "("])
-        };
-        declaration.tokens.clone().any(is_for_the_device)
-    })
-}
-
 fn has_derived_class(text: &Text) -> bool {
     let is_a_base = |&at: &usize| {
         text.is_any(at + 1, &["{", ","]) && {
@@ -92,37 +76,13 @@ impl SourceMend for DeviceProperties {
 
     fn likely(&self, case: &Case, text: &Text) -> Found {
         let is_read = |field: &str| !text.may_declare(field) && !text.uses(field).is_empty();
-        let is_likely =
-            text.has(&["cudaDeviceProp"]) && !case.removed_where("field", is_read).is_empty();
-        let mut found = only_if(is_likely);
-        if (is_likely || case.mends.has(self)) && case.is_cuda() && may_be_read_on_the_device(text)
-        {
-            found.push(IN_DEVICE_CODE.into());
-        }
-        found
-    }
-
-    /// A wrong guess of another mend's takes back what `likely` has found.
-    fn in_output(&self, case: &Case) -> Found {
-        match case.tried.of(self) {
-            Some(subjects)
-                if case.is_cuda()
-                    && !subjects.contains(IN_DEVICE_CODE)
-                    && case.tried.has_guessed_wrong() =>
-            {
-                self.likely(case, &case.text())
-            }
-            _ => Found::new(),
-        }
+        only_if(text.has(&["cudaDeviceProp"]) && !case.removed_where("field", is_read).is_empty())
     }
 
     fn fix(&self, subjects: &Subjects, setup: Setup, fix: &mut Fix) {
         let [header] = headers!["device_properties.h"];
         fix.after_runtime(self.name(), [header, file(WRAPPERS)]);
-        if subjects.contains(IN_DEVICE_CODE) {
-            fix.want([IN_DEVICE_CODE]);
-            fix.without_lto(setup);
-        }
+        fix.without_lto(setup);
         fix.edit(self, subjects);
     }
 
