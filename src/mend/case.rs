@@ -12,6 +12,7 @@ use super::text::Text;
 use super::{Choices, Found, Mends, SourceMend};
 use crate::args::architectures::{self, Target, is_architecture_option};
 use crate::args::{Invocation, Language, Role};
+use crate::diagnostic::{Finding, Kind};
 use crate::inspect::compiled::Compiled;
 use crate::inspect::lanes::Lanes;
 use crate::inspect::messages::{Message, Messages, words};
@@ -20,6 +21,7 @@ use crate::inspect::purpose::Purpose;
 use crate::plan::Policy;
 use crate::plan::nvcc_options::year_of_standard;
 use crate::plan::targets::Targets;
+use crate::text::shown;
 use crate::toolkit::Toolkit;
 use crate::toolkit::removed::{self, Removed};
 
@@ -221,6 +223,23 @@ impl<'a> Case<'a> {
     /// Whether the source belongs to a CUDA project, so that the project's files are worth reading.
     pub fn is_in_a_cuda_project(&self, mend: &dyn SourceMend) -> bool {
         self.request(mend, |it| it.is_in_a_cuda_project())
+    }
+
+    /// The finding for a source that compiles only without a mend that its object calls for. The retry
+    /// loop has gone back to that object, which would compute something wrong.
+    pub fn mend_has_failed(&self, mend: &dyn SourceMend) -> Vec<Finding> {
+        if self.tried.has(mend) || mend.in_output(self).is_empty() || !self.allows(mend) {
+            return Vec::new();
+        }
+        let (source, name) = (shown(&self.compiled.source.path), mend.name());
+        let message = format!(
+            "{source} may go wrong without the mend `{name}`, and does not compile with it"
+        );
+        let help = format!(
+            "{}; or, if the source is right as it is, build again with CUDALD_SKIP_MENDS={name}",
+            mend.about().port
+        );
+        vec![Finding::error(Kind::WithheldMend, message).help(help)]
     }
 
     /// Whether the gate would let the mend apply. A mend asks this itself only before it looks for

@@ -12,7 +12,7 @@ static struct { int bytes, next; } job = {0, 42};
 int main(void) {
   const NppiSize image = {640, 480};
   size_t wide = 0;
-  MUST(nppiAverageErrorGetBufferHostSize_32f_C1R(image, &job.bytes));
+  MUST(nppiAverageErrorGetBufferHostSize_32f_C1R((NppiSize){640, 480}, &job.bytes));
   MUST(nppiAverageErrorGetBufferHostSize_32f_C1R(image, &wide));
   expect("the size", job.bytes > 0 && job.bytes == (int)wide, 1), expect("the int after it", job.next, 42);
   return verdict();

@@ -82,7 +82,7 @@ fn c_gets_the_libraries_mends_without_any_warning() {
     let size = |of: &str| {
         format!(
             "#include <npp.h>\n{of} bytes;\n\
-             int ask(NppiSize image) {{ return nppiAverageErrorGetBufferHostSize_32f_C1R(image, &bytes); }}\n"
+             int ask(void) {{ return nppiAverageErrorGetBufferHostSize_32f_C1R((NppiSize){{4, 3}}, &bytes); }}\n"
         )
     };
     p.write("a.c", size("int"))
@@ -123,6 +123,20 @@ fn a_convolution_in_another_file_keeps_its_precision() {
     p.sh(&format!("cudald convolve.c {run}")).prints("forward");
     p.sh(&format!("CUDALD_WRITTEN_FOR=10.2 cudald convolve.c {run}"))
         .prints("math 3, forward");
+}
+
+#[test]
+fn a_source_that_refuses_a_mend_for_its_results_stops_the_build() {
+    let p = with_libraries();
+    p.write(
+        "a.c",
+        "#include <npp.h>\n#ifdef CUDALD_HAS_npp\n#error refused\n#endif\n\
+        int ask(int *bytes) { return nppsSumGetBufferSize_32f(2, bytes); }\n",
+    )
+    .try_sh("cudald -std=gnu89 -w -c a.c")
+    .exits(1)
+    .says("CUDALD_SKIP_MENDS=old-npp");
+    p.sh("CUDALD_SKIP_MENDS=old-npp cudald -std=gnu89 -w -c a.c");
 }
 
 #[test]

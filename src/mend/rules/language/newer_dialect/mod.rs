@@ -20,7 +20,9 @@ about!(
 impl SourceMend for NewerDialect {
     fn in_errors(&self, case: &Case) -> Found {
         let gets_other_thrust = case.choices().thrust != case.tried.choices().thrust;
-        only_if(case.messages().show(Symptom::NeedsCxx17) && !gets_other_thrust)
+        let is_new_enough = case.choices().standard.is_some()
+            && case.cxx_year().is_some_and(|year| (17..98).contains(&year));
+        only_if(case.messages().show(Symptom::NeedsCxx17) && !gets_other_thrust && !is_new_enough)
     }
 
     fn choose(&self, _: &Subjects, choices: &mut Choices) {

@@ -1,6 +1,7 @@
 //! Supplies the calls with which cuDNN 5 to 7 chose algorithms and described convolutions, their
 //! precision, and the headers of cuDNN 8.
 
+use crate::diagnostic::Finding;
 use crate::inspect::messages::Message;
 use crate::mend::fix::{WRAPPERS, file, headers};
 use crate::mend::*;
@@ -87,6 +88,10 @@ impl SourceMend for Cudnn {
         // The lost headers are those of cuDNN 8, which had TF32. Every lost name is older.
         fix.want(names.first().map(|_| OLD_PRECISION));
         fix.want(names.into_iter().filter(|it| *it != OLD_PRECISION));
+    }
+
+    fn findings(&self, case: &Case) -> Vec<Finding> {
+        case.mend_has_failed(self)
     }
 
     fn note(&self, _: &Subjects) -> Vec<String> {

@@ -7,9 +7,12 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use crate::args::Language;
+use crate::diagnostic::Finding;
+use crate::mend::editor::Editor;
 use crate::mend::fix::{LANGUAGE, file};
 use crate::mend::lexer::Code;
 use crate::mend::supplied::File;
+use crate::mend::text::Owner;
 use crate::mend::*;
 use crate::paths;
 use crate::text::{file_name, shown};
@@ -18,6 +21,8 @@ pub struct Npp;
 
 /// A subject is the name of a function. After this prefix, it means the form with an `int` for the size.
 const WITH_INT: &str = "int ";
+/// The subject for a C source with sizes, whose calls need an edit.
+const IN_C: &str = "int in C";
 /// The subject for a source that really passes an `int`. It only adds to the note.
 const HAS_AN_INT: &str = "an int for a size";
 
@@ -100,8 +105,7 @@ fn definition(all: &Prototypes, subject: &str) -> Option<String> {
     });
     let passed = listed(|it| if it.is_size { "&wide" } else { &it.name }.into());
     Some(format!(
-        "CUDALD_WITH_INT({name}, ({declared}), ({passed}), {size})\n#ifndef __cplusplus\n\
-         #define {name}({names}) CUDALD_BY_WIDTH({name}, {size})({names})\n#endif\n"
+        "CUDALD_WITH_INT({name}, ({declared}), ({passed}), {size})\n"
     ))
 }
 
@@ -134,7 +138,10 @@ fn forms_with_int(case: &Case) -> Found {
     let text = case.text();
     let used = text.words().filter(|word| word.starts_with("npp"));
     let forms = used.map(|name| format!("{WITH_INT}{name}"));
-    Vec::from_iter(forms.filter(|it| definition(prototypes(case.setup), it).is_some()))
+    let mut forms =
+        Vec::from_iter(forms.filter(|it| definition(prototypes(case.setup), it).is_some()));
+    forms.extend((case.language() == Language::C).then(|| IN_C.into()));
+    forms
 }
 
 fn takes_a_size(setup: Setup, name: &str) -> bool {
@@ -203,6 +210,51 @@ impl SourceMend for Npp {
             names.map(wrapper).chain(calls(setup, subjects)),
         );
         fix.want(subjects.iter().filter(|it| setup.has_lost(it, "npp")));
+        let size_of = |subject: &String| {
+            let name = subject.strip_prefix(WITH_INT)?;
+            let index = parameters(prototypes(setup), name)?
+                .iter()
+                .position(|it| it.is_size)?;
+            Some(format!("{name}_{index}"))
+        };
+        if subjects.contains(IN_C) {
+            fix.edit(self, &subjects.iter().filter_map(size_of).collect());
+        }
+    }
+
+    /// C has no overloads, so `_Generic` picks the form by the type of the size. A macro could not find
+    /// that argument after a literal such as `(NppiSize){640, 480}`. Each subject is a function's name
+    /// and the index of its size.
+    fn edit(&self, subjects: &Subjects, editor: &mut Editor) {
+        let text = editor.text;
+        for (name, index) in subjects.iter().filter_map(|it| it.rsplit_once('_')) {
+            for at in text
+                .calls(name)
+                .filter(|&at| text.owner(at) == Owner::Project)
+            {
+                let size = index
+                    .parse()
+                    .ok()
+                    .and_then(|it| text.arguments(at + 1).into_iter().nth(it));
+                let Some(size) = size else { continue };
+                let choices = format!(
+                    "), int *: cudald_old_{name}, unsigned *: cudald_old_{name}, default: {name})"
+                );
+                editor.replace(
+                    at,
+                    [
+                        b"__extension__ _Generic((",
+                        &text.spelled(size)[..],
+                        choices.as_bytes(),
+                    ]
+                    .concat(),
+                );
+            }
+        }
+    }
+
+    fn findings(&self, case: &Case) -> Vec<Finding> {
+        case.mend_has_failed(self)
     }
 
     fn note(&self, subjects: &Subjects) -> Vec<String> {

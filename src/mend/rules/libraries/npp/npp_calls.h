@@ -61,6 +61,3 @@ NppStatus cudald_npp_get_context(NppStreamContext *) __asm__("nppGetStreamContex
         return status; \
     }
 
-/* C has no overloads, so the width of the size picks the form. */
-#define CUDALD_BY_WIDTH(name, size) __builtin_choose_expr(sizeof *(size) == sizeof(int), cudald_old_##name, name)
-

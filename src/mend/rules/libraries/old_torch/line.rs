@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::installation::{include_folders, includes_torch, torch_of};
 use crate::args::{Invocation, Role};
-use crate::inspect::messages::words;
+use crate::inspect::messages::{Fault, Message, words};
 use crate::mend::*;
 use crate::plan::nvcc_options::year_of_standard;
 use crate::text::joined;
@@ -52,9 +52,10 @@ impl SourceMend for TorchDialect {
 
     /// Only some of torch's headers say which standard they need. The others just fail.
     fn in_errors(&self, case: &Case) -> Found {
-        match case.messages().missing_header() {
-            None if torch_of(case).is_some() => self.in_text(case, &case.text()),
-            _ => Found::new(),
+        let is_other = |error: &Message| !matches!(error.fault, Fault::MissingHeader(_));
+        match torch_of(case).is_some() && case.errors().any(is_other) {
+            true => self.in_text(case, &case.text()),
+            false => Found::new(),
         }
     }
 
