@@ -1,4 +1,4 @@
-//! Device code that today's nvcc refuses.
+//! Mends for device code that today's nvcc refuses.
 
 pub mod device_functions;
 pub mod device_kernels;

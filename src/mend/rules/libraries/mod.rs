@@ -1,4 +1,4 @@
-//! What NVIDIA's libraries, its sample kits, torch and protobuf have removed or changed.
+//! Mends for what NVIDIA's libraries, its sample kits, torch and protobuf have removed or changed.
 
 pub mod both_cublas;
 pub mod cudnn;

@@ -1,4 +1,4 @@
-//! What the CUDA runtime and the driver have removed or changed.
+//! Mends for what the CUDA runtime and the driver have removed or changed.
 
 pub mod device_properties;
 pub mod old_parameters;

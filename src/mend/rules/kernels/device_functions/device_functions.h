@@ -2,7 +2,7 @@
 
 #define CUDALD_DEVICE CUDALD_OVERLOAD __device__
 
-/* The toolkit defines it only to refuse it. */
+/* The toolkit defines this macro only to give an error where it is used. */
 #ifdef CUDALD_WANTS___CUDACC_VER__
 #undef __CUDACC_VER__
 #define __CUDACC_VER__ (__CUDACC_VER_MAJOR__ * 10000 + __CUDACC_VER_MINOR__ * 100)

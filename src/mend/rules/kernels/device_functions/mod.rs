@@ -1,4 +1,5 @@
-//! Device functions that were other names for intrinsics, such as `saturate`, and `__CUDACC_VER__`.
+//! Supplies `__CUDACC_VER__`, and the device functions that were other names for intrinsics, such as
+//! `saturate`.
 
 use crate::mend::fix::headers;
 use crate::mend::*;
@@ -28,7 +29,8 @@ impl SourceMend for DeviceFunctions {
         if !case.is_cuda() {
             return Found::new();
         }
-        // A source's own overloads for vectors hide that the one for floats is gone.
+        // If the source has overloads for vectors, the compiler refuses a call's arguments and does
+        // not say that the function for floats is missing.
         let refused = case.words_of_refused_calls();
         let all = Vec::from_iter(case.errors().flat_map(Case::words_about));
         let is_in = |words: &[String], name: &str| words.iter().any(|word| word == name);

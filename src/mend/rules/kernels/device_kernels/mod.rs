@@ -1,4 +1,4 @@
-//! The first toolkits let a kernel be `__device__` too, which never added anything.
+//! Removes `__device__` from a kernel. The first toolkits allowed it there, and it meant nothing.
 
 use crate::mend::editor::Editor;
 use crate::mend::*;

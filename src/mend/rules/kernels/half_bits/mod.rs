@@ -21,7 +21,8 @@ about!(
 );
 
 impl SourceMend for HalfBits {
-    /// The `x` of a `half2` held both numbers. It now is the first, and no error would show that.
+    /// Leaves alone a source that uses `half2`. Its `x` once held both numbers and now holds only the
+    /// first, and no error would show that.
     fn in_errors(&self, case: &Case) -> Found {
         let is_missed =
             |error: &Message| (error.misses("__half") || error.misses("half")) && error.misses("x");

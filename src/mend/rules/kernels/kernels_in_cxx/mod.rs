@@ -1,4 +1,4 @@
-//! Kernels in a C++ file that is given to nvcc or to cudald itself.
+//! Compiles a C++ file as CUDA if it has kernels and is given to nvcc or to cudald itself.
 
 use crate::args::{Dialect, Language};
 use crate::inspect::messages::Message;

@@ -1,4 +1,4 @@
-//! A source's own `atomicAdd` or `__shfl` for a type that the toolkit has since gained. Its own wins.
+//! Keeps a source's own `atomicAdd` or `__shfl` for a type that the toolkit has since gained.
 
 use crate::inspect::messages::{Fault, Message, words};
 use crate::mend::declarations::after_attributes;
@@ -63,7 +63,7 @@ impl SourceMend for OwnOverloads {
         fix.edit(self, subjects);
     }
 
-    /// Renames the toolkit's.
+    /// Renames the toolkit's overload.
     fn edit(&self, _: &Subjects, editor: &mut Editor) {
         let text = editor.text;
         let global = text

@@ -1,4 +1,5 @@
-/* Until CUDA 12 a source could include cublas.h and cublas_v2.h. Only a check forbids it now. */
+/* Until CUDA 12, a source could include both cublas.h and cublas_v2.h. Only an #error forbids that now,
+   and this header gets past it. */
 #pragma GCC system_header
 #pragma push_macro("CUBLAS_V2_H_")
 #undef CUBLAS_V2_H_

@@ -69,7 +69,8 @@ impl SourceMend for Cudnn {
     }
 
     fn likely(&self, case: &Case, text: &Text) -> Found {
-        // The table cannot know which cuDNN this is, but an error has shown that.
+        // The table of removed names cannot know which cuDNN this is. Once an error has called for
+        // the mend, the release is known to be a new one.
         match case.mends.has(self) {
             true => case.removed_in(text, "cudnn"),
             false => Found::new(),

@@ -1,4 +1,4 @@
-/* For objects that call what cuSPARSE has lost. */
+/* Defines the functions that cuSPARSE has lost, for the link of objects that call them. */
 #include <cusparse.h>
 
 #define CUDALD_FUNCTION __attribute__((weak, visibility("hidden")))

@@ -1,4 +1,4 @@
-//! The calls that cuSPARSE lost in CUDA 11 and 12, forwarded to today's.
+//! Forwards the calls that cuSPARSE lost in CUDA 11 and 12 to today's library.
 
 use crate::mend::fix::{LANGUAGE, headers};
 use crate::mend::supplied::File;

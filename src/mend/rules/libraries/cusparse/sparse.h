@@ -1,5 +1,5 @@
-/* The calls that cuSPARSE lost in CUDA 11 and 12, over today's. This file has what is the same for the four
-   types of value, and sparse_typed.h the rest. */
+/* Implements the calls that cuSPARSE lost in CUDA 11 and 12 with today's calls. This file has the code
+   that is the same for all four value types, and sparse_typed.h has the rest. */
 #pragma GCC system_header
 
 #include "sparse_matrix.h"
@@ -25,7 +25,8 @@ CUDALD_SHARED cusparseStatus_t cudald_sparse_to_dense(cudald_sparse_call *call, 
     return cudald_sparse_end(call);
 }
 
-/* Fills the arrays of `matrix`, or if it has none, new ones. */
+/* Fills the arrays of `matrix` from a dense one. If `matrix` has no arrays, the function allocates
+   them. */
 CUDALD_SHARED cudald_sparse_matrix cudald_sparse_from_dense(cudald_sparse_call *call, cudald_sparse_matrix matrix,
         const void *dense, int lda, cusparseOrder_t order) {
     cudald_sparse_matrix counted = matrix;
@@ -49,7 +50,7 @@ CUDALD_SHARED cudald_sparse_matrix cudald_sparse_from_dense(cudald_sparse_call *
     return matrix;
 }
 
-/* HYB. Its layout was hidden, so a copy in CSR serves. */
+/* The HYB format. Programs could not see its layout, so a copy in CSR can stand for it. */
 
 struct cudald_sparse_hyb { cudald_sparse_matrix matrix; cudaDataType type; };
 
@@ -109,10 +110,11 @@ CUDALD_FUNCTION cusparseStatus_t cusparseDestroyHybMat(struct cudald_sparse_hyb 
 }
 #endif
 
-/* Triangular solves. The BSR solver with blocks of 1 reads the values at each solve, as the old ones did;
-   cusparseSpSV keeps those of its analysis. */
+/* Triangular solves use the BSR solver with blocks of 1, because it reads the values at each solve as
+   the old solvers did. cusparseSpSV would keep the values from its analysis. */
 
-/* The first solve analyses, since it may come with another descriptor than the old analysis had. */
+/* The analysis is done by the first solve, because a solve may get another descriptor than the old
+   analysis call got. */
 struct cudald_sparse_analysis { bsrsv2Info_t info; void *buffer; const int *rows, *columns; int m, nnz, kind; };
 
 CUDALD_SHARED cusparseStatus_t cudald_sparse_forget(struct cudald_sparse_analysis *analysis) {
@@ -170,7 +172,8 @@ CUDALD_FUNCTION cusparseStatus_t cusparseXcsrsm2_zeroPivot(cusparseHandle_t hand
 }
 #endif
 
-/* Sums and products of sparse matrices. The calls that only count have no values, and use zeros. */
+/* Sums and products of sparse matrices. The calls that only count entries get no values, so they
+   compute with zeros. */
 
 /* Runs steps whose scalars are on the host, whatever the handle's pointer mode. */
 #define CUDALD_WITH_HOST_SCALARS(steps) \
@@ -196,9 +199,10 @@ CUDALD_SHARED cudald_sparse_matrix cudald_sparse_empty(cudald_sparse_call *call,
     return cudald_sparse_general(call, matrix, CUDALD_AS_IT_IS, base);
 }
 
-/* One try at the product of two general matrices. `product` has its sizes and the memory for its row offsets, and
-   gets the rest. With `chunk` 0, cuSPARSE holds all partial products at once, which is fastest. Otherwise it works
-   on that fraction of them at a time. The try's own memory is freed, and its failure is not yet that of `whole`. */
+/* Tries once to multiply two general matrices. `product` comes with its sizes and the memory for its
+   row offsets, and the function fills in the rest. If `chunk` is 0, cuSPARSE holds all partial products
+   at once, which is fastest. Otherwise it works on that fraction of them at a time. A failure frees
+   this attempt's memory and leaves the status of `whole` alone. */
 CUDALD_SHARED cusparseStatus_t cudald_sparse_try_product(cudald_sparse_call *whole, cudald_sparse_matrix left,
         cudald_sparse_matrix right, cudald_sparse_matrix *product, float chunk) {
     const double zero[2] = {0, 0}, double_one[2] = {1, 0};
@@ -244,8 +248,8 @@ CUDALD_SHARED cusparseStatus_t cudald_sparse_try_product(cudald_sparse_call *who
     return cudald_sparse_end(call);
 }
 
-/* op(left) op(right), counted from the base of `form`. The old call needed no memory beside its result, so a try
-   that runs out of memory is repeated with smaller chunks. */
+/* Computes op(left) op(right), with the index base of `form`. The old call needed no memory beside its
+   result, so an attempt that runs out of memory is repeated with smaller chunks. */
 CUDALD_SHARED cudald_sparse_matrix cudald_sparse_product(cudald_sparse_call *call, cusparseOperation_t of_left,
         cudald_sparse_matrix left, cusparseOperation_t of_right, cudald_sparse_matrix right, cusparseMatDescr_t form) {
     cusparseIndexBase_t base = CUDALD_REQUIRE(form) ? CUSPARSE_INDEX_BASE_ZERO : cusparseGetMatIndexBase(form);
@@ -266,7 +270,7 @@ CUDALD_SHARED cudald_sparse_matrix cudald_sparse_product(cudald_sparse_call *cal
     return product.nnz ? product : cudald_sparse_empty(call, left.m, right.n, base);
 }
 
-/* The factors of csrgemm, whose sizes are those after the operations. */
+/* Describes a factor of csrgemm. The call gives the sizes that the factor has after its operation. */
 #define CUDALD_FACTOR(operation, m, n, nnz, form, values, rows, columns) \
     cudald_sparse_given(call, operation == CUDALD_AS_IT_IS ? m : n, operation == CUDALD_AS_IT_IS ? n : m, nnz, form, \
             values, rows, columns)
@@ -292,7 +296,7 @@ CUDALD_FUNCTION cusparseStatus_t cusparseXcsrgemmNnz(cusparseHandle_t handle, cu
 }
 #endif
 
-/* Which of its terms csrgemm2 has: a missing scalar leaves one out. */
+/* Records which terms a csrgemm2 has. A null scalar leaves its term out. */
 struct cudald_sparse_terms { int product, addend; };
 
 #ifdef CUDALD_WANTS_csrgemm2Info_t

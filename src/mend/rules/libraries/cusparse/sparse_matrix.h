@@ -1,4 +1,5 @@
-/* What the old cuSPARSE calls share: scratch memory, and matrices in the form that today's calls take. */
+/* Gives the old cuSPARSE calls their scratch memory, and puts matrices into the form that today's calls
+   take. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,8 @@ typedef struct { int busy, device; cudaStream_t stream; void *memory; } cudald_s
 #define CUDALD_KEPT_BYTES (1 << 20)
 #define CUDALD_KEPT_BUFFERS 16
 
-/* One old call. Its steps are skipped once one has failed, and its end frees what they made. */
+/* The state of one old call. Once a step has failed, the later steps are skipped. cudald_sparse_end
+   frees what the steps have made. */
 typedef struct {
     cusparseHandle_t handle;
     cudaStream_t stream;
@@ -25,7 +27,7 @@ typedef struct {
     cudald_sparse_buffer *kept;
 } cudald_sparse_call;
 
-/* A CSR matrix on the GPU. Its form says what is stored; without one, all of it is. */
+/* A CSR matrix on the GPU. If it has a `form`, only the triangle that the form names is stored. */
 typedef struct cudald_sparse_matrix {
     int m, n, nnz;
     const void *values;
@@ -51,7 +53,8 @@ CUDALD_SHARED cudald_sparse_call *cudald_sparse_begin(cudald_sparse_call *call, 
     call->handle = handle, call->type = type, call->stream = 0, call->kept = 0;
     call->memory_count = call->sparse_count = call->dense_count = call->form_count = 0;
     call->status = handle ? cusparseGetStream(handle, &call->stream) : CUSPARSE_STATUS_NOT_INITIALIZED;
-    /* The library's stream 0 is this one, also where the source's is each thread's own. */
+    /* cuSPARSE's stream 0 is the legacy stream, even if the source is compiled with a default stream
+       for each thread. */
     if (!call->stream) call->stream = cudaStreamLegacy;
     return call;
 }
@@ -65,7 +68,8 @@ CUDALD_SHARED cusparseStatus_t cudald_sparse_end(cudald_sparse_call *call) {
     return call->status;
 }
 
-/* Many programs ignore the status, so a use whose old meaning is not known is also said aloud. */
+/* Refuses a use that has no known meaning. Many programs ignore the status, so the function prints a
+   message too. */
 CUDALD_SHARED void cudald_sparse_refuse(cudald_sparse_call *call, const char *use) {
     if (!call->status) fprintf(stderr, "cudald: today's cuSPARSE cannot stand in for %s\n", use);
     CUDALD_STEP(CUSPARSE_STATUS_NOT_SUPPORTED);
@@ -93,7 +97,7 @@ CUDALD_SHARED void *cudald_sparse_kept(cudald_sparse_call *call) {
     return 0;
 }
 
-/* Memory for the length of the call. */
+/* Returns memory that lasts until the end of the call. */
 CUDALD_SHARED void *cudald_sparse_scratch(cudald_sparse_call *call, size_t bytes) {
     void *memory = bytes <= CUDALD_KEPT_BYTES ? cudald_sparse_kept(call) : 0;
     if (memory) return memory;
@@ -128,7 +132,7 @@ CUDALD_SHARED cusparseOperation_t cudald_sparse_operation(const cudald_sparse_ca
             CUSPARSE_OPERATION_TRANSPOSE : operation;
 }
 
-/* A matrix of which every stored entry counts as it stands. */
+/* Describes a matrix in which every stored entry counts, whatever type its descriptor has. */
 CUDALD_SHARED cudald_sparse_matrix cudald_sparse_plain(cudald_sparse_call *call, int m, int n, int nnz,
         cusparseMatDescr_t form,
                                                        const void *values, const int *rows, const int *columns) {
@@ -192,7 +196,8 @@ CUDALD_SHARED void cudald_sparse_store(cudald_sparse_call *call, const cudald_sp
     if (columns) cudald_sparse_copy(call, columns, matrix->columns, matrix->nnz * sizeof(int));
 }
 
-/* On the host: counts an entry in its row, or when the arrays are there, puts it in its place. */
+/* Runs on the host. The first pass only counts an entry in its row, and the second pass, which has the
+   arrays, stores it. */
 CUDALD_SHARED void cudald_sparse_put(const cudald_sparse_call *call, const cudald_sparse_matrix *to, int *next,
         int row, int column, const char *value, int conjugate) {
     size_t width = cudald_sparse_width(call), place = next[row]++;
@@ -222,8 +227,8 @@ CUDALD_SHARED void cudald_sparse_put_all(cudald_sparse_call *call, const cudald_
         }
 }
 
-/* op(matrix) with all its entries, counted from `base`. Where that is not the matrix itself, the host makes
-   it, since a C or C++ source can hold no kernel. */
+/* Returns op(matrix) with all its entries and with this index base. Unless that is the matrix itself,
+   the host builds it. */
 CUDALD_SHARED cudald_sparse_matrix cudald_sparse_general(cudald_sparse_call *call, cudald_sparse_matrix matrix,
         cusparseOperation_t operation, cusparseIndexBase_t base) {
     int skipped = cudald_sparse_count(call, &matrix), row, *next;

@@ -226,7 +226,8 @@ CUDALD_DEFINE(csrsm_solve)(cusparseHandle_t handle, cusparseOperation_t operatio
 
 #define CUDALD_REAL(operation) (CUDALD_TYPE == CUDA_R_32F || CUDALD_TYPE == CUDA_R_64F) && \
         operation ? CUSPARSE_OPERATION_TRANSPOSE : operation
-/* The library declares the BSR solvers' _bufferSizeExt, and does not export it. */
+/* The library declares _bufferSizeExt for the BSR solvers but does not export it, so the int form
+   stands in. */
 #define CUDALD_WIDENED(query, ...) \
     int narrow = 0; \
     cusparseStatus_t status = CUDALD_TYPED(query)(__VA_ARGS__, &narrow); \
@@ -282,7 +283,7 @@ CUDALD_DEFINE(csrsm2_solve)(CUDALD_CSRSM2_PARAMETERS(CUDALD_VALUE), void *buffer
 }
 #endif
 
-/* Incomplete factorisations, of the matrix A in place */
+/* Incomplete factorisations, which overwrite the matrix A */
 
 #define CUDALD_FACTORISE(method, Info) \
     do { \
@@ -338,7 +339,7 @@ CUDALD_DEFINE(csric0)(cusparseHandle_t handle, cusparseOperation_t operation, in
 
 /* Sums and products of sparse matrices */
 
-/* alpha A + beta B. Without the scalars, it only counts. */
+/* Computes alpha A + beta B. If the scalars are null, the function only counts the entries. */
 CUDALD_SHARED cusparseStatus_t CUDALD_NAME(cudald_sparse_, sum)(cudald_sparse_call *call, const CUDALD_VALUE *alpha,
         cudald_sparse_matrix A, const CUDALD_VALUE *beta,
                                                                 cudald_sparse_matrix B, cusparseMatDescr_t given,

@@ -1,4 +1,4 @@
-/* What ATen, c10 and TH have lost, apart from TH's BLAS. */
+/* Defines the names that ATen, c10 and TH have lost, apart from TH's BLAS. */
 #pragma GCC system_header
 #include <c10/util/Exception.h>
 #include <stdarg.h>
@@ -6,7 +6,7 @@
 #include <string>
 
 namespace cudald {
-/* TH's messages are printf's formats. */
+/* TH's error messages were printf formats. */
 inline std::string formatted(const char *format, ...) {
     char text[2048];
     va_list values;

@@ -1,10 +1,11 @@
-/* TH's BLAS on the CPU, through ATen. Matrices lie by columns. */
+/* Implements TH's BLAS on the CPU with ATen. Matrices are in column-major order. */
 #pragma GCC system_header
 #include <ATen/ATen.h>
 
 namespace cudald {
 namespace th {
-/* The matrix that enters the product, of this shape. */
+/* Returns the matrix as the product uses it. `rows` and `columns` are its shape after the transposition
+   that `form` asks for. */
 template <class T> at::Tensor matrix(const T *data, char form, int64_t rows, int64_t columns, int64_t step) {
     bool is_plain = form == 'n' || form == 'N';
     /* TH ignored the leading dimension of a single column. */

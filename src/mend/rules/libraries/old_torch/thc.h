@@ -1,5 +1,5 @@
-/* THC's state, streams and allocator. Old sources declare a `state` that torch once defined, so no
-   call evaluates that argument. */
+/* Stands in for THC's state, streams and allocator. Old sources declare a variable `state` that torch
+   no longer defines, so the macros never evaluate that argument. */
 #pragma GCC system_header
 #include <ATen/cuda/CUDAContext.h>
 #include <ATen/ops/empty.h>
@@ -18,9 +18,9 @@ inline void *thc_malloc(size_t bytes) {
     return c10::cuda::CUDACachingAllocator::raw_alloc(bytes);
 }
 
-/* Two members of the context returned the state. A macro for a member can only continue the
-   expression, as in `context.hasCUDA()->*StateOf<THCState>()`. Sources ask while their module is imported, which
-   must work without a GPU. */
+/* lazyInitCUDA() and getTHCState() were members of torch's context that returned the state. A macro for
+   a member can only continue the expression, so it expands to `hasCUDA()->*StateOf<THCState>()`.
+   Sources ask for the state while their module is imported, which must work without a GPU. */
 template <class Opaque> struct StateOf {
     friend Opaque *operator->*(bool has_gpu, StateOf) {
         static char state;

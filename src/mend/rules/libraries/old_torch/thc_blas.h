@@ -1,5 +1,5 @@
-/* THC's BLAS, as cuBLAS on torch's handle and so on its current stream. The module finds cuBLAS
-   through libtorch_cuda. */
+/* Implements THC's BLAS with cuBLAS, on torch's handle and therefore on its current stream. The module
+   finds cuBLAS through libtorch_cuda. */
 #pragma GCC system_header
 #include <ATen/cuda/CUDAContext.h>
 #include <limits.h>
@@ -16,15 +16,15 @@ inline int size(int64_t value) {
     return (int)value;
 }
 
-/* cuBLAS checks the leading dimension of a single column too, which THC corrected. The shape is that
-   with which the matrix enters the product. */
+/* cuBLAS refuses a wrong leading dimension even for a single column, and THC corrected it first. `rows`
+   and `columns` are the matrix's shape after the transposition that `form` asks for. */
 inline int step(char form, int64_t rows, int64_t columns, int64_t given) {
     if (operation(form) != CUBLAS_OP_N)
         std::swap(rows, columns);
     return size(columns <= 1 ? std::max<int64_t>(rows, 1) : given);
 }
 
-/* `rest` is the count of a batch. */
+/* The batched routines pass the number of matrices in `rest`. */
 template <class T, class Routine, class A, class B, class C, class... Rest>
 void gemm(Routine routine, char form_a, char form_b, int64_t m, int64_t n, int64_t k, T alpha, A a,
           int64_t lda, B b, int64_t ldb, T beta, C c, int64_t ldc, Rest... rest) {

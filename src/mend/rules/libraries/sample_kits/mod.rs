@@ -1,5 +1,5 @@
-//! Headers that old sources include and that no toolkit has: those of NVIDIA's sample kits, and
-//! NVTX's under their old names.
+//! Supplies headers that old sources include and that no toolkit has: those of NVIDIA's sample kits,
+//! and NVTX's under their old names.
 
 use std::path::Path;
 
@@ -19,8 +19,8 @@ pub struct SampleKits;
 struct Header {
     name: &'static str,
     origin: Origin,
-    /// It lies alone in its folder and only includes the real text, so a compile sees no header
-    /// but those that it has missed.
+    /// This file lies alone in its folder and only includes the real text, so a compile sees only the
+    /// headers that it has missed.
     file: &'static str,
     text: &'static str,
 }
@@ -107,7 +107,7 @@ const LEFT_OUT_HEADERS: &[&str] = &[
     "cutil_inline_drvapi.h", "cutil_inline_bankchecker.h", "sdkHelper.h",
 ];
 
-/// How the kits' names start, before a capital letter.
+/// The kits' names start with one of these prefixes and a capital letter.
 #[rustfmt::skip]
 const PREFIXES: &[&str] = &["cut", "cutil", "__cutil", "CUT_", "sdk", "shr", "getCmdLine",
     "checkCmdLine", "StopWatch", "checkCuda", "findCuda", "_Convert", "__cudaSafe", "__getLast"];
@@ -160,7 +160,7 @@ fn may_have(header: &Header, case: &Case) -> bool {
 }
 
 /// A subject is a header's name, or else a folder in which the project has kit headers of its own.
-/// cudald's include each other, and must take those.
+/// cudald's headers include each other, and must then find the project's.
 fn headers(subjects: &Subjects) -> impl Iterator<Item = &'static Header> {
     HEADERS
         .iter()
@@ -249,7 +249,7 @@ impl SourceMend for SampleKits {
         folders.chain([header.name.into()]).collect()
     }
 
-    /// Last of all folders, so that any header of the project's wins.
+    /// The folders are searched last, so that any header of the project's wins.
     fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {
         let all = supply_all(fix);
         for own in subjects.iter().filter(|it| it.ends_with('/')) {
@@ -274,7 +274,7 @@ impl SourceMend for SampleKits {
     }
 }
 
-/// For an object that was compiled with the real cutil.h.
+/// Defines libcutil's functions for an object that was compiled with the real cutil.h.
 impl BuildMend for SampleKits {
     fn definitions(&self, link: &Link, fix: &mut Fix) -> Option<Definitions> {
         let is_cutils = |name: &&str| removed::named(name).any(|it| it.library() == Some("cutil"));

@@ -168,7 +168,7 @@ CUDALD_FIELD(cooperativeMultiDeviceLaunch)
 
 #else
 
-/* In C, cudald chooses with __builtin_choose_expr. This fills the branch that is not taken. */
+/* In C, cudald chooses with __builtin_choose_expr. This variable fills the branch that is not taken. */
 extern struct cudaDeviceProp cudald_no_properties;
 
 #endif

@@ -1,4 +1,4 @@
-//! Reads of the fields that `cudaDeviceProp` has lost. device_properties.h says how they are mended.
+//! Mends reads of the fields that `cudaDeviceProp` has lost. device_properties.h says how.
 
 use crate::inspect::messages::Message;
 use crate::mend::editor::Editor;
@@ -31,7 +31,8 @@ fn accesses(text: &Text) -> Vec<usize> {
     accesses
 }
 
-/// What overloads do in C++, up to the last argument, which is the object itself.
+/// The start of an expression that does in C what the overloads do in C++. Its last argument, which
+/// is the object itself, follows in the source.
 fn choice_in_c(object: &[u8]) -> Vec<u8> {
     const CHOICE: &str = " __builtin_choose_expr(TEST, cudald_ask_fields(\
         __builtin_choose_expr(TEST, @, cudald_no_properties)), ";
@@ -139,7 +140,8 @@ fn start_of_object(code: &Code, access: usize) -> Option<usize> {
         let previous = start.wrapping_sub(1);
         match code.token(start) {
             b"[" | b"<" | b"++" | b"--" => {}
-            // After a `)`, it is taken as `(type)(x)` or `if (y) (x)`, and not as a call.
+            // After a `)`, the parenthesis is read as in `(type)(x)` or `if (y) (x)`, and not as a
+            // call.
             b"(" => {
                 let is_call = code.is_name(previous)
                     || code.is(previous, "]")

@@ -13,7 +13,7 @@ CUDALD_FUNCTION CUmemLocation cudald_driver_location(CUdevice device) {
 #ifdef CUDALD_WANTS_cuMemAdvise
 CUDALD_OVERLOAD CUresult CUDALD_OLD(cuMemAdvise)(
     CUdeviceptr memory, size_t size, CUmem_advise advice, CUdevice device) {
-    /* These ignored the device, so callers passed anything. */
+    /* These kinds of advice ignored the device, so callers passed any value. */
     if (advice == CU_MEM_ADVISE_SET_READ_MOSTLY || advice == CU_MEM_ADVISE_UNSET_READ_MOSTLY ||
         advice == CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION)
         device = CU_DEVICE_CPU;
@@ -28,7 +28,7 @@ CUDALD_OVERLOAD CUresult CUDALD_OLD(cuMemPrefetchAsync)(
 }
 #endif
 
-/* Sizes once had 32 bits. One that does not fit becomes the largest that does. */
+/* Sizes once had 32 bits. A size that does not fit becomes the largest one that does. */
 CUDALD_FUNCTION void cudald_narrow(unsigned *to, size_t size) {
     if (to) *to = size > ~0u ? ~0u : (unsigned)size;
 }
@@ -190,7 +190,7 @@ CUDALD_OVERLOAD CUresult CUDALD_OLD(cuMemcpy3DBatchAsync)(
 }
 #endif
 
-/* It took three parameters in CUDA 11, and six in 12. */
+/* The function took three parameters in CUDA 11, and six in CUDA 12. */
 #if defined CUDALD_WANTS_cuStreamGetCaptureInfo || defined CUDALD_WANTS_cuStreamGetCaptureInfo_v2
 CUDALD_FUNCTION CUresult cudald_driver_capture_info(
     CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,

@@ -1,4 +1,5 @@
-//! Functions of the runtime and the driver whose parameters have changed, and their versioned names.
+//! Supplies the old forms and the versioned names of functions whose parameters have changed, in the
+//! runtime and the driver.
 
 use std::fmt::Write;
 
@@ -56,7 +57,8 @@ impl SourceMend for OldParameters {
         .concat()
     }
 
-    /// The commonest two. Their present forms take a type that such a source never names.
+    /// Guesses only the two commonest functions. Their new forms take a `cudaMemLocation`, which an
+    /// old source never names.
     fn likely(&self, case: &Case, text: &Text) -> Found {
         let is_old = case.language() != Language::C && !text.mentions(&["cudaMemLocation"]);
         case.removed_where("parameters", |name| {

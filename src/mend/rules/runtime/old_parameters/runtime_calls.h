@@ -12,7 +12,7 @@ CUDALD_FUNCTION struct cudaMemLocation cudald_location(int device) {
 #ifdef CUDALD_WANTS_cudaMemAdvise
 CUDALD_OVERLOAD cudaError_t CUDALD_OLD(cudaMemAdvise)(
     const void *memory, size_t size, enum cudaMemoryAdvise advice, int device) {
-    /* These ignored the device, so callers passed anything. */
+    /* These kinds of advice ignored the device, so callers passed any value. */
     if (advice == cudaMemAdviseSetReadMostly || advice == cudaMemAdviseUnsetReadMostly ||
         advice == cudaMemAdviseUnsetPreferredLocation)
         device = cudaCpuDeviceId;
@@ -163,7 +163,7 @@ CUDALD_FUNCTION cudaError_t cudald_capture_info(
 #define cudaStreamGetCaptureInfo_v2 cudald_capture_info
 #endif
 
-/* It took three parameters in CUDA 11, and six in 12. */
+/* The function took three parameters in CUDA 11, and six in CUDA 12. */
 #if defined CUDALD_WANTS_cudaStreamGetCaptureInfo && defined __cplusplus && \
     CUDART_VERSION >= 13000
 CUDALD_OVERLOAD cudaError_t cudaStreamGetCaptureInfo(

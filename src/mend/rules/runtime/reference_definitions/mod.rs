@@ -1,5 +1,5 @@
-//! References that are declared before they are defined: with `extern`, or as a static member.
-//! Without -rdc nvcc writes `static` before each declaration, which the host compiler refuses.
+//! Mends references that are declared before they are defined, with `extern` or as a static member.
+//! Without -rdc, nvcc writes `static` before each declaration, which the host compiler refuses.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use crate::mend::*;
 
 pub struct ReferenceDefinitions;
 
-/// The name of each variable of `static TYPE a, b(1);`, and its tokens from there on.
+/// Returns the name of each variable in `static TYPE a, b(1);`, with the tokens from that name on.
 fn variables(text: &Text, tokens: Range<usize>) -> Option<Vec<(usize, Range<usize>)>> {
     let mut found = Vec::new();
     for part in text.split(tokens) {
@@ -55,7 +55,8 @@ impl SourceMend for ReferenceDefinitions {
         fix.edit(self, subjects);
     }
 
-    /// nvcc's front end has accepted the source, so nothing else has either of these shapes.
+    /// nvcc's front end has accepted the source, so only a reference can be defined twice or be a
+    /// repeated static member here.
     fn edit_generated(&self, editor: &mut Editor) {
         let text = editor.text;
         let mut declared: BTreeMap<Vec<u8>, usize> = BTreeMap::new();
@@ -68,7 +69,8 @@ impl SourceMend for ReferenceDefinitions {
                 if text.before(name) == b"::" {
                     editor.remove(start..start + 1);
                 } else if let Some(&first) = declared.get(&qualified) {
-                    // The first becomes the definition, and this one a variable that nothing uses.
+                    // The first declaration becomes the definition, and this one becomes an unused
+                    // variable.
                     editor.replace(first, text.spelled(tokens));
                     editor.replace(name, format!("cudald_unused_{name}"));
                 } else if tokens.len() == 1 {

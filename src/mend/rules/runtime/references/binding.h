@@ -1,6 +1,7 @@
-/* The runtime's functions for binding. The checks and their order give CUDA 11.8's errors. */
+/* Implements the runtime's functions that bind references. The checks are in the order that gives CUDA
+   11.8's errors. */
 
-/* What a texture is to be bound to. */
+/* The memory that a texture is to be bound to. */
 struct cudald_memory {
     enum cudaResourceType type;
     const void *start;
@@ -31,7 +32,7 @@ CUDALD_FUNCTION cudaError_t cudald_read_format(
     return cudaSuccess;
 }
 
-/* The memory's format must be the reference's own, but that halves are read as floats. */
+/* The memory's format must equal the reference's, except that halves may be read as floats. */
 CUDALD_FUNCTION cudaError_t cudald_check_format(
     const struct textureReference *variable, const struct cudaChannelFormatDesc *format,
     struct cudald_shape *shape) {
@@ -43,8 +44,8 @@ CUDALD_FUNCTION cudaError_t cudald_check_format(
         ? cudaSuccess : cudaErrorInvalidValue;
 }
 
-/* A texture starts at an aligned address. The caller is told how far before its own that lies, and
-   must ask unless it is 0. */
+/* A texture starts at an aligned address. The caller is told how many bytes before its own address that
+   is. If the offset is not 0, a caller that has not asked for it gets an error. */
 CUDALD_FUNCTION cudaError_t cudald_misalignment(const struct cudald_memory *memory, size_t *offset) {
     int device = 0, alignment = 1;
     CUDALD_TRY(cudaGetDevice(&device));
@@ -140,7 +141,8 @@ CUDALD_FUNCTION cudaError_t cudald_bind(
     if (error != cudaSuccess) {
         cudald_set_address(handle, 0, 0);
     } else if (!has_its_fields && cudald_apply_fields(reference, binding, handle) != cudaSuccess) {
-        /* Fields that do not suit the memory may yet change. If not, the launch reports them. */
+        /* The program may still change settings that do not suit the memory. If it does not, the launch
+           reports the error. */
         binding->applied.normalized = ~variable->normalized;
     }
     return error;

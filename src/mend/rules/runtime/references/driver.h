@@ -1,4 +1,4 @@
-/* The driver, reached through the runtime. So a program needs no libcuda to link or to start. */
+/* Calls the driver through the runtime, so that a program needs no libcuda to link or to start. */
 
 #define CUDALD_TRY(call) \
     do { \
@@ -22,8 +22,9 @@ CUDALD_FUNCTION cudald_any_function *cudald_driver_function(void **known, const 
     return found ? (cudald_any_function *)found : (cudald_any_function *)cudald_not_in_the_driver;
 }
 
-/* The function of this name and these parameters. The driver numbers its errors as the runtime
-   does. cuda.h is not read, since many projects have one of their own. */
+/* Looks up the driver's function of this name and these parameters. The driver's errors have the same
+   numbers as the runtime's. cuda.h is not included, because many projects have a header of that
+   name. */
 #define CUDALD_DRIVER(name, parameters) \
     ((cudaError_t(*) parameters)(__extension__({ \
         static void *cudald_known; \

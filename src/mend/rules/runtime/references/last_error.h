@@ -1,6 +1,6 @@
-/* A failed bind shows in cudaGetLastError. Only the runtime can set that, and it no longer has the
-   errors of references. So it is made to fail with cudaErrorInvalidValue, and a mended source reads
-   the true error in its place. */
+/* A failed bind must show in cudaGetLastError. Only the runtime can set that error, and it no longer
+   has the errors of references. So cudald makes a runtime call fail with cudaErrorInvalidValue, and a
+   mended source reads the true error in its place. */
 
 __attribute__((weak, visibility("default"))) __thread int cudald_true_error;
 

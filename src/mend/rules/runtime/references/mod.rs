@@ -1,4 +1,5 @@
-//! Texture and surface references. They are the compiler's and the driver's own: see references.h.
+//! Supplies texture and surface references, which nvcc and the driver still implement. references.h
+//! says how.
 
 use std::ops::Range;
 
@@ -13,7 +14,8 @@ use crate::mend::*;
 
 pub struct References;
 
-/// Each is the name of a template, and the word for its rows in the table.
+/// Each word is the name of a template, and also marks that template's rows in the table of removed
+/// names.
 const KINDS: [&str; 2] = ["texture", "surface"];
 
 /// The subject for references that must stay although no C++ code uses them. nvcc drops those now,
@@ -172,7 +174,8 @@ impl SourceMend for References {
     }
 }
 
-/// A probe only asks for a function's name. An object that calls one has CUDA 11's runtime in mind.
+/// Serves only feature tests, which merely ask whether a function exists. Any other object that calls
+/// one of these functions was compiled for CUDA 11's runtime.
 impl BuildMend for References {
     fn definitions(&self, link: &Link, fix: &mut Fix) -> Option<Definitions> {
         let mended = KINDS.into_iter().find_map(|kind| link.missing(kind));

@@ -3,7 +3,8 @@
    CUDA 12 took references out of the headers and the runtime only. nvcc still compiles them, and
    the driver still binds them, so this is a thin runtime between the two. */
 
-/* The toolkit may still ship these, and they no longer compile. */
+/* The toolkit may still ship these headers. They no longer compile, so their guards are defined
+   here. */
 #define __CUDA_TEXTURE_TYPES_H__
 #define __CUDA_SURFACE_TYPES_H__
 #define __TEXTURE_FETCH_FUNCTIONS_H__
@@ -28,23 +29,24 @@ struct surfaceReference {
 #include "driver.h"
 #include "last_error.h"
 
-/* A reference in one context. A reset device has a new context, in which nothing is bound. */
+/* The state of a reference in one context. A device that was reset has a new context, in which nothing
+   is bound. */
 struct cudald_binding {
     struct cudald_binding *next;
     unsigned long long context;
     int is_bound, is_an_array;
     size_t offset;
     struct cudaChannelFormatDesc format;
-    /* The fields as the driver has them. */
+    /* The settings that the driver was last given. */
     struct textureReference applied;
 };
 
 /* A reference of one module. A template's member is in each module that uses it. */
 struct cudald_reference {
     struct cudald_reference *next;
-    /* 0 once its library is closed. */
+    /* The pointer becomes 0 when the reference's library is closed. */
     const void *variable;
-    /* In the device code, and in the source. */
+    /* The reference's names in the device code and in the source. */
     const char *symbol, *name;
     int is_surface, reads_normalized, axes;
     /* Loads the module, with the runtime that it was registered with. */
@@ -53,7 +55,8 @@ struct cudald_reference {
     struct cudald_binding *bindings;
 };
 
-/* One list for the process, since a program may bind a library's texture. It only grows. */
+/* The whole process shares one list, because a program may bind a library's texture. Entries are never
+   removed. */
 __attribute__((weak, visibility("default"))) struct cudald_reference *cudald_all_references;
 
 extern int cudald_yield(void) __asm__("sched_yield");
@@ -104,7 +107,7 @@ CUDALD_FUNCTION cudaError_t cudald_act(
         error = cudald_act_on(reference, action, argument);
         if (error != cudaSuccess) break;
     }
-    /* Without a driver, that is the error to tell. */
+    /* If the machine has no driver, the caller gets that error instead. */
     if (error == unknown) CUDALD_TRY(cudaFree(0));
     return cudald_remember(error);
 }
@@ -153,7 +156,7 @@ CUDALD_FUNCTION cudaError_t cudald_refresh(
                                                : cudaSuccess;
 }
 
-/* A bound texture's fields count as they are at the launch, so they may change after binding. */
+/* A launch uses a texture's current settings, so the program may change them after binding. */
 CUDALD_FUNCTION cudaError_t cudald_before_launch(void) {
     struct cudald_reference *reference;
     for (reference = cudald_all_references; reference; reference = reference->next) {

@@ -1,6 +1,7 @@
-/* Where the code that nvcc generates for a module meets references.h. */
+/* Connects the code that nvcc generates for a module with references.h. */
 
-/* Only a kernel leads from the runtime to its module. PTX for the driver needs none. */
+/* The runtime can find a module only through one of its kernels, so the source gets an empty kernel.
+   PTX that the program loads through the driver needs none. */
 #ifndef CUDALD_WANTS_device_code_alone
 static __global__ void cudald_anchor() {}
 
@@ -48,9 +49,9 @@ CUDALD_FUNCTION void __cudaRegisterSurface(
 }
 #endif
 
-/* The host function that nvcc makes for each kernel of this source calls the runtime's function of
-   this name, whose last parameter is a void *. This overload fits better, so it sees each <<<>>>,
-   from whichever file. If it fails, there is no launch. */
+/* The host stub of each kernel in this source calls the runtime's __cudaPopCallConfiguration, whose
+   last parameter is a void *. This overload fits better, so it runs for each <<<>>>, whichever file
+   that stands in. If it fails, the kernel is not launched. */
 extern "C" cudaError_t __cudaPopCallConfiguration(dim3 *, dim3 *, size_t *, void *);
 CUDALD_FUNCTION cudaError_t __cudaPopCallConfiguration(
     dim3 *grid, dim3 *block, size_t *shared, cudaStream_t *stream) {
@@ -58,7 +59,7 @@ CUDALD_FUNCTION cudaError_t __cudaPopCallConfiguration(
     return cudald_before_launch();
 }
 
-/* The launches that are written as calls. */
+/* These wrappers do the same for launches that are written as function calls. */
 #define CUDALD_LAUNCH(name) \
     template <class Kernel> \
     static inline cudaError_t cudald_##name(Kernel *kernel, dim3 grid, dim3 block, void **arguments, \

@@ -20,7 +20,8 @@ static inline cudaError_t cudaBindSurfaceToArray(
     return cudaBindSurfaceToArray(&variable, array, &format);
 }
 
-/* A reference moved a value of any type, where an object takes only some. */
+/* A surface reference could read and write a value of any type, but a surface object takes only some
+   types. */
 template <size_t size> struct cudald_bits {};
 template <> struct cudald_bits<1> { typedef unsigned char type; };
 template <> struct cudald_bits<2> { typedef unsigned short type; };

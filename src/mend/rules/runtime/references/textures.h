@@ -67,7 +67,7 @@ CUDALD_FOR_TEXTURE cudaError_t cudaGetTextureAlignmentOffset(
     return cudaGetTextureAlignmentOffset(offset, &variable);
 }
 
-/* What a fetch returns, and what a gather of four texels does. */
+/* The result types of a fetch, and of a gather of four texels. */
 template <class T, cudaTextureReadMode> struct cudald_texel {};
 template <class T> struct cudald_texel<T, cudaReadModeElementType> { typedef T type; };
 template <class T, cudaTextureReadMode> struct cudald_gathered { typedef float4 type; };
@@ -108,7 +108,8 @@ CUDALD_INTEGER(unsigned, uint)
         return texel; \
     }
 
-/* Each kind is fetched plainly, at a level of detail, or by gradients. */
+/* Each kind of texture has three fetches: a plain one, one at a level of detail, and one by
+   gradients. */
 #define CUDALD_FETCHES(kind, Gradient, version, passed, parameters, ...) \
     CUDALD_FETCH(tex##kind, tex##kind, kind, cudald_texel, parameters, __VA_ARGS__) \
     CUDALD_FETCH(tex##kind##Lod, tex##kind##Lod, kind, cudald_texel, \

@@ -1,4 +1,4 @@
-/* For objects that call a removed function. */
+/* Defines the removed functions, for the link of objects that call them. */
 #include <cuda_runtime_api.h>
 
 #define CUDALD_FUNCTION __attribute__((weak, visibility("hidden")))

@@ -1,4 +1,5 @@
-//! The runtime's functions that only had older names, such as `cudaThreadSynchronize`.
+//! Supplies the runtime's functions that were older names for others, such as
+//! `cudaThreadSynchronize`.
 
 use crate::mend::fix::{LANGUAGE, file, headers};
 use crate::mend::*;

@@ -1,4 +1,5 @@
-//! Headers whose contents are now elsewhere, or in another mend. An empty file stands for each.
+//! Supplies an empty file for a removed header whose contents are now in another header or another
+//! mend.
 
 use crate::mend::*;
 

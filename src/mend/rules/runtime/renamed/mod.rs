@@ -1,5 +1,4 @@
-//! Names that stand for the same thing as another does today, and constants that have only lost
-//! their names.
+//! Defines old names as macros for their successors, or for the values that they had.
 
 use crate::mend::*;
 use crate::toolkit::removed;

@@ -1,4 +1,5 @@
-/* What cudald's stand-ins for the sample kits' headers share. They compile as C89 and C++03 too. */
+/* This code is shared by cudald's stand-ins for the sample kits' headers, which also compile as C89 and
+   C++03. */
 #pragma once
 
 #include <stdio.h>
@@ -36,7 +37,7 @@ CUDALD_FUNCTION void cudald_require(int holds, const char *what, const char *fil
     }
 }
 
-/* Two strings joined, in memory from malloc. Only `length` bytes of the first are taken. */
+/* Joins the first `length` bytes of one string to another, in memory from malloc. */
 CUDALD_FUNCTION char *cudald_join(const char *first, size_t length, const char *second) {
     char *joined = (char *)malloc(length + strlen(second) + 1);
     CUDALD_REQUIRE(joined, "malloc");

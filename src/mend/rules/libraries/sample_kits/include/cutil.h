@@ -1,6 +1,6 @@
 /* cudald's stand-in for cutil.h of the old GPU Computing SDK. It needs no libcutil. */
 #pragma once
-/* This marks the real header. */
+/* Projects test for this macro of the real header. */
 #ifndef _CUTIL_H_
 
 #include "device.h"
@@ -40,7 +40,7 @@
 #endif
 #endif
 
-/* It takes argc and argv, or in the first kits nothing. */
+/* The macro takes argc and argv. In the first kits it took no arguments. */
 #define CUT_DEVICE_INIT(...) \
     { CUDALD_THIRD(__VA_ARGS__, CUDALD_INIT_FROM, CUDALD_INIT_FIRST, ~)(__VA_ARGS__); }
 #define CUDALD_THIRD(first, second, third, ...) third

@@ -8,7 +8,7 @@ CUDALD_BEGIN
 #include <cuda_runtime.h>
 
 #define CUDALD_CHECK(call, what) cudald_check(call, what, __FILE__, __LINE__)
-/* For the statuses of the driver and the libraries, where zero is success too. */
+/* Checks a status of the driver or of a library, where zero is success too. */
 #define CUDALD_CHECK_STATUS(call, what) cudald_check_status((int)(call), what, __FILE__, __LINE__)
 
 CUDALD_FUNCTION cudaError_t cudald_report(cudaError_t error, const char *what, const char *file,
@@ -48,7 +48,7 @@ CUDALD_FUNCTION int cudald_is_usable(int device) {
     return cudald_attribute(device, cudaDevAttrComputeMode) != cudaComputeModeProhibited;
 }
 
-/* Single-precision units in one multiprocessor. */
+/* Returns the number of single-precision units in one multiprocessor. */
 CUDALD_FUNCTION int cudald_cores(int major, int minor) {
     switch (major) {
         case 1: return 8;

@@ -1,6 +1,6 @@
 /* cudald's stand-in for helper_string.h of NVIDIA's samples: command lines and data files. */
 #pragma once
-/* These mark the real header. */
+/* Projects test for these macros of the real header. */
 #if !defined(STRING_HELPER_H) && !defined(COMMON_HELPER_STRING_H_)
 
 #include <strings.h>
@@ -40,21 +40,22 @@ CUDALD_BEGIN
 #include <string>
 #endif
 
-/* How often `delimiter` stands at the start of `text`. */
+/* Counts how often `delimiter` is repeated at the start of `text`. */
 CUDALD_FUNCTION int stringRemoveDelimiter(char delimiter, const char *text) {
     int count = 0;
     while (text[count] && text[count] == delimiter) count++;
     return count;
 }
 
-/* Where the extension starts, or 0 if there is none. */
+/* Returns where the extension starts, or 0 if there is none. */
 CUDALD_FUNCTION int getFileExtension(char *path, char **extension) {
     char *dot = strrchr(path, '.');
     *extension = dot && dot != path ? dot + 1 : NULL;
     return *extension ? (int)(*extension - path) : 0;
 }
 
-/* What follows `name` in `argument`, or null. Dashes before it and its case do not matter. */
+/* Returns what follows `name` in `argument`, or null. The function ignores leading dashes and the case
+   of the name. */
 CUDALD_FUNCTION const char *cudald_after_name(const char *argument, const char *name) {
     argument += strspn(argument, "-");
     return strncasecmp(argument, name, strlen(name)) ? NULL : argument + strlen(name);
@@ -95,7 +96,7 @@ CUDALD_FUNCTION CUDALD_BOOL getCmdLineArgumentString(int argc, const char **argv
 }
 
 #ifdef __cplusplus
-/* Here the first such argument counts, and it is read as a whole number. */
+/* This function uses the first matching argument, and reads it as a whole number. */
 template <class T>
 bool getCmdLineArgumentValue(int argc, const char **argv, const char *name, T *value) {
     for (int at = 1; at < argc; at++) {

@@ -7,7 +7,7 @@
 
 CUDALD_BEGIN
 
-/* All zero is a stopped timer that has measured nothing. */
+/* A timer whose fields are all zero is stopped and has measured nothing. */
 struct cudald_watch {
     double started, total;
     int is_running, laps;
@@ -23,7 +23,7 @@ CUDALD_FUNCTION double cudald_watch_total(const struct cudald_watch *watch) {
     return watch->total + (watch->is_running ? cudald_now() - watch->started : 0);
 }
 
-/* Of the laps that have ended. */
+/* Returns the average time of the laps that have ended. */
 CUDALD_FUNCTION double cudald_watch_average(const struct cudald_watch *watch) {
     return watch->laps ? watch->total / watch->laps : 0;
 }
@@ -39,7 +39,7 @@ CUDALD_FUNCTION void cudald_watch_stop(struct cudald_watch *watch) {
     watch->is_running = 0;
 }
 
-/* A running timer runs on, from zero. */
+/* A running timer keeps running, and starts again from zero. */
 CUDALD_FUNCTION void cudald_watch_reset(struct cudald_watch *watch) {
     watch->started = cudald_now();
     watch->total = 0;
