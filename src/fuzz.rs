@@ -148,6 +148,10 @@ pub fn loader_cache(bytes: &[u8]) {
     black_box(Cache::parse(bytes).paths(b"libc.so.6").count());
 }
 
+pub fn loader_log(bytes: &[u8]) {
+    black_box(crate::loader::trace::parse(bytes));
+}
+
 pub fn requirements(bytes: &[u8]) {
     let required = Requirements::parse(&String::from_utf8_lossy(bytes), "3.11", None);
     let wheel = Wheel::with_library(b"libcudart.so.13", 13);
@@ -257,6 +261,12 @@ mod tests {
                 (makefile, include_bytes!("shim/make/sdk.mk")),
                 (fatbin, object.device.modules()[0].fatbin.bytes),
                 (archive, binary::load(&cudadevrt).unwrap()),
+                (loader_log, b"7:\tfile=libc.so.6 [0];  needed by ./app [0]\n\
+                    7:\t search path=/a:/b\t\t(RUNPATH from file ./app)\n7:\t  trying file=/a/libc.so.6\n\
+                    7:\tfile=libc.so.6 [0];  generating link map\n7:\tcalling init: /a/libc.so.6\n\
+                    7:\ttransferring control: ./app\n8:\tfile=./k.so [0];  dynamically loaded by ./app [0]\n\
+                    8:\t./k.so: error: symbol lookup error: undefined symbol: f (fatal)\n\
+                    8:\tfile=./k.so [0];  destroying link map\n8:\topening file=/a/libc.so.6 [0]; n=1\n"),
                 (loader_cache, binary::load(Path::new("/etc/ld.so.cache")).unwrap()),
                 (elf, binary::load(Path::new("/bin/true")).unwrap()),
             ];

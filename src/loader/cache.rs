@@ -1,4 +1,4 @@
-//! /etc/ld.so.cache, in the format that glibc has written since 2.2.
+//! Reads /etc/ld.so.cache, in the format that glibc has written since 2.2.
 
 use bstr::ByteSlice;
 use scroll::Pread;
@@ -11,7 +11,7 @@ const ENTRY_SIZE: usize = 24;
 
 #[derive(Clone, Copy)]
 pub struct Cache<'a> {
-    /// From the header on; names and paths are offsets into it.
+    /// The file from its header on. Names and paths are offsets into these bytes.
     bytes: &'a [u8],
     entries: &'a [u8],
 }
@@ -32,7 +32,7 @@ impl<'a> Cache<'a> {
         }
     }
 
-    /// The paths listed under `name`, for all machines.
+    /// Returns the paths that are listed under `name`, for all kinds of machine.
     pub fn paths(self, name: &[u8]) -> impl Iterator<Item = &'a [u8]> {
         let offset = |entry: &[u8], at| entry.pread::<u32>(at).ok().map(|offset| offset as usize);
         self.entries

@@ -8,7 +8,8 @@ use crate::binary::{Import, Linked, Needs};
 use crate::paths::FileId;
 use crate::text::shown;
 
-/// Why the loader looked somewhere. Run paths carry the node that they are written in.
+/// The reason why the loader has looked in a place. A run path carries the node that it is written
+/// in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Via {
     /// The name holds a slash.
@@ -39,7 +40,7 @@ impl Via {
     }
 }
 
-/// Why a place gave no library.
+/// The reason why a place has given no library.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Miss {
     NoFolder,
@@ -85,14 +86,13 @@ impl Attempt {
 #[derive(Clone)]
 pub struct Node<'f> {
     pub path: PathBuf,
-    /// What `$ORIGIN` stands for in its run paths.
+    /// The folder that `$ORIGIN` stands for in this file's run paths.
     pub origin: PathBuf,
     pub needs: Needs<'f>,
-    /// `None` for an output that is only planned.
+    /// This is `None` for an output that is only planned.
     pub file: Option<Rc<Linked<'f>>>,
     pub id: Option<FileId>,
-    /// The node that first needed it, and how it was found. `None` for the file that was asked
-    /// about.
+    /// The node that first needed this file, and how the file was found. The root has none.
     pub found: Option<(usize, Via)>,
 }
 
@@ -102,7 +102,7 @@ pub struct Edge<'f> {
     pub from: usize,
     pub name: &'f [u8],
     pub to: Option<usize>,
-    /// Where the loader looked, if it found nothing.
+    /// The places that the loader has tried, if it has found nothing.
     pub attempts: Vec<Attempt>,
 }
 
@@ -137,7 +137,7 @@ impl<'f> Graph<'f> {
         &self.nodes[self.root]
     }
 
-    /// A node's path, for a message.
+    /// Returns a node's path for a message.
     pub fn label(&self, index: usize) -> String {
         shown(&self.nodes[index].path)
     }
@@ -150,7 +150,7 @@ impl<'f> Graph<'f> {
         Some(&self.nodes[edge.to?])
     }
 
-    /// Entries that lead nowhere, once for each name.
+    /// Returns the entries that lead to no file, once for each name.
     pub fn missing(&self) -> impl Iterator<Item = &Edge<'f>> {
         let mut seen = rustc_hash::FxHashSet::default();
         self.edges
@@ -158,7 +158,8 @@ impl<'f> Graph<'f> {
             .filter(move |edge| edge.to.is_none() && seen.insert(edge.name))
     }
 
-    /// The node that needed or opened `index`, then the one that needed that, up to the program.
+    /// Returns the node that needed or opened `index`, then the node that needed that one, and so
+    /// on up to the program.
     pub fn loaders_of(&self, index: usize) -> impl Iterator<Item = usize> {
         let loader = |&index: &usize| {
             self.nodes[index]
@@ -169,7 +170,7 @@ impl<'f> Graph<'f> {
         std::iter::successors(Some(index), loader).skip(1)
     }
 
-    /// The node that `name` led to.
+    /// Returns the node that `name` has led to.
     pub fn node_named(&self, name: &[u8]) -> Option<usize> {
         self.edges
             .iter()
@@ -177,14 +178,14 @@ impl<'f> Graph<'f> {
             .find_map(|edge| edge.to)
     }
 
-    /// The node that the loader takes for `name` without a search.
+    /// Returns the node that the loader takes for `name` without a search.
     pub fn loaded_as(&self, name: &[u8]) -> Option<usize> {
         let by_soname = || self.files().find(|(_, file)| file.soname == Some(name));
         self.node_named(name).or_else(|| Some(by_soname()?.0))
     }
 
-    /// The imports of `node` that no other file provides. A program's copy of a variable does not
-    /// provide that variable.
+    /// Returns the imports of `node` that no other file provides. A program's own copy of a
+    /// variable does not count as providing it.
     pub fn unbound(&self, node: usize) -> Vec<Import<'f>> {
         let is_provided = |import: &Import| {
             let named = import.version.and_then(|it| self.node_named(it.library));

@@ -21,14 +21,14 @@ use crate::text::{file_name, os, shown};
 pub use graph::{Attempt, Edge, Graph, Miss, Node, Via};
 pub use system::System;
 
-/// Far above any real program, which has a few hundred at most.
+/// Real programs load a few hundred libraries at most.
 const MOST_LIBRARIES: usize = 4096;
 
 pub struct Loader<'f> {
     pub mapped: &'f MappedFiles,
     pub system: System,
     files: RefCell<FxHashMap<FileId, Rc<Linked<'f>>>>,
-    /// For each folder seen: those of its hardware subfolders that exist.
+    /// Maps each folder that was searched to those of its hardware subfolders that exist.
     subfolders: RefCell<FxHashMap<OsString, Vec<PathBuf>>>,
     listings: Listings,
 }
@@ -41,7 +41,7 @@ pub struct Candidate<'f> {
     id: FileId,
 }
 
-/// Where the loader gets places to look from, in its order.
+/// The sources of the places that the loader tries, in its order.
 #[derive(Clone, Copy)]
 enum Source {
     Path,
@@ -52,7 +52,7 @@ enum Source {
 }
 
 impl<'f> Candidate<'f> {
-    /// Returns its node, which is a new one unless the file is loaded already.
+    /// Adds the file to the graph unless it is loaded already, and returns its node.
     fn join(self, graph: &mut Graph<'f>, from: usize) -> usize {
         if let Some(loaded) = graph.nodes.iter().position(|node| node.id == Some(self.id)) {
             return loaded;
@@ -99,7 +99,7 @@ impl<'f> Node<'f> {
     }
 }
 
-/// LD_LIBRARY_PATH, which may be divided by semicolons too.
+/// Returns the folders of LD_LIBRARY_PATH, which colons or semicolons separate.
 pub fn library_path_from_environment() -> Vec<PathBuf> {
     let Some(value) = from_variable("LD_LIBRARY_PATH") else {
         return Vec::new();
@@ -119,12 +119,12 @@ impl<'f> Loader<'f> {
         }
     }
 
-    /// As if `root` were started, or opened by a program with no libraries.
+    /// Loads `root` as if it were started, or opened by a program that has no libraries.
     pub fn load(&self, root: Node<'f>, library_path: &[PathBuf]) -> Graph<'f> {
         self.open(Graph::new(library_path), root)
     }
 
-    /// As if the program of `graph` opened `root` with dlopen.
+    /// Loads `root` as if the program of `graph` had opened it with dlopen.
     pub fn open(&self, mut graph: Graph<'f>, root: Node<'f>) -> Graph<'f> {
         let index = graph.nodes.len();
         graph.root = index;
@@ -199,8 +199,8 @@ impl<'f> Loader<'f> {
         }
     }
 
-    /// The file that `from` gets for `name`, or where it has looked. The first file found is final,
-    /// even a bad one.
+    /// Returns the file that `from` gets for `name`, or the places that were tried. The loader
+    /// stops at the first file of that name, even if it is no library.
     pub fn find(
         &self,
         graph: &Graph,
@@ -220,7 +220,7 @@ impl<'f> Loader<'f> {
         Err(attempts)
     }
 
-    /// Every place where `from` would look for `name`, in order, with what is there.
+    /// Returns each place where `from` would look for `name`, in order, with what is there.
     pub fn search(
         &self,
         graph: &Graph,
@@ -317,7 +317,8 @@ impl<'f> Loader<'f> {
         })
     }
 
-    /// The run paths and LD_LIBRARY_PATH, in the order that holds for `from`.
+    /// Returns the folders of the run paths and of LD_LIBRARY_PATH, in the order in which `from`
+    /// searches them.
     fn folders(&self, graph: &Graph, from: usize) -> Vec<(PathBuf, Via)> {
         let mut folders = Vec::new();
         let mut add =
@@ -338,7 +339,7 @@ impl<'f> Loader<'f> {
         folders
     }
 
-    /// The folders of a run path that is written in `node`.
+    /// Returns the folders of a run path that is written in `node`.
     pub fn run_path(&self, list: Option<&[u8]>, node: &Node) -> Vec<PathBuf> {
         let entries = list
             .filter(|list| !list.is_empty())
@@ -428,7 +429,7 @@ impl<'f> Loader<'f> {
     }
 }
 
-/// The token at the start of what follows a `$`, and the rest.
+/// Splits the text after a `$` into a token such as `ORIGIN` and the rest.
 pub fn token(piece: &[u8]) -> Option<(&'static str, &[u8])> {
     ["ORIGIN", "LIB", "PLATFORM"].into_iter().find_map(|name| {
         let ends_here = |rest: &&[u8]| {

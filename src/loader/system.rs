@@ -14,7 +14,7 @@ use crate::text::{file_name, os};
 
 pub struct System {
     pub machine: Machine,
-    /// `None` for this machine.
+    /// This is `None` for this machine.
     sysroot: Option<PathBuf>,
     /// The bytes of /etc/ld.so.cache.
     cache: OnceCell<Vec<u8>>,
@@ -33,8 +33,8 @@ impl System {
         }
     }
 
-    /// A system that exists here only as files: those under `sysroot`, and in the cross compiler's
-    /// `folders`.
+    /// Describes a system that exists here only as files, under `sysroot` and in the cross
+    /// compiler's `folders`.
     pub fn target(machine: Machine, sysroot: &Path, mut folders: Vec<PathBuf>) -> Self {
         let is_multiarch = |path: &PathBuf| file_name(path).contains_str("-linux-");
         for name in ["lib64", "usr/lib64", "lib", "usr/lib", "usr/local/lib"] {
@@ -55,7 +55,7 @@ impl System {
         self.sysroot.is_none()
     }
 
-    /// Where a path that is written in a file lies here.
+    /// Returns where a path that is written in one of that system's files lies on this machine.
     pub fn locate(&self, path: PathBuf) -> PathBuf {
         match (&self.sysroot, path.strip_prefix("/")) {
             (Some(sysroot), Ok(inside)) if !path.starts_with(sysroot) => sysroot.join(inside),
@@ -63,7 +63,7 @@ impl System {
         }
     }
 
-    /// The cache's entries for `name`, best first.
+    /// Returns the cache's entries for `name`, best first.
     pub fn cached(&self, name: &[u8]) -> Vec<PathBuf> {
         let read = || std::fs::read("/etc/ld.so.cache").unwrap_or_default();
         let cache = Cache::parse(self.cache.get_or_init(read));
@@ -83,7 +83,8 @@ impl System {
         paths
     }
 
-    /// They differ between distributions, so they are read from the loader's own file.
+    /// Returns the folders that the loader tries last. They differ between distributions, so they
+    /// are read from the loader's own file.
     pub fn default_folders(&self) -> &[PathBuf] {
         self.default_folders.get_or_init(|| {
             let loaders = [
@@ -108,7 +109,7 @@ impl System {
         })
     }
 
-    /// What `$LIB` stands for.
+    /// Returns what `$LIB` stands for.
     pub fn lib_token(&self) -> PathBuf {
         let first = self
             .default_folders()
@@ -120,7 +121,7 @@ impl System {
             .collect()
     }
 
-    /// What `$PLATFORM` stands for.
+    /// Returns what `$PLATFORM` stands for.
     pub fn platform(&self) -> &'static str {
         if self.machine.is_64 {
             processor().platform
@@ -129,7 +130,7 @@ impl System {
         }
     }
 
-    /// Tried under each folder before the folder itself, in this order.
+    /// Returns the subfolders that the loader tries before each folder itself, in its order.
     pub fn subfolders(&self) -> &[PathBuf] {
         self.subfolders.get_or_init(|| {
             let (processor, glibc) = (processor(), glibc_minor_version());

@@ -20,13 +20,14 @@ const MOST_ANCESTORS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Environment {
-    /// Its folders of packages, in the order in which Python imports from them.
+    /// The folders of packages, in the order in which Python imports from them.
     pub sites: Vec<PathBuf>,
     pub prefix: Option<PathBuf>,
 }
 
 impl Environment {
-    /// The one whose NVIDIA wheels and torch a build uses. `named` is the `python` setting.
+    /// Returns the environment whose NVIDIA wheels and torch a build uses. `named` is the `python`
+    /// setting.
     pub fn of_build(named: Option<&Path>) -> Option<Self> {
         Environment::candidates(named).find(Environment::has_cuda)
     }
@@ -39,8 +40,8 @@ impl Environment {
             > 0
     }
 
-    /// The one that would import `file`: the one that holds it, or else the user's. No Python that
-    /// merely lies near the file is started: it is no more to be trusted than the file.
+    /// Returns the environment that holds `file`, or else the user's. A Python that merely lies
+    /// near the file is never started, because it deserves no more trust than the file.
     pub fn of_file(file: &Path, named: Option<&Path>) -> Option<Self> {
         let folder = resolved(folder_of(file));
         let users = Environment::asked(named);
@@ -54,13 +55,12 @@ impl Environment {
         if sites.iter().all(|one| one != site) {
             sites.insert(0, site.to_owned());
         }
-        Some(Environment {
-            sites,
-            prefix: None,
-        })
+        let prefix = site.ancestors().nth(3).map(Path::to_owned);
+        Some(Environment { sites, prefix })
     }
 
-    /// As `of_user`, but with the folders that its Python reports, if that runs. It is asked once.
+    /// Like `of_user`, but with the folders that the environment's Python reports. Python is
+    /// started only once.
     pub fn asked(named: Option<&Path>) -> Option<&'static Self> {
         static ANSWER: OnceLock<Option<Environment>> = OnceLock::new();
         let ask = || {
@@ -86,7 +86,7 @@ impl Environment {
             .as_ref()
     }
 
-    /// Such as 3.11.
+    /// Returns a version such as 3.11.
     pub fn python_version(&self) -> Option<&str> {
         let mut parts = self.sites.iter().flat_map(|site| site.iter().rev().take(2));
         parts.find_map(|part| {
@@ -99,7 +99,7 @@ impl Environment {
         })
     }
 
-    /// The one in which `python3` would run.
+    /// Returns the environment in which `python3` or uv would run.
     pub fn of_user(named: Option<&Path>) -> Option<Self> {
         Environment::chosen(named)
             .or_else(|| Environment::at(prefix_of(&which::which("python3").ok()?)))
@@ -142,14 +142,16 @@ impl Environment {
         })
     }
 
-    /// The folders of the package `name`. A namespace such as `nvidia` may have several.
+    /// Returns the folders of the package `name`. A namespace package such as `nvidia` may have
+    /// several.
     pub fn packages(&self, name: &str) -> impl Iterator<Item = PathBuf> {
         let folders = self.sites.iter().map(move |site| site.join(name));
         folders.filter(|folder| folder.is_dir())
     }
 }
 
-/// `site`, then the folders that its .pth files list. Their lines of code are not run.
+/// Returns `site` and the folders that its .pth files list. Lines of code in those files are not
+/// run.
 fn with_pth_folders(site: &Path) -> Vec<PathBuf> {
     let mut folders = vec![site.to_owned()];
     let is_pth = |file: &PathBuf| file_name(file).ends_with(b".pth") && file.is_file();
@@ -163,7 +165,7 @@ fn with_pth_folders(site: &Path) -> Vec<PathBuf> {
     folders
 }
 
-/// The folder of packages that `folder` lies in.
+/// Returns the folder of packages that `folder` lies in.
 pub fn site_of(folder: &Path) -> Option<&Path> {
     // `pip install --target` gives its folder any name.
     folder.ancestors().find(|above| {
@@ -179,7 +181,7 @@ pub fn is_installed(folder: &Path) -> bool {
     site_of(folder).is_some() || folder.ancestors().any(is_lib_of_one)
 }
 
-/// Whether it lies in an environment that pip, `build` or uv deletes when the build is done.
+/// Whether `path` lies in an environment that pip, `build` or uv deletes when the build is done.
 pub fn is_temporary(path: &Path) -> bool {
     path.ancestors().any(|folder| {
         let is_isolated = file_name(folder).starts_with(b"build-env-")
@@ -211,7 +213,7 @@ pub fn interpreter_of(command: &OsStr) -> Option<PathBuf> {
     which::which(command).ok()
 }
 
-/// With any version, as in python3.13t.
+/// Whether `name` is python or pip, with any version, as in python3.13t.
 fn is_python_or_pip(name: &[u8]) -> bool {
     let bare = name.split(u8::is_ascii_digit).next();
     matches!(bare, Some(b"python" | b"pip"))
@@ -221,7 +223,8 @@ fn is_pip_build_env(part: &Path) -> bool {
     file_name(part).starts_with(b"pip-build-env-")
 }
 
-/// The environment of an interpreter, or of a script such as pip. A folder stands for itself.
+/// Returns the environment of an interpreter, or of a script such as pip. A folder stands for
+/// itself.
 fn prefix_of(path: &Path) -> &Path {
     if path.is_dir() {
         path
@@ -257,7 +260,8 @@ fn sites_of_installation(prefix: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// The prefix of a virtual environment's base Python, if it was made with --system-site-packages.
+/// Returns the prefix of a virtual environment's base Python, if the environment was made with
+/// --system-site-packages.
 fn visible_base(configuration: &str) -> Option<PathBuf> {
     let value = |key: &str| {
         let mut pairs = configuration
@@ -271,8 +275,9 @@ fn visible_base(configuration: &str) -> Option<PathBuf> {
     Some(folder_of(Path::new(value("home")?)).to_owned())
 }
 
-/// The virtual or conda environment whose Python has started this process, directly or not. The
-/// system's Python does not count: it runs too many tools that know nothing of its packages.
+/// Returns the virtual or conda environment whose Python has started this process, directly or
+/// indirectly. The system's Python does not count, because it runs many tools that know nothing of
+/// its packages.
 fn prefix_of_running_python() -> Option<PathBuf> {
     let parent = Process::numbered(std::os::unix::process::parent_id());
     successors(parent, |process| Process::numbered(process.parent))
@@ -290,7 +295,7 @@ struct Process {
 }
 
 impl Process {
-    /// Every compile asks this of each of its ancestors, so it costs one read.
+    /// Every compile calls this for each of its ancestors, so it makes only one read.
     fn numbered(number: u32) -> Option<Self> {
         // "NUMBER (NAME) STATE PARENT", where the name may hold anything.
         let mut start = [0; 64];
@@ -306,7 +311,8 @@ impl Process {
         })
     }
 
-    /// Its argv[0]. /proc/N/exe has symlinks resolved, and so lies outside a virtual environment.
+    /// Returns the process's argv[0]. /proc/N/exe would have symlinks resolved, and so lie outside
+    /// a virtual environment.
     fn program(&self) -> Option<PathBuf> {
         let folder = PathBuf::from(format!("/proc/{}", self.number));
         let line = BufReader::new(File::open(folder.join("cmdline")).ok()?);

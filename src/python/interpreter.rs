@@ -1,4 +1,4 @@
-//! Starts Python. Only cudald's own commands do; a compile cannot afford it.
+//! Starts Python. Only cudald's own commands do this, because it is too slow for a compile.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,8 @@ path = [os.path.abspath(entry) for entry in sys.path if entry]
 sys.path[:] = [entry for entry in path if entry != os.getcwd()]
 ";
 
-/// An editable install may have a finder in place of an entry on the path. Nothing is imported.
+/// This script prints the import path and the place of torch, without importing it. An editable
+/// install may supply torch through an import hook.
 const PRINT_PATH: &str = r#"import importlib.util
 sys.path[:] = path
 torch = importlib.util.find_spec("torch")
@@ -27,7 +28,7 @@ pub fn script(python: &Path, code: &str) -> Command {
     command
 }
 
-/// The folders that it imports from. `None` if it does not run.
+/// Returns the folders that `python` imports from, or `None` if it does not run.
 pub(super) fn import_path(python: &Path) -> Option<Vec<PathBuf>> {
     let outcome = script(python, PRINT_PATH).capture().ok()?;
     // A sitecustomize.py may print before the first NUL.

@@ -24,7 +24,8 @@ pub struct Wheel {
 }
 
 impl Wheel {
-    /// For a program of this major version of CUDA, unless the SONAME belongs to another.
+    /// Returns the wheel with this library for a program of the given major version of CUDA. If the
+    /// library's name belongs to another version, that version wins.
     pub fn with_library(file_name: &[u8], major: u32) -> Option<Self> {
         let part = Part::with_file(file_name)?;
         let number = file_name.split(|&byte| byte == b'.').nth(2);
@@ -44,7 +45,7 @@ impl Wheel {
         })
     }
 
-    /// The first number of the wheel's version, if the SONAME tells it.
+    /// Returns the first number of the wheel's version, if the SONAME tells it.
     pub fn number(self) -> Option<u32> {
         self.interface.filter(|&number| number > 1)
     }
@@ -63,7 +64,7 @@ impl Wheel {
         self.cuda_major >= FIRST_WITH_SHARED_FOLDER && self.is_part_of_toolkit()
     }
 
-    /// Relative to site-packages.
+    /// Returns the folder of the wheel's libraries, relative to site-packages.
     pub fn library_dir(self) -> PathBuf {
         if self.shares_a_folder() {
             format!("nvidia/cu{}/lib", self.cuda_major).into()
@@ -72,7 +73,7 @@ impl Wheel {
         }
     }
 
-    /// Its name on PyPI.
+    /// Returns the wheel's name on PyPI.
     pub fn package(self) -> String {
         let name = self.name.replace('_', "-");
         if self.shares_a_folder() {
@@ -82,8 +83,8 @@ impl Wheel {
         }
     }
 
-    /// What to give pip. An extra of `cuda-toolkit` would not do: torch pins some of the wheels to
-    /// other versions than that package does.
+    /// Returns the requirement to give pip. An extra of `cuda-toolkit` would not do, because torch
+    /// pins some of the wheels to other versions than that package does.
     pub fn requirement(self) -> String {
         match self.number() {
             Some(number) if self.shares_a_folder() || self.is_superseded() => {
@@ -100,7 +101,8 @@ pub fn is_in_a_wheel(library: &Path) -> bool {
     nvidia.is_some_and(|nvidia| nvidia.ends_with("nvidia") && site_of(nvidia) == nvidia.parent())
 }
 
-/// The shared library for `-lNAME` in `folder`. The wheels have only names such as libcudnn.so.9.
+/// Returns the shared library for `-lNAME` in `folder`. The wheels have only versioned names, such
+/// as libcudnn.so.9.
 pub fn shared_library_in(folder: &Path, name: &[u8]) -> Option<PathBuf> {
     let plain = [b"lib", name, b".so"].concat();
     let is_it = |path: &PathBuf| {
@@ -111,7 +113,7 @@ pub fn shared_library_in(folder: &Path, name: &[u8]) -> Option<PathBuf> {
     files.min_by_key(|path| path.as_os_str().len())
 }
 
-/// The folders under `nvidia` whose libraries are for this major version of CUDA.
+/// Returns the folders under `nvidia` whose libraries are for this major version of CUDA.
 pub fn folders(environment: &Environment, major: u32) -> Vec<PathBuf> {
     let mut folders = Vec::new();
     for nvidia in environment.packages("nvidia") {
@@ -136,7 +138,8 @@ pub fn folders(environment: &Environment, major: u32) -> Vec<PathBuf> {
     folders
 }
 
-/// ("cudnn", 12) for nvidia_cudnn_cu12-9.1.0.dist-info.
+/// Returns the name and CUDA version of each installed wheel, such as ("cudnn", 12) for
+/// nvidia_cudnn_cu12-9.1.0.dist-info.
 fn installed_majors(site: &Path) -> Vec<(String, u32)> {
     let read = |record: &PathBuf| {
         let package = str::from_utf8(file_name(record).strip_prefix(b"nvidia_")?).ok()?;

@@ -176,7 +176,6 @@ impl Packages {
     pub fn install_command(&self, words: &[impl AsRef<str>]) -> String {
         let words = Vec::from_iter(words.iter().map(|word| pasteable(word.as_ref()))).join(" ");
         let prefix = self.environment.prefix.as_deref();
-        let prefix = prefix.or_else(|| self.environment.sites.first()?.ancestors().nth(3));
         let Some(python) = prefix
             .map(|it| it.join("bin/python3"))
             .filter(|it| it.exists())

@@ -1,4 +1,4 @@
-//! What pip would install together with a wheel.
+//! Reads what a package requires, which pip would install together with it.
 
 use pep440_rs::{VersionSpecifiers, release_specifiers_to_ranges};
 
@@ -46,7 +46,7 @@ pub const USUAL_PYTHON: &str = "3.12";
 pub struct Requirements(Vec<Requirement>);
 
 impl Requirements {
-    /// From the text of METADATA, for a Python such as 3.11.
+    /// Reads the text of a METADATA file, for a version of Python such as 3.11.
     pub fn parse(metadata: &str, python: &str, extra: Option<&str>) -> Self {
         let installation = Installation { python, extra };
         let if_it_holds = |line| {
@@ -71,7 +71,7 @@ impl Requirements {
         self.0.iter().filter(move |one| one.name == package)
     }
 
-    /// Each package with its limits, as in `("nvidia-cublas", "==13.1.*")`.
+    /// Returns each required package with its limits, as in `("nvidia-cublas", "==13.1.*")`.
     pub fn pins(&self) -> impl Iterator<Item = (&str, String)> {
         self.0
             .iter()
@@ -92,7 +92,7 @@ impl Requirements {
         self.named(package).next().is_some()
     }
 
-    /// The required package that brings `wheel`, in a version that has its library.
+    /// Returns the required package that brings `wheel`, in a version that has its library.
     pub fn provider_of(&self, wheel: Wheel) -> Option<String> {
         let package = wheel.package();
         // pip takes the newest version that is allowed.

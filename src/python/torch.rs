@@ -8,9 +8,9 @@ use crate::gpu_arch::{Arch, Variant, Version};
 use crate::paths::{entries, folder_of};
 use crate::text::{file_name, library_stem, shown};
 
-/// `import torch` opens it with RTLD_GLOBAL, before all others.
+/// `import torch` opens this library first, with RTLD_GLOBAL.
 const GLOBAL_LIBRARY: &str = "libtorch_global_deps.so";
-/// Those that are loaded once `import torch` is done, with what they need.
+/// These libraries, and what they need, are loaded once `import torch` is done.
 const IMPORTED_LIBRARIES: [&str; 6] = [
     "libtorch_python.so",
     "libtorch.so",
@@ -26,7 +26,7 @@ pub struct Torch {
 }
 
 impl Torch {
-    /// The one that `python3` would import. `named` is the `python` setting.
+    /// Returns the torch that `python3` would import. `named` is the `python` setting.
     pub fn of_user(named: Option<&Path>) -> Option<Self> {
         Torch::in_environment(&Environment::of_user(named)?)
     }
@@ -35,7 +35,7 @@ impl Torch {
         environment.packages("torch").find_map(Torch::at)
     }
 
-    /// The torch that one of its libraries belongs to.
+    /// Returns the torch that `library` belongs to.
     pub fn of_library(library: &Path) -> Option<Self> {
         Torch::at(folder_of(folder_of(library)).to_owned())
     }
@@ -63,12 +63,13 @@ impl Torch {
         }
     }
 
-    /// The CUDA that it was built with. `None` in a build for the CPU.
+    /// Returns the CUDA that torch was built with, or `None` for a build without CUDA.
     pub fn cuda(&self) -> Option<Version> {
         self.stated("cuda")?.parse().ok()
     }
 
-    /// The release that it requires of `cuda-toolkit`, such as 13.2.2, or else its minor version.
+    /// Returns the release of `cuda-toolkit` that torch requires, such as 13.2.2, or else its own
+    /// version of CUDA.
     pub fn pinned_cuda(&self) -> Option<String> {
         let required = || {
             let mut records = entries(folder_of(&self.package)).into_iter();
@@ -81,7 +82,8 @@ impl Torch {
         required().or_else(|| Some(self.cuda()?.to_string()))
     }
 
-    /// What it takes in `TORCH_CUDA_ARCH_LIST`, such as `9.0a`. Empty if that cannot be read.
+    /// Returns the names that torch accepts in `TORCH_CUDA_ARCH_LIST`, such as `9.0a`. The list is
+    /// empty if they cannot be read.
     pub fn architectures(&self) -> Vec<String> {
         let builder = self.package.join("utils/cpp_extension.py");
         let text = fs::read_to_string(builder).unwrap_or_default();
@@ -94,7 +96,7 @@ impl Torch {
         quoted.map(String::from).collect()
     }
 
-    /// The string that version.py assigns to `name`.
+    /// Returns the string that version.py assigns to `name`.
     fn stated(&self, name: &str) -> Option<String> {
         let text = fs::read_to_string(self.package.join("version.py")).ok()?;
         let line = text
@@ -103,14 +105,15 @@ impl Torch {
         Some(line.split(['\'', '"']).nth(1)?.to_owned())
     }
 
-    /// The library that `import torch` loads with RTLD_GLOBAL, if this torch has it.
+    /// Returns the library that `import torch` loads with RTLD_GLOBAL, if this torch has one.
     pub fn global_library(&self) -> Option<PathBuf> {
         Some(self.library_dir().join(GLOBAL_LIBRARY)).filter(|path| path.is_file())
     }
 
-    /// The libraries that `import torch` loads with RTLD_LOCAL, in its order.
+    /// Returns the libraries that `import torch` loads with RTLD_LOCAL, in its order.
     pub fn local_libraries(&self, environment: Option<&Environment>) -> Vec<PathBuf> {
-        // It has a pattern such as "libcublas.so.*[0-9]" for each of NVIDIA's that it opens itself.
+        // torch's script has a pattern such as "libcublas.so.*[0-9]" for each of NVIDIA's libraries
+        // that it opens itself.
         let script = fs::read_to_string(self.package.join("__init__.py")).unwrap_or_default();
         let is_opened = |library: &PathBuf| {
             let stem = String::from_utf8_lossy(library_stem(file_name(library)));
@@ -132,7 +135,8 @@ impl Torch {
     }
 }
 
-/// `9.0a` for sm_90a. torch has no name for a family, so that becomes its first member.
+/// Returns torch's name for an architecture, such as `9.0a` for sm_90a. torch has no name for a
+/// family, so a family becomes its first member.
 pub fn torch_name(arch: Arch) -> String {
     let suffix = match arch.variant {
         Variant::Specific => "a",

@@ -20,7 +20,7 @@ const MOST_GIB: u64 = 8;
 
 pub struct Unpacked {
     _folder: TempDir,
-    /// Stands for the root of the environment.
+    /// The folder that stands for the root of the environment.
     pub prefix: PathBuf,
     site: PathBuf,
     /// The wheel's own folder NAME.data, whose files pip moves elsewhere.
@@ -29,7 +29,8 @@ pub struct Unpacked {
 }
 
 impl Unpacked {
-    /// They appear beside the wheel's own, as symlinks. No entry is ever written through those.
+    /// Adds the environment's packages beside the wheel's own, as symlinks. No entry of the wheel
+    /// is ever written through them.
     pub fn add_packages_of(&self, environment: &Environment) -> Result<()> {
         let sites = environment.sites.iter();
         for theirs in sites.filter(|folder| site_of(folder) == Some(folder)) {
@@ -43,7 +44,7 @@ impl Unpacked {
         Ok(())
     }
 
-    /// `text` with the places in `wheel` for the folders that those were unpacked into.
+    /// Replaces the temporary folders in `text` with the matching places in `wheel`.
     pub fn in_terms_of(&self, wheel: &Path, text: &str) -> String {
         let data = wheel.join(&self.data);
         text.replace(&shown(&self.site), &shown(wheel))
@@ -78,7 +79,8 @@ pub fn unpack(wheel: &Path, environment: Option<&Environment>) -> Result<Unpacke
     })
 }
 
-/// 3.11 for NAME-VERSION-cp311-cp311-PLATFORM.whl. One for `abi3` or `none` suits any.
+/// Returns 3.11 for NAME-VERSION-cp311-cp311-PLATFORM.whl. A wheel for `abi3` or `none` suits any
+/// Python, and gives `None`.
 fn python_of(wheel: &Path) -> Option<String> {
     let abi = wheel.file_name()?.to_str()?.rsplit('-').nth(1)?;
     let minor = abi
@@ -87,7 +89,8 @@ fn python_of(wheel: &Path) -> Option<String> {
     Some(format!("3.{}", minor.parse::<u32>().ok()?))
 }
 
-/// Returns the name of its folder NAME.data, which is empty if it has none.
+/// Unpacks the wheel, and returns the name of its folder NAME.data. The name is empty if there is
+/// no such folder.
 fn extract(wheel: &Path, prefix: &Path, packages: &Path) -> io::Result<PathBuf> {
     if !wheel.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
@@ -134,7 +137,7 @@ fn extract(wheel: &Path, prefix: &Path, packages: &Path) -> io::Result<PathBuf> 
     Ok(data)
 }
 
-/// Where pip puts an entry, relative to the prefix. `None` for a name that leads outside.
+/// Returns where pip puts an entry, relative to the prefix, or `None` if the name leads outside.
 fn installed_place(name: &Path, packages: &Path) -> Option<PathBuf> {
     let mut parts = Vec::new();
     for part in name.components() {
@@ -178,7 +181,7 @@ fn show_entries(theirs: &Path, site: &Path) -> io::Result<()> {
     for package in entries(theirs) {
         let place = site.join(os(file_name(&package)));
         match place.symlink_metadata() {
-            // The packages of a Python of another version.
+            // This folder holds the packages of another version of Python.
             _ if file_name(&place).starts_with(b"python3.") => {}
             Err(_) => symlink(&package, place)?,
             Ok(present) if present.is_dir() && place.ends_with("nvidia") => {

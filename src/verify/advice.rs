@@ -100,6 +100,11 @@ impl<'a, 'f> Adviser<'a, 'f> {
         }
     }
 
+    fn needs_torch(&self) -> bool {
+        let mut own = self.graph.edges_from(self.graph.root);
+        own.any(|edge| Torch::is_library(edge.name))
+    }
+
     fn has_stub_on_run_path(&self) -> bool {
         let mut nodes = self.graph.nodes.iter();
         let driver = nodes.find(|node| names::is_driver_library(file_name(&node.path)));
@@ -118,11 +123,10 @@ impl<'a, 'f> Adviser<'a, 'f> {
     fn for_missing_libraries(&self, fix: Option<&str>) -> Option<String> {
         let names = self.graph.missing().map(|edge| edge.name);
         let names = Vec::from_iter(names.filter(|name| !names::is_driver_soname(name)));
-        let needs_torch = self
-            .graph
-            .edges_from(self.graph.root)
-            .any(|it| Torch::is_library(it.name));
-        if let Some(help) = self.pip().and_then(|pip| pip.repair(&names, needs_torch)) {
+        if let Some(help) = self
+            .pip()
+            .and_then(|pip| pip.repair(&names, self.needs_torch()))
+        {
             return Some(help);
         }
         if let Some(fix) = fix {
@@ -236,6 +240,14 @@ impl<'a, 'f> Adviser<'a, 'f> {
         if finding.kind == Kind::NoCodeForGpu
             && let Some(Subject::Gpu(gpu)) = finding.subject
             && let Some(help) = pip.as_ref().and_then(|pip| pip.for_gpu(gpu))
+        {
+            return help;
+        }
+        // torch has changed its C++ ABI and its functions' parameters between releases.
+        let is_about_torch = matches!(finding.kind, Kind::CxxAbiMismatch | Kind::SignatureMismatch);
+        if is_about_torch
+            && self.needs_torch()
+            && let Some(help) = pip.as_ref().and_then(Pip::for_another_torch)
         {
             return help;
         }

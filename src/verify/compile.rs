@@ -1,4 +1,4 @@
-//! The findings for one compile.
+//! The checks that follow one compile.
 
 use super::mangling::readable;
 use super::{parts, removed, toolkit, unmended, versions_of_headers};
@@ -30,7 +30,7 @@ pub fn findings(compiled: &Compiled, host: HostCompiler) -> Vec<Finding> {
         .collect()
 }
 
-/// What a source does that needs relocatable device code.
+/// Describes what a source does that needs relocatable device code.
 pub fn described(need: &Need) -> String {
     match need {
         Need::Function(symbol) => format!(
@@ -73,7 +73,8 @@ fn needs_rdc(compiled: &Compiled) -> Option<Finding> {
     ))
 }
 
-/// Also after `-allow-unsupported-compiler`, when the errors come from the compiler's own headers.
+/// Reports a host compiler that the toolkit does not support. With `-allow-unsupported-compiler`,
+/// the evidence is an error in that compiler's own headers.
 fn unsupported_host(compiled: &Compiled, host: HostCompiler) -> Option<Finding> {
     if compiled.is_success || !compiled.is_by_nvcc {
         return None;

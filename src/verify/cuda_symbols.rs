@@ -1,4 +1,4 @@
-//! Missing symbols that are CUDA's own.
+//! Explains undefined symbols that belong to CUDA.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use crate::diagnostic::{Finding, Kind};
 use crate::text::shown;
 use crate::toolkit::{Toolkit, names};
 
-/// A missing symbol that is CUDA's for certain.
+/// Explains a missing symbol that certainly belongs to CUDA.
 pub fn explain(missing: &Missing, toolkit: Option<&Toolkit>) -> Option<Finding> {
     let (name, by) = (readable(missing.name), &missing.by);
     if let Some(id) = missing.name.strip_prefix(REGISTER_PREFIX) {
@@ -64,7 +64,8 @@ fn about_module(kind: Kind, missing: &Missing, message: String) -> Finding {
     Finding::error(kind, message).because(format!("undefined: {}", readable(missing.name)))
 }
 
-/// A module that a device-link object wants, and that `library` has device-linked for itself.
+/// Explains a module that a device-link object needs, and that `library` has device-linked for its
+/// own use.
 pub fn module_inside(missing: &Missing, library: &Linked, path: &Path) -> Option<Finding> {
     let id = missing.name.strip_prefix(WRAPPER_PREFIX)?;
     library.device().own_modules().find(|it| it.id == id)?;
@@ -77,7 +78,7 @@ pub fn module_inside(missing: &Missing, library: &Linked, path: &Path) -> Option
     Some(about_module(Kind::DeviceLinkWithoutModules, missing, message).help(help))
 }
 
-/// A missing symbol that is probably a mistake, though a host program could provide it.
+/// Explains a missing symbol that is probably a mistake, although a host program could provide it.
 pub fn suspect(missing: &Missing, toolkit: Option<&Toolkit>) -> Option<Finding> {
     if is_mangled(missing.name) {
         return declared_as_cxx(missing, toolkit?);
@@ -113,7 +114,7 @@ pub fn suspect(missing: &Missing, toolkit: Option<&Toolkit>) -> Option<Finding> 
     )
 }
 
-/// A function of the driver, which the `library` that stands for the driver in this link lacks.
+/// Reports that the driver `library` of this link is too old to have a function.
 pub fn outdated_driver(missing: &Missing, library: &Path) -> Finding {
     let message = format!(
         "{} needs the driver function `{}`, and {} is too old to have it",
@@ -127,7 +128,7 @@ pub fn outdated_driver(missing: &Missing, library: &Path) -> Finding {
     )
 }
 
-/// One of the toolkit's C functions, which a C++ source declared by itself.
+/// Explains a C function of the toolkit that a C++ source has declared without `extern "C"`.
 fn declared_as_cxx(missing: &Missing, toolkit: &Toolkit) -> Option<Finding> {
     let plain = identifier(missing.name);
     let is_candidate =

@@ -1,4 +1,4 @@
-//! Why a device link failed.
+//! Explains why a device link has failed.
 
 use std::path::PathBuf;
 
@@ -13,8 +13,8 @@ use crate::plan::architectures::for_device_link;
 use crate::text::file_name;
 use crate::toolkit::{Toolkit, names};
 
-/// The device symbols that `modules` need and that neither they nor `providers` define, each with
-/// its module's place.
+/// Returns the device symbols that `modules` need and that neither they nor `providers` define.
+/// Each symbol comes with the index of the module that needs it.
 pub fn unresolved(modules: &[Module], providers: &[Module]) -> Vec<(usize, Vec<u8>)> {
     // Code that cannot be read may define anything.
     let all = DeviceSymbols::of_all(modules.iter().chain(providers).map(|it| &it.fatbin));
@@ -29,9 +29,9 @@ pub fn unresolved(modules: &[Module], providers: &[Module]) -> Vec<(usize, Vec<u
 }
 
 pub struct Facts<'a> {
-    /// Those of the device link, each after its label.
+    /// The modules of the device link, each with the name to show for it.
     pub modules: Vec<(String, Module<'static>)>,
-    /// All files of the link, each after its label.
+    /// All files of the link, each with the name to show for it.
     pub files: Vec<(String, PathBuf)>,
     pub toolkit: &'a Toolkit,
     pub is_library: bool,

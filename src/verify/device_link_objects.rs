@@ -1,4 +1,5 @@
-//! Device-link objects that the user made, against the modules that they are linked with.
+//! Checks the device-link objects that the user has made against the modules that they are linked
+//! with.
 
 use std::fs;
 
@@ -56,8 +57,8 @@ fn overlap(resolution: &Resolution, first: &Used, second: &Used) -> Option<Findi
     Some(Finding::error(Kind::OverlappingDeviceLinks, message).help(help))
 }
 
-/// A module's id does not change with its code, so only the times can tell. Archives keep no times
-/// for their members.
+/// Reports a device-link object that is older than one of its modules. A module's id does not
+/// change with its code, so only file times can tell, and archives keep no times for their members.
 fn stale(resolution: &Resolution, link: &Used, covered: &[&(&Used, Module)]) -> Option<Finding> {
     let modified = |used: &Used| {
         let file = fs::metadata(&resolution.inputs[used.input].path).ok()?;

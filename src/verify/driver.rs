@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::binary::Machine;
-use crate::diagnostic::{Finding, Kind};
+use crate::diagnostic::{Finding, Kind, Severity};
 use crate::loader::{System, library_path_from_environment};
 use crate::paths::{folder_of, from_variable, resolved, same_file};
 use crate::text::{pasteable, shown};
@@ -90,7 +90,12 @@ pub fn not_starting(path: &Path, failure: &Failure, is_from_library_path: bool) 
     let finding = Finding::error(Kind::DriverDoesNotStart, message)
         .evidence(is_compat.then(|| compat.into()))
         .evidence(module.map(|it| format!("the kernel has NVIDIA's module {it}")));
-    Some(finding.help(help))
+    // A login node has the driver and no GPU, and nothing is wrong with it.
+    let severity = match failure.code {
+        NO_DEVICE => Severity::Warning,
+        _ => Severity::Error,
+    };
+    Some(finding.severity(severity).help(help))
 }
 
 /// Such as "CUDA error 803 (system has unsupported display driver / cuda driver combination)".

@@ -1,4 +1,4 @@
-//! Names that several objects of a link define, which nearly always come from a header.
+//! Explains names that several objects of a link define. They nearly always come from a header.
 
 use std::collections::BTreeMap;
 
@@ -11,10 +11,10 @@ use crate::inspect::Resolution;
 use crate::text::list;
 use crate::toolkit::names;
 
-/// nvcc gives each kernel a host function with this and the kernel's symbol in its name.
+/// nvcc gives each kernel a host function whose name holds this prefix and the kernel's symbol.
 const KERNEL_STUB: &[u8] = b"__device_stub__";
 
-/// What is defined more than once. It decides the fix.
+/// The kind of thing that is defined more than once, which decides the help.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Entity {
     Function,
@@ -24,11 +24,11 @@ enum Entity {
     CVariable,
 }
 
-/// For each symbol, what it is and the sources that define it.
+/// Maps each symbol to its kind and to the sources that define it.
 type Definitions<'a> = BTreeMap<&'a [u8], (Entity, Vec<String>)>;
 
-/// After a failed host link. Common symbols and inline variables may well be defined twice, so the
-/// linker's `messages` must confirm each name.
+/// Explains a failed host link. Common symbols and inline variables may rightly be defined twice,
+/// so the linker's `messages` must confirm each name.
 pub fn on_host(resolution: &Resolution, messages: &str) -> Vec<Finding> {
     let complaints = complaints(messages);
     if complaints.is_empty() {
@@ -54,7 +54,7 @@ pub fn on_host(resolution: &Resolution, messages: &str) -> Vec<Finding> {
     findings(definitions)
 }
 
-/// After a failed device link.
+/// Explains a failed device link.
 pub fn on_device(modules: &[Module], messages: &str) -> Vec<Finding> {
     let complaints = complaints(messages);
     let read = |module: &Module| {
@@ -88,7 +88,7 @@ pub fn on_device(modules: &[Module], messages: &str) -> Vec<Finding> {
     findings(definitions)
 }
 
-/// The lines on multiple definitions, as nvlink, ld, gold, lld and mold word them.
+/// Returns the lines in which nvlink, ld, gold, lld or mold complain of multiple definitions.
 fn complaints(messages: &str) -> Vec<&str> {
     let phrases = ["ultiple definition of", "duplicate symbol"];
     let is_one = |line: &&str| phrases.iter().any(|phrase| line.contains(phrase));
@@ -102,7 +102,7 @@ fn is_named_in(complaints: &[&str], symbol: &[u8]) -> bool {
 }
 
 fn entity_of(symbol: &Symbol, object: &Object, source: &str) -> Entity {
-    // The underscore of `_Z` is the stub's own last one.
+    // The stub's prefix ends with the underscore that begins `_Z`.
     let name = symbol.name.strip_prefix(b"_").unwrap_or(symbol.name);
     let stub = [KERNEL_STUB, name].concat();
     if object
@@ -119,13 +119,13 @@ fn entity_of(symbol: &Symbol, object: &Object, source: &str) -> Entity {
     }
 }
 
-/// One for all the names of a kind that the same sources share.
+/// Returns one finding for all the names of one kind that the same sources define.
 fn findings(definitions: Definitions) -> Vec<Finding> {
     const MOST_NAMED: usize = 5;
     let mut groups: BTreeMap<(Entity, Vec<String>), Vec<String>> = BTreeMap::new();
     for (name, (entity, sources)) in definitions {
         let is_users = !names::is_internal_symbol(name) && !name.contains_str(KERNEL_STUB);
-        // Two `main`s are two programs, and no header's fault.
+        // Two definitions of `main` mean two programs, and no header is at fault.
         if sources.len() > 1 && is_users && name != b"main" {
             let names = groups.entry((entity, sources)).or_default();
             names.push(format!("`{}`", readable(name)));

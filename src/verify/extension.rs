@@ -1,4 +1,4 @@
-//! Python extension modules, which find some of their symbols in the interpreter.
+//! Checks Python extension modules, which find some of their symbols in the interpreter.
 
 use std::path::Path;
 
@@ -24,8 +24,8 @@ pub fn is_extension(path: &Path, file: &Linked) -> bool {
             || (file.imports().any(|import| is_pythons(import.name)) && has_an_entry()))
 }
 
-/// A library that Python opens for the operators that it registers with torch. Like an extension
-/// module, it must bring all that it needs.
+/// Whether the file is a library that Python opens for the operators that it registers with torch.
+/// Like an extension module, such a library must bring all that it needs.
 pub fn registers_operators(file: &Linked) -> bool {
     let is_registration = |name: &[u8]| {
         name.starts_with(b"_ZN5torch7LibraryC") || name.starts_with(b"aoti_torch_library_init")
@@ -37,8 +37,8 @@ fn is_pythons(symbol: &[u8]) -> bool {
     symbol.starts_with(b"Py") || symbol.starts_with(b"_Py")
 }
 
-/// Takes out of `missing` what every Python provides: its own symbols, and those of the libraries
-/// that it always has loaded.
+/// Removes from `missing`, and returns, what every Python provides: its own symbols and those of
+/// libc and libm.
 pub fn take_pythons<'a>(
     missing: &mut Vec<Missing<'a>>,
     graph: &Graph,
@@ -53,7 +53,8 @@ pub fn take_pythons<'a>(
     missing.extract_if(.., is_provided).collect()
 }
 
-/// For a symbol in one of torch's namespaces, when the file may have been built for another torch.
+/// Explains a missing symbol in one of torch's namespaces. The file was probably built for another
+/// torch.
 pub fn of_another_torch(missing: &Missing, torch: &Torch) -> Option<Finding> {
     if !is_torchs(missing.name) {
         return None;
@@ -64,7 +65,7 @@ pub fn of_another_torch(missing: &Missing, torch: &Torch) -> Option<Finding> {
 }
 
 pub fn is_torchs(symbol: &[u8]) -> bool {
-    // A function, a const method, and a class's vtable and type information.
+    // These prefixes mark a function, a const method, a vtable and type information.
     const KINDS: [&str; 4] = ["_ZN", "_ZNK", "_ZTVN", "_ZTIN"];
     const NAMESPACES: [&str; 5] = ["2at", "3c10", "4c10d", "6caffe2", "5torch"];
     let starts = |name: &[u8], start: &str| name.starts_with(start.as_bytes());
@@ -76,7 +77,8 @@ pub fn is_torchs(symbol: &[u8]) -> bool {
         || starts(symbol, "THP")
 }
 
-/// For a symbol that the toolkit has, and the environment's copy of that library lacks.
+/// Explains a symbol that the toolkit has, but that the Python environment's copy of the library
+/// lacks.
 pub fn in_newer_wheel(missing: &Missing, toolkit: &Toolkit) -> Option<Finding> {
     let library = toolkit.wheel_without(missing.name)?;
     let version = toolkit.version()?;

@@ -1,5 +1,4 @@
-//! `cudald check`: everything that can be told about a file that was built by anything. It is never
-//! run.
+//! `cudald check`: finds everything that can be told about a file without running it.
 
 mod device_code;
 mod options;
@@ -213,7 +212,8 @@ fn dependencies(graph: &Graph) -> Vec<Dependency> {
     edges.map(describe).collect()
 }
 
-/// Returns the graph as it is in the present environment.
+/// Adds the findings about loading to the report, and returns the graph under the present
+/// LD_LIBRARY_PATH.
 fn loading_findings<'f>(
     root: &Node<'f>,
     process: &Process<'f>,
@@ -251,7 +251,7 @@ fn loading_findings<'f>(
         None if is_for_python || report.kind == FileKind::Program => {
             (Need::Loading, Severity::Error)
         }
-        // No host provides a symbol of torch's that torch lacks.
+        // A symbol of torch's that the installed torch lacks cannot come from a host either.
         None if torch.is_some() => (Need::Unknown, Severity::Error),
         None => (Need::Unknown, Severity::Warning),
     };

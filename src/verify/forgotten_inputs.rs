@@ -1,4 +1,4 @@
-//! Files that the line forgot, misnamed, or named in the wrong place.
+//! Finds files that a link line has left out, misnamed, or named in the wrong place.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -15,10 +15,11 @@ use crate::diagnostic::{Finding, Kind};
 use crate::paths::{FileId, entries, folder_of, same_file};
 use crate::text::{file_name, joined, os, pasteable, shown};
 
-/// Keeps a failed link in a huge folder quick.
+/// This limit keeps a failed link in a huge folder quick.
 const MOST_FILES: usize = 2000;
 
-/// For each missing symbol, the objects and libraries that define it and that a link did not use.
+/// Maps each missing symbol to the objects and libraries that define it and that the link did not
+/// use.
 pub struct UnusedFiles(FxHashMap<Vec<u8>, Vec<PathBuf>>);
 
 impl UnusedFiles {
@@ -62,7 +63,8 @@ impl UnusedFiles {
     }
 }
 
-/// A shared library that is linked by its path may be looked for under that very path at run time.
+/// Returns the words that add `path` to a link. A shared library gets `-L` and `-l`, because the
+/// loader may look for one that was linked by its path under that very path.
 fn words_that_link(path: &Path) -> String {
     let file = file_name(path);
     let option = match file
@@ -94,7 +96,7 @@ pub fn too_early(symbol: &[u8], library: &Path) -> Finding {
         .help("move it after the objects, or let cudald do so with CUDALD_ORDER=auto")
 }
 
-/// For a `-lNAME` that was not found in `folders`: a file that it was probably meant to find.
+/// Explains a `-lNAME` that was not found in `folders`, if a file with a similar name is there.
 pub fn misnamed_library(name: &OsStr, folders: &[PathBuf]) -> Option<Finding> {
     let bare = name.as_bytes();
     let bare = bare.strip_prefix(b"lib").unwrap_or(bare);

@@ -1,4 +1,4 @@
-//! The device code of a file, and whether its kernels will run on a GPU.
+//! Decides whether the kernels of a file will run on a GPU.
 
 use bstr::ByteSlice;
 use serde::Serialize;
@@ -8,7 +8,7 @@ use crate::binary::{DeviceCode, DeviceSymbols};
 use crate::diagnostic::{Finding, Kind, Severity, Subject};
 use crate::gpu_arch::{Arch, Version};
 
-/// What comes of a device link that has left its image empty.
+/// This sentence says what happens after a device link has left its image empty.
 pub(super) const LINKED_AT_EACH_START: &str =
     "the driver then has to link the objects' code each time the program starts";
 
@@ -16,7 +16,7 @@ const PTX_ERROR: &str =
     "the driver refuses such PTX with CUDA error 222, \"unsupported toolchain\"";
 const NO_CODE_ERROR: &str = "a launch fails with CUDA error 209, \"no kernel image is available\"";
 
-/// From best to worst.
+/// The verdicts are ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
@@ -33,7 +33,7 @@ pub struct Machine {
     pub gpu: Arch,
     /// The newest CUDA that the driver supports, if it is known.
     pub driver: Option<Version>,
-    /// The severity if cudald cannot tell: an error where the user has named the GPU.
+    /// The severity to use if cudald cannot tell. It is an error if the user has named the GPU.
     pub doubt: Severity,
 }
 
@@ -73,7 +73,8 @@ impl<'a> Code<'a> {
         self.complete.iter().chain(&self.relocatable)
     }
 
-    /// The verdict for the file, with the fatbin that decides it. `None` if it has no kernels.
+    /// Returns the verdict for the file and the fatbin that decides it, or `None` if the file has
+    /// no kernels.
     fn worst(&self, machine: Machine) -> Option<(Verdict, &Fatbin<'a>)> {
         let of_modules = Vec::from_iter(self.relocatable.iter().filter_map(kernels).flatten());
         // LTO modules do not show their kernels.
@@ -96,14 +97,19 @@ impl<'a> Code<'a> {
         let mut all =
             Vec::from_iter(whole.chain(linked.into_iter().map(|it| (it, !of_modules.is_empty()))));
         all.sort_by_cached_key(|(fatbin, _)| std::cmp::Reverse(verdict(fatbin, machine)));
-        // Reading kernels is slow, so it stops at the worst fatbin that may have any.
+        // Reading kernels is slow, so the search stops at the worst fatbin that may have any.
         let (fatbin, _) = all.into_iter().find(|(fatbin, has_kernels)| {
             *has_kernels || !fatbin.is_understood || kernels(fatbin).is_none_or(|it| !it.is_empty())
         })?;
         Some((verdict(fatbin, machine), fatbin))
     }
 
-    /// `None` if it has no kernels.
+    /// Whether any of the code runs on the machine, even if the rest does not.
+    pub fn runs_in_part_on(&self, machine: Machine) -> bool {
+        self.all().any(|it| verdict(it, machine) != Verdict::No)
+    }
+
+    /// Returns the verdict and the finding that explains it, or `None` if there are no kernels.
     pub fn runs_on(&self, machine: Machine, label: &str) -> Option<(Verdict, Option<Finding>)> {
         let (runs, fatbin) = self.worst(machine)?;
         let gpu = machine.gpu.sm();
@@ -204,7 +210,7 @@ fn unreadable(label: &str, gpu: &str) -> Finding {
         .help("update cudald, or list the code with `cuobjdump -all` of the toolkit that built it")
 }
 
-/// The option with which a device link suits this relocatable code.
+/// Returns the option with which a device link suits this relocatable code.
 pub(super) fn arch_option(fatbin: &Fatbin) -> String {
     match fatbin.images.first() {
         Some(image) => format!("-arch={}", image.arch.sm()),
@@ -212,8 +218,8 @@ pub(super) fn arch_option(fatbin: &Fatbin) -> String {
     }
 }
 
-/// In a linked file: relocatable kernels that were device-linked, but are in none of the linked
-/// images.
+/// Reports relocatable kernels in a linked file that were device-linked but are in none of its
+/// linked images.
 pub fn empty_device_link(device: &DeviceCode, label: &str) -> Option<Finding> {
     let covered: Vec<_> = device.covered().collect();
     let modules = device.own_modules().filter(|it| covered.contains(&it.id));
@@ -250,7 +256,7 @@ mod tests {
     const PTX: u8 = 1;
     const CUBIN: u8 = 2;
 
-    /// A fatbin with one image for sm_80. Its PTX is that of CUDA 12.8.
+    /// Returns a fatbin with one image for sm_80, whose PTX is that of CUDA 12.8.
     fn fatbin(kind: u8, contents: &str) -> Vec<u8> {
         let mut bytes = vec![0; 16 + 64];
         bytes[..8].copy_from_slice(b"\x50\xED\x55\xBA\x01\0\x10\0");

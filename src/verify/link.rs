@@ -26,7 +26,8 @@ use crate::text::{file_name, joined, shown};
 use crate::toolkit::names;
 pub use facts::Facts;
 
-/// Enough to find the cause; a link that lacks a whole library can have many thousands.
+/// A link that lacks a whole library can have thousands of undefined symbols, and this many are
+/// enough to find the cause.
 const MOST_SYMBOLS: usize = 200;
 
 fn as_warning(finding: Finding) -> Finding {
@@ -34,7 +35,7 @@ fn as_warning(finding: Finding) -> Finding {
 }
 
 impl Facts<'_> {
-    /// `graph` is the output loaded without LD_LIBRARY_PATH.
+    /// Checks a link that has succeeded. `graph` is its output, loaded without LD_LIBRARY_PATH.
     pub fn after_success(&self, graph: &Graph<'static>) -> Vec<Finding> {
         let mut findings = self.about_output(graph);
         findings.extend(super::choices::mixed(self.resolution));
@@ -120,8 +121,8 @@ impl Facts<'_> {
         problems
     }
 
-    /// The linker's text serves only to confirm: a cause is named if the linker has named its
-    /// symbol or file too.
+    /// Explains a link that has failed. The linker's messages only confirm a cause: it is reported
+    /// if the linker has named its symbol or file too.
     pub fn after_failure(&self, outcome: &Outcome) -> Vec<Finding> {
         let foreign = self.foreign_inputs(outcome);
         if !foreign.is_empty() {
@@ -174,7 +175,7 @@ impl Facts<'_> {
         findings
     }
 
-    /// The files for another system that the linker has complained of.
+    /// Reports the files for another system that the linker has complained of.
     fn foreign_inputs(&self, outcome: &Outcome) -> Vec<Finding> {
         let mut files = Vec::new();
         for (index, request) in self.link.requests.iter().enumerate() {
@@ -195,14 +196,15 @@ impl Facts<'_> {
         files.iter().filter_map(finding).collect()
     }
 
-    /// For a link in which cudald has not named the late libraries again.
+    /// Reports a library that stands before its users, in a link where cudald has not repeated it.
     fn library_too_early(&self, symbol: &[u8]) -> Option<Finding> {
         let mut late = self.resolution.late_inputs();
         let library = late.find(|input| input.defines(symbol) && !input.is_toolkit_library())?;
         Some(forgotten_inputs::too_early(symbol, &library.path))
     }
 
-    /// The output as it loads once the libraries of its link are within reach.
+    /// Returns the output as it would load if the libraries of its link were within the loader's
+    /// reach.
     fn with_libraries_found(
         &self,
         graph: &Graph<'static>,
@@ -234,8 +236,9 @@ impl Facts<'_> {
         })
     }
 
-    /// For an output that linked. A plugin may leave symbols to its host, and an extension to a
-    /// library that is loaded with RTLD_GLOBAL, so only CUDA's own are errors.
+    /// Explains the undefined symbols of an output that has linked. A plugin may leave symbols to
+    /// its host, and an extension to a library that is loaded with RTLD_GLOBAL, so only CUDA's own
+    /// symbols are errors.
     fn left_undefined(&self, mut missing: Vec<Missing>, graph: &Graph) -> Vec<Finding> {
         if !graph.root_node().file.as_ref().is_some_and(|file| {
             extension::is_extension(self.output, file) || extension::registers_operators(file)

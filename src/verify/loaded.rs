@@ -1,4 +1,4 @@
-//! What the loader loads, as the place to look for the cause of a missing symbol.
+//! Searches the loaded files for the cause of a missing symbol.
 
 use std::path::Path;
 

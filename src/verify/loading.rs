@@ -1,4 +1,4 @@
-//! What stops a file from loading: libraries that are missing or wrong, and symbols that stay
+//! Finds what stops a file from loading: libraries that are missing or wrong, and symbols that stay
 //! unbound.
 
 mod check;
@@ -23,7 +23,7 @@ pub use check::{Check, how};
 
 pub struct Problems<'f> {
     pub findings: Vec<Finding>,
-    /// Unbound symbols that no finding explains, each with its node.
+    /// The unbound symbols that no finding explains, each with the node that needs it.
     pub(super) unbound: Vec<(usize, Missing<'f>)>,
 }
 
@@ -34,8 +34,8 @@ impl Problems<'_> {
 }
 
 impl<'f> Check<'_, 'f> {
-    /// A driver may be absent from a build machine, and libtool runs its programs through a wrapper
-    /// until they are installed.
+    /// Whether it is normal that this library is missing. A build machine may have no driver, and
+    /// libtool runs its programs through a wrapper until they are installed.
     fn is_excused(&self, edge: &Edge) -> bool {
         (names::is_driver_soname(edge.name) && !edge.attempts.iter().any(Attempt::is_fatal))
             || self.is_in_libtool(edge)
@@ -85,7 +85,8 @@ impl<'f> Check<'_, 'f> {
         Problems { findings, unbound }
     }
 
-    /// The kernel refuses such a program with "No such file or directory", as if it were not there.
+    /// Reports a program whose loader is absent. The kernel refuses it with "No such file or
+    /// directory", as if the program itself were not there.
     fn missing_interpreter(&self, graph: &Graph) -> Option<Finding> {
         let program = graph.root_node();
         let file = program.file.as_ref().filter(|file| file.is_program)?;
@@ -104,7 +105,7 @@ impl<'f> Check<'_, 'f> {
         })
     }
 
-    /// Another file of the name that `edge` asks for, which `is_good`.
+    /// Returns another file with the name that `edge` asks for, for which `is_good` holds.
     fn better_copy(
         &self,
         graph: &Graph,
@@ -194,7 +195,8 @@ impl<'f> Check<'_, 'f> {
         Some(finding.help(help))
     }
 
-    /// The `unbound` symbols that this explains are taken out.
+    /// Reports a library that lacks a symbol version, and removes the symbols that this explains
+    /// from `unbound`.
     fn missing_version(
         &self,
         graph: &Graph,
@@ -217,7 +219,7 @@ impl<'f> Check<'_, 'f> {
         self.wrong_copy(Kind::MissingSymbolVersion, graph, edge, lacks, good)
     }
 
-    /// The `unbound` symbols that this explains are taken out.
+    /// Reports a library that lacks symbols, and removes those from `unbound`.
     fn stale_library(
         &self,
         graph: &Graph,
@@ -234,8 +236,10 @@ impl<'f> Check<'_, 'f> {
         };
         let lacking: Vec<_> = unbound.extract_if(.., is_its).collect();
         let mut lacks = format!("`{}`", readable(lacking.first()?.name));
-        if lacking.len() > 1 {
-            lacks += &format!(" and {} more symbols", lacking.len() - 1);
+        match lacking.len() - 1 {
+            0 => {}
+            1 => lacks += " and one more symbol",
+            more => lacks += &format!(" and {more} more symbols"),
         }
         self.wrong_copy(Kind::StaleLibrary, graph, edge, lacks, good)
     }
@@ -250,7 +254,7 @@ impl<'f> Check<'_, 'f> {
             && removed::named(&shown(os(import.name))).next().is_none()
     }
 
-    /// A library that was not found may well have them.
+    /// Removes the symbols that a missing library may well have.
     fn drop_those_of_missing_libraries(&self, graph: &Graph, unbound: &mut Vec<Import>) {
         for library in graph.missing().map(|edge| edge.name) {
             if unbound.is_empty() {
@@ -279,14 +283,14 @@ pub fn stub(graph: &Graph) -> Option<Finding> {
     let finding = Finding::warning(Kind::DriverStub, message)
         .about(Subject::LoadedFile(node.path.clone()))
         .because(format!("found through {}", how(graph, node.found?.1)))
-        .because("its functions only fail (CUDA error 34), even on a machine with a GPU")
+        .because("every call of a stub fails with CUDA error 34, even on a machine with a GPU")
         .help(format!(
             "keep {folder} off LD_LIBRARY_PATH and off run paths"
         ));
     Some(finding)
 }
 
-/// For a file that loads with this LD_LIBRARY_PATH and would not without it.
+/// Reports a file that loads with this LD_LIBRARY_PATH and would not load without it.
 pub fn needs_library_path(with: &Graph, without: &Graph) -> Finding {
     let mut found = Vec::new();
     for edge in &with.edges {

@@ -1,4 +1,4 @@
-//! C++ and Fortran names.
+//! Reads the symbols that C++ and Fortran compilers make of names.
 
 use std::hash::Hasher;
 
@@ -22,12 +22,12 @@ fn demangle(symbol: &[u8], options: DemangleOptions) -> Option<String> {
         .map(shown)
 }
 
-/// As the source spells it.
+/// Returns the name as the source spells it.
 pub fn readable(symbol: &[u8]) -> String {
     demangle(symbol, DemangleOptions::new()).unwrap_or_else(|| shown(os(symbol)))
 }
 
-/// Such as `answer()  (_Z6answerv)`.
+/// Returns the readable name and the symbol, as in `answer()  (_Z6answerv)`.
 pub fn both_forms(symbol: &[u8]) -> String {
     if is_mangled(symbol) {
         format!("{}  ({})", readable(symbol), shown(os(symbol)))
@@ -36,7 +36,7 @@ pub fn both_forms(symbol: &[u8]) -> String {
     }
 }
 
-/// Two lines of evidence, which line up.
+/// Returns two aligned lines of evidence, with the wanted and the defined name.
 pub fn comparison(wanted: &[u8], defined: &[u8]) -> [String; 2] {
     [
         format!("wanted as:  {}", both_forms(wanted)),
@@ -44,7 +44,7 @@ pub fn comparison(wanted: &[u8], defined: &[u8]) -> [String; 2] {
     ]
 }
 
-/// With its namespaces and template arguments, and without its parameters.
+/// Returns the name with its namespaces and template arguments, but without its parameters.
 pub fn qualified_name(symbol: &[u8]) -> String {
     let name = demangle(symbol, DemangleOptions::new().no_params().no_return_type());
     name.map_or_else(
@@ -53,7 +53,7 @@ pub fn qualified_name(symbol: &[u8]) -> String {
     )
 }
 
-/// A demangled name without what `_GLIBCXX_USE_CXX11_ABI` changes.
+/// Removes from a demangled name what `_GLIBCXX_USE_CXX11_ABI` changes.
 pub fn without_abi(readable: &str) -> String {
     let plain = readable
         .replace("__cxx11::", "")
@@ -65,7 +65,8 @@ pub fn without_abi(readable: &str) -> String {
     )
 }
 
-/// The last plain name of a symbol: `fill` for `grid::fill(float*)`. Much quicker than demangling.
+/// Returns the last plain name in a symbol, such as `fill` for `grid::fill(float*)`. This is much
+/// quicker than demangling.
 pub fn identifier(symbol: &[u8]) -> &[u8] {
     let Some(encoded) = symbol.strip_prefix(b"_Z") else {
         // gfortran calls a module's procedures __module_MOD_name.
@@ -90,13 +91,13 @@ pub fn identifier(symbol: &[u8]) -> &[u8] {
     }
 }
 
-/// The identifier as Fortran sees it: without its case and its trailing underscores.
+/// Returns the identifier as Fortran sees it, in lower case and without trailing underscores.
 pub fn stem(symbol: &[u8]) -> impl Iterator<Item = u8> {
     let name = identifier(symbol).trim_end_with(|c| c == '_');
     name.iter().map(u8::to_ascii_lowercase)
 }
 
-/// Equal for all symbols that one could be mistaken for.
+/// Returns a hash that is equal for all symbols that could be mistaken for each other.
 pub fn likeness(symbol: &[u8]) -> u64 {
     let mut hasher = rustc_hash::FxHasher::default();
     stem(symbol).for_each(|byte| hasher.write_u8(byte));

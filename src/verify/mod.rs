@@ -1,6 +1,6 @@
-//! The checks. Each works from symbol tables and the loader's model, so it holds for any linker in
-//! any locale. `link`, `compile` and `file` put them together for a link, a compile and `cudald
-//! check`.
+//! The checks, which return findings. They work from symbol tables and from the model of the
+//! loader, so they hold for any linker in any locale. `link`, `compile`, `file` and `observed`
+//! combine them for a link, a compile, `cudald check` and `cudald why`.
 
 mod advice;
 mod choices;

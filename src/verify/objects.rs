@@ -1,4 +1,4 @@
-//! Objects that were compiled with the wrong options for their use.
+//! Reports objects that were compiled with the wrong options for their use.
 
 use std::path::Path;
 
@@ -6,7 +6,8 @@ use crate::binary::{self, Binary, Machine, Object, Symbol};
 use crate::diagnostic::{Finding, Kind};
 use crate::text::shown;
 
-/// `path` is an object, an archive or a library, and `machine` the one that the link is for.
+/// Reports an object, archive or library that was built for another system than `machine`, which
+/// the link is for.
 pub fn for_another_system(path: &Path, machine: Machine) -> Option<Finding> {
     let system = |bytes: &[u8]| match bytes {
         [0xCE | 0xCF, 0xFA, 0xED, 0xFE, ..] | [0xCA, 0xFE, 0xBA, 0xBE, ..] => Some("macOS".into()),
@@ -67,9 +68,10 @@ pub fn emptied_by_host_lto(object: &Object, label: impl Fn() -> String) -> Optio
     Some(finding)
 }
 
-/// For a link in which clang is not asked to link device code.
+/// Reports clang's relocatable device code in a link that does not ask clang to link such code.
 pub fn with_clangs_device_code(object: &Object, label: impl Fn() -> String) -> Option<Finding> {
-    // OpenMP's and HIP's objects have the section too. This function is called by kernels' stubs.
+    // Objects for OpenMP and HIP have the same section, but only CUDA's kernel stubs call this
+    // function.
     let is_launch = |symbol: Symbol| symbol.name == b"__cudaPopCallConfiguration";
     if !object.device.has_clangs_offloading || !object.global_symbols().any(is_launch) {
         return None;

@@ -219,8 +219,7 @@ impl<'f> Watched<'_, 'f> {
         let Some(driver) = kernels::driver_in_use(replay) else {
             return Vec::new();
         };
-        let mut graph = replay.before(replay.run.loads.len());
-        graph.root = 0;
+        let mut graph = replay.all_files();
         if let Some(stub) = loading::stub(&graph) {
             let mut findings = vec![stub.severity(Severity::Error)];
             Adviser::new(self.planner, &graph, false).advise(&mut findings);
@@ -229,7 +228,7 @@ impl<'f> Watched<'_, 'f> {
         let mut findings = Vec::from_iter(versions::two_runtimes(&graph));
         for (index, mut finding) in gpus.judge(driver, &graph, self.named_files) {
             // A library's kernels may never have been launched.
-            if index > 0 {
+            if index > 0 || !finding.is_error() {
                 finding.severity = self.severity();
             }
             graph.root = index;

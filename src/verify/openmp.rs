@@ -1,11 +1,11 @@
-//! Undefined symbols of OpenMP's runtime.
+//! Explains undefined symbols of OpenMP's runtime.
 
 use super::mangling::readable;
 use super::missing::Missing;
 use crate::diagnostic::{Finding, Kind, without_editing};
 
-/// For a function of `omp.h` in a link that shows no sign of a directive. Adding libgomp would give
-/// a program that links, and runs on one thread.
+/// Explains a missing function of `omp.h` in a link whose objects hold no parallel region. Adding
+/// libgomp would give a program that links but runs on one thread.
 pub fn compiled_without_flag(missing: &Missing) -> Option<Finding> {
     if !missing.name.starts_with(b"omp_") {
         return None;

@@ -1,4 +1,4 @@
-//! Parts of NVIDIA's that a build wants and the toolkit lacks.
+//! Reports parts such as cuBLAS that a build needs and the toolkit lacks.
 
 use std::ffi::OsStr;
 
@@ -15,13 +15,13 @@ pub fn lacking(part: &'static Part, wanted: &str, toolkit: &Toolkit) -> Finding 
         .help(supplier::advice(toolkit, part))
 }
 
-/// After a failed compile, by nvcc or the host compiler.
+/// Explains a header that nvcc or the host compiler has not found.
 pub fn missing_header(header: &str, toolkit: &Toolkit) -> Option<Finding> {
     let part = Part::with_header(header.as_bytes())?;
     (!toolkit.has_part(part)).then(|| lacking(part, &shown(header), toolkit))
 }
 
-/// For a `-lNAME` that the linker does not find.
+/// Explains a `-lNAME` that the linker has not found.
 pub fn missing_library(name: &OsStr, toolkit: &Toolkit) -> Option<Finding> {
     let name = name.to_str()?;
     let part = Part::with_library(name.as_bytes())?;
@@ -50,7 +50,7 @@ pub fn missing_library(name: &OsStr, toolkit: &Toolkit) -> Option<Finding> {
     Some(Finding::error(Kind::LibraryNotFound, message).help(help))
 }
 
-/// For a symbol that nothing defines.
+/// Explains a symbol that nothing defines.
 pub fn missing_symbol(symbol: &[u8], toolkit: &Toolkit) -> Option<Finding> {
     let part = Part::with_symbol(symbol)?;
     (!toolkit.has_part(part)).then(|| lacking(part, &format!("`{}`", shown(os(symbol))), toolkit))

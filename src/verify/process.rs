@@ -1,5 +1,5 @@
-//! The process that a checked file is loaded into: a host, preloaded libraries, or a Python that
-//! has imported torch.
+//! Models the process that a checked file is loaded into: a host program, preloaded libraries, or a
+//! Python that has imported torch.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -25,9 +25,9 @@ pub struct Opener<'a> {
 }
 
 pub struct Process<'f> {
-    /// The host first. Their symbols serve every file that comes later.
+    /// The host and the libraries whose symbols serve every file that comes later.
     global: Vec<Node<'f>>,
-    /// These serve only the files that need them by name.
+    /// The libraries that serve only the files which need them by name.
     local: Vec<Node<'f>>,
     has_host: bool,
     pub torch: Option<Torch>,
@@ -88,7 +88,7 @@ impl<'f> Process<'f> {
         self.torch = Some(torch);
     }
 
-    /// The host and the libraries that are preloaded.
+    /// Returns the host and the preloaded libraries.
     pub fn earlier_files(&self) -> &[Node<'f>] {
         &self.global
     }
@@ -141,7 +141,7 @@ fn open_all<'f>(loader: &Loader<'f>, mut graph: Graph<'f>, files: &[Node<'f>]) -
     graph
 }
 
-/// The nodes that the checked file needs, directly or not.
+/// Returns the nodes that the root needs, directly or indirectly.
 pub fn needed_by_root(graph: &Graph) -> FxHashSet<usize> {
     let mut needed = FxHashSet::default();
     let mut waiting = vec![graph.root];

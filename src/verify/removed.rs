@@ -1,4 +1,4 @@
-//! Names that CUDA or one of its libraries has removed, and that no mend has supplied.
+//! Explains names that CUDA or one of its libraries has removed, and that no mend has supplied.
 
 use crate::diagnostic::{Finding, Kind};
 use crate::inspect::compiled::Compiled;
@@ -8,12 +8,12 @@ use crate::text::{os, shown};
 use crate::toolkit::Toolkit;
 use crate::toolkit::removed::{self, Removed};
 
-/// For an undefined symbol of the object `by`.
+/// Explains an undefined symbol of the object `by`.
 pub fn symbol(by: &str, name: &[u8], toolkit: Option<&Toolkit>) -> Option<Finding> {
     Some(removed::lost(name, toolkit)?.finding(by, &shown(os(name))))
 }
 
-/// One for each piece of advice that a failed compile's unknown names call for.
+/// Explains the unknown names of a failed compile. Names that get the same advice share a finding.
 pub fn in_errors(compiled: &Compiled) -> Vec<Finding> {
     let Some(toolkit) = compiled.toolkit.filter(|_| !compiled.is_success) else {
         return Vec::new();
@@ -42,7 +42,7 @@ pub fn in_errors(compiled: &Compiled) -> Vec<Finding> {
     findings
 }
 
-/// For a function that went with its whole library.
+/// Explains a function that was removed together with its whole library.
 pub fn library_function(by: &str, name: &str) -> Option<Finding> {
     let (row, library) = removed::named(name).find_map(|row| Some((row, row.library()?)))?;
     let kind = match Retired::named(library)?.origin {
@@ -53,7 +53,7 @@ pub fn library_function(by: &str, name: &str) -> Option<Finding> {
     Some(Finding::error(kind, message).help(row.advice))
 }
 
-/// For a function that device code in `by` misses.
+/// Explains a call of cuBLAS from device code in `by`.
 pub fn cublas_in_a_kernel(by: &str, function: &[u8]) -> Option<Finding> {
     if !function.starts_with(b"cublas") {
         return None;

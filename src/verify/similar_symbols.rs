@@ -1,4 +1,4 @@
-//! Definitions that were meant to satisfy a missing symbol, and why they do not.
+//! Finds definitions that were meant to satisfy a missing symbol, and says why they do not.
 
 use std::path::Path;
 
@@ -16,11 +16,11 @@ use crate::text::{os, shown};
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reach {
     Visible,
-    /// Local to its object.
+    /// The symbol is local to its object.
     Static,
-    /// Local to its program or library.
+    /// The symbol is local to its program or library.
     Hidden,
-    /// Global in a program, but missing from its dynamic symbols.
+    /// The symbol is global in a program, but the program does not export it.
     Unexported,
 }
 
@@ -28,11 +28,11 @@ struct Definition<'a> {
     symbol: Symbol<'a>,
     reach: Reach,
     file: String,
-    /// Where the fix goes: the source if it is known, else the file.
+    /// The place that the user has to change: the source if it is known, or else the file.
     source: String,
     is_fortran: bool,
     is_object: bool,
-    /// The host side of a kernel.
+    /// Whether the symbol is the host's side of a kernel.
     is_kernel: bool,
 }
 
@@ -90,8 +90,8 @@ impl<'a> SimilarSymbols<'a> {
         }
     }
 
-    /// Looks into the members that `is_wanted`: all of them if `thorough`, else those that the
-    /// index points to.
+    /// Adds the members for which `is_wanted` holds. Unless `thorough` is set, only members that
+    /// the archive's index points to are read.
     pub fn add_archive(
         &mut self,
         archive: &Archive<'static>,
@@ -153,7 +153,7 @@ impl<'a> SimilarSymbols<'a> {
 
     /// `is_used` tells whether another file uses a definition, which is then an overload.
     pub fn explain(&self, missing: &Missing, is_used: &dyn Fn(&[u8]) -> bool) -> Option<Finding> {
-        // An object that has both names means to: it is a wrapper, or holds an overload.
+        // An object that has both names does so on purpose: it is a wrapper, or holds an overload.
         let candidates = self
             .by_likeness
             .get(&mangling::likeness(missing.name))?
@@ -223,7 +223,7 @@ fn same_name(missing: &Missing, one: &Definition) -> Option<Finding> {
     })
 }
 
-/// For a definition under another symbol, with both symbols as evidence.
+/// Reports a definition under another symbol, and gives both symbols as evidence.
 fn mismatch(kind: Kind, missing: &Missing, one: &Definition, how: &str) -> Finding {
     let finding = missing.error(kind, format!("but {} {how}", one.file));
     finding.evidence(comparison(missing.name, one.symbol.name))
@@ -298,7 +298,8 @@ fn fortran(missing: &Missing, one: &Definition) -> Option<Finding> {
 
 fn linkage(missing: &Missing, one: &Definition) -> Option<Finding> {
     let (wanted, name) = (missing.name, one.symbol.name);
-    // Only outside namespaces: a method `init` is not meant for a C function `init`.
+    // Names in namespaces never match, because a method `init` is not meant for a C function
+    // `init`.
     let is_same_name =
         is_mangled(wanted) != is_mangled(name) && qualified_name(wanted) == qualified_name(name);
     if !one.symbol.is_function || !is_same_name {

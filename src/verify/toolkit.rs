@@ -1,4 +1,4 @@
-//! A toolkit that does not suit its host compiler, or itself.
+//! Reports a toolkit that does not support its host compiler, or whose parts do not match.
 
 use crate::diagnostic::{Finding, Kind};
 use crate::host::Compiler;
@@ -8,7 +8,7 @@ use crate::text::{pasteable, shown};
 use crate::toolkit::folders::wheel_version;
 use crate::toolkit::{Toolkit, supplier};
 
-/// `None` for a compiler that is within the toolkit's limits.
+/// Returns `None` if the compiler is within the toolkit's limits.
 pub fn unsupported_host(toolkit: &Toolkit, host: &Compiler) -> Option<Finding> {
     let (limits, identity) = (toolkit.host_limits(), host.identity().ok()?);
     if limits.accept(identity) {
@@ -60,7 +60,7 @@ fn how_to_get_a_compiler(limits: Limits, refused: Identity) -> String {
     help
 }
 
-/// For a toolkit whose ptxas has refused the PTX of its own nvvm.
+/// Explains a toolkit whose ptxas has refused the PTX from its own nvvm.
 pub fn mismatched_parts(toolkit: &Toolkit) -> Finding {
     let packages = folder_of(folder_of(&toolkit.root));
     let installed = |name| {

@@ -1,4 +1,4 @@
-//! Why a symbol is undefined. Failed links, finished links and `cudald check` all ask here.
+//! Finds out why a symbol is undefined, for links, `cudald check` and `cudald why`.
 
 use std::cell::OnceCell;
 use std::path::Path;
@@ -25,24 +25,25 @@ pub enum Need<'a> {
     Loading,
     /// This program cannot open the file without them.
     LoadingInto(&'a Path),
-    /// Perhaps nothing: the program that loads the file may provide them.
+    /// The program that loads the file may provide them.
     Unknown,
 }
 
 /// The files among which the symbols are missing: a link's inputs, or what the loader loads.
 pub trait Files {
-    /// Their definitions that resemble one of `missing`.
+    /// Returns the files' definitions that resemble one of `missing`.
     fn similar(&self, missing: &[Missing], need: Need) -> SimilarSymbols<'_>;
-    /// Which of the files that lie around them would define one of `missing`.
+    /// Returns the unused files nearby that would define one of `missing`.
     fn unused_files(&self, missing: &[Missing]) -> UnusedFiles;
     /// Whether another file uses this definition, which is then an overload and no mistake.
     fn is_used(&self, symbol: &[u8]) -> bool;
     fn libraries(&self) -> Vec<(&Linked<'_>, &Path)>;
-    /// The name for `-l` of a common system library that is not among them and has the symbol.
+    /// Returns the name for `-l` of a common system library that has the symbol and is not linked.
     fn system_library_with(&self, _symbol: &[u8]) -> Option<&'static str> {
         None
     }
-    /// The torch that is imported first, which need not be the one that the file was built for.
+    /// Returns the torch that is imported first, which may not be the one that the file was built
+    /// for.
     fn torch(&self) -> Option<&Torch> {
         None
     }
@@ -53,7 +54,7 @@ pub struct Question<'a> {
     pub files: &'a dyn Files,
     pub toolkit: Option<&'a Toolkit>,
     pub need: Need<'a>,
-    /// For all causes but the certain ones, which are errors.
+    /// The severity of a likely cause. A certain cause is always an error.
     pub severity: Severity,
 }
 
@@ -70,7 +71,7 @@ enum Certainty {
 
 type Cause = fn(&Inquiry, &Missing) -> Option<Finding>;
 
-/// The first that fits a symbol explains it.
+/// The first cause that fits a symbol explains it.
 const CAUSES: &[(Certainty, Cause)] = &[
     (Certainty::Certain, module_kept_by_a_library),
     (Certainty::Certain, wheel_older_than_toolkit),
@@ -86,7 +87,7 @@ const CAUSES: &[(Certainty, Cause)] = &[
     (Certainty::Likely, no_closer_cause),
 ];
 
-/// A question, with what has been read so far to answer it.
+/// A question, together with the files that have been read so far to answer it.
 struct Inquiry<'a> {
     question: &'a Question<'a>,
     similar: OnceCell<SimilarSymbols<'a>>,
@@ -149,7 +150,8 @@ fn cudas_own(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
     cuda_symbols::explain(missing, inquiry.question.toolkit)
 }
 
-/// Both are common in correct code, so a forgotten file with the exact symbol is the likelier cause.
+/// Overloads and static functions are common in correct code, so a forgotten file with the exact
+/// symbol is the likelier cause.
 fn is_overload_or_static(other: &Finding) -> bool {
     matches!(other.kind, Kind::SignatureMismatch | Kind::StaticDefinition)
 }
@@ -239,7 +241,7 @@ fn no_closer_cause(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
     Some(missing.error(Kind::UndefinedSymbol, rest).help(help))
 }
 
-/// One absent library or object is one mistake, however many symbols it has.
+/// Merges the findings for one absent library or object, however many symbols it has.
 fn one_for_each_mistake(mut explained: Vec<(&[u8], Finding)>) -> Vec<Finding> {
     // A name from the user's source says more than one of nvcc's helpers.
     explained.sort_by_key(|(name, _)| names::is_internal_symbol(name));

@@ -1,4 +1,4 @@
-//! Parts from different toolkits.
+//! Reports code and libraries that come from different toolkits.
 
 use std::collections::BTreeMap;
 
@@ -10,14 +10,14 @@ use crate::loader::Graph;
 use crate::text::{os, shown};
 use crate::toolkit::names;
 
-/// The toolkit that compiled an object.
+/// Returns the version of the toolkit that compiled an object.
 pub fn toolkit_of(device: &DeviceCode) -> Option<Version> {
     let module = device.own_modules().take(1).map(|module| module.fatbin);
     module.chain(device.complete()).find_map(|it| it.toolkit())
 }
 
-/// The linker lets this pass, but structures such as `cudaDeviceProp` differ between major
-/// versions.
+/// Reports device code from another major version than the runtime's. The linker accepts that, but
+/// structures such as `cudaDeviceProp` differ between major versions.
 pub fn code_against_runtime(
     mut code: impl Iterator<Item = (String, Version)>,
     runtime: &str,

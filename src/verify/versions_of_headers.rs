@@ -1,4 +1,5 @@
-//! A compile that fails because its headers are older than the source, or are another toolkit's.
+//! Explains a compile that fails because its headers are older than the source, or belong to
+//! another toolkit.
 
 use std::path::{Path, PathBuf};
 
@@ -35,7 +36,7 @@ fn cudnn_version(compiled: &Compiled) -> Option<Version> {
     in_header(main.with_file_name("cudnn_version.h")).or_else(|| in_header(main))
 }
 
-/// What an error may miss, as the lists spell it.
+/// Returns the names that an error may be about, spelled as in the lists of added names.
 fn candidates(error: &Message) -> Vec<String> {
     if let Fault::MissingHeader(header) = &error.fault {
         return vec![format!("<{header}>")];
@@ -92,7 +93,8 @@ pub fn needs_newer(compiled: &Compiled) -> Option<Finding> {
     Some(Finding::error(Kind::NeedsNewerCuda, message).help(help))
 }
 
-/// nvcc's own code needs the headers of its own release.
+/// Reports headers of another toolkit. The code that nvcc generates needs the headers of its own
+/// release.
 pub fn of_another_toolkit(compiled: &Compiled) -> Option<Finding> {
     let toolkit = compiled
         .toolkit

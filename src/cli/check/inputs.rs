@@ -1,4 +1,5 @@
-//! The files that an argument of `check` stands for: itself, or those in a folder or a wheel.
+//! Finds the files that an argument of `check` stands for: the file itself, or those in a folder, a
+//! wheel or an installed package.
 
 use std::fs::File;
 use std::io::Read;
@@ -20,8 +21,8 @@ pub fn is_wheel(path: &Path) -> bool {
     path.extension().is_some_and(|end| end == "whl") && !path.is_dir()
 }
 
-/// The programs, shared libraries and wheels under `folder`, each once. Symlinks to other folders
-/// are not followed.
+/// Returns the programs, shared libraries and wheels under `folder`, each once. Symlinks to other
+/// folders are not followed.
 pub fn files_in(folder: &Path) -> Vec<Result<PathBuf>> {
     let mut seen = FxHashSet::default();
     let mut files = Vec::new();
@@ -102,8 +103,8 @@ fn is_to_be_checked(path: &Path) -> std::io::Result<bool> {
     Ok(is_wheel(path) || binary::starts_like_linked(&start))
 }
 
-/// A bundled library often finds libraries and symbols only through the file that loads it. That
-/// file's report tells whether it does.
+/// Drops the errors of libraries that another checked file loads. A bundled library often finds its
+/// own libraries and symbols only through that file, whose report tells whether it does.
 pub fn excuse_bundled_libraries(reports: &mut [Report]) {
     let is_among = |files: &FxHashSet<FileId>, report: &Report| {
         report.kind == FileKind::Library
@@ -128,7 +129,7 @@ fn loaded_by<'a>(reports: impl Iterator<Item = &'a Report>) -> FxHashSet<FileId>
         .collect()
 }
 
-/// For a wheel's file, unpacked under `prefix`: libraries that it finds only on this machine.
+/// Reports the libraries that a wheel's file, unpacked under `prefix`, finds only on this machine.
 pub fn ties_to_this_machine(report: &Report, prefix: &Path) -> Option<Finding> {
     let mut outside = Vec::new();
     for dependency in report.dependencies.iter().flatten() {

@@ -18,7 +18,7 @@ use crate::verify::file::{self, Options, Report};
 use crate::verify::gpu::Machine;
 use crate::verify::process::Opener;
 
-/// It grows only if a field changes its meaning or goes.
+/// This number grows only if a field is removed or changes its meaning.
 const JSON_FORMAT: u32 = 1;
 const MOST_FULL_REPORTS: usize = 4;
 
@@ -178,7 +178,7 @@ struct Checker<'a> {
     toolkit: Option<Toolkit>,
     libraries: Libraries<'a>,
     machines: OnceLock<Vec<Machine>>,
-    /// How many files could not be read. Each has had its message.
+    /// The number of files that could not be read. Each has had its message already.
     unreadable: usize,
 }
 
@@ -187,7 +187,8 @@ impl Checker<'_> {
         self.machines.get_or_init(|| self.arguments.machines())
     }
 
-    /// Only a signal ends the whole check.
+    /// Returns an error only for a signal. A file that cannot be read does not stop the others from
+    /// being checked.
     fn reports_on(&mut self, path: &Path) -> Result<Vec<Report>> {
         if path.is_dir() {
             self.together(inputs::files_in(path))

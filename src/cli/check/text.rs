@@ -1,4 +1,4 @@
-//! The reports of `check` as text.
+//! Formats the reports of `check` as text.
 
 use crate::diagnostic::Finding;
 use crate::text::list;
@@ -31,7 +31,7 @@ fn outcome(report: &Report) -> Outcome {
     }
 }
 
-/// One line.
+/// Returns a report of one line.
 pub fn short(report: &Report) -> String {
     let is_linked = !matches!(report.kind, FileKind::Object | FileKind::Archive);
     let verdict = match outcome(report) {
@@ -120,7 +120,7 @@ pub fn full(report: &Report) -> String {
     lines.join("\n") + "\n"
 }
 
-/// Each library stands once, under the file that made the loader look for it.
+/// Adds a line for each library, under the file that made the loader look for it.
 fn tree(dependencies: &[Dependency], root: &str, lines: &mut Vec<String>) {
     let children = |parent: &str, depth: usize| -> Vec<_> {
         let is_new =

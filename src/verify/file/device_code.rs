@@ -1,4 +1,4 @@
-//! What device code a checked file holds, and whether it runs on the GPUs in question.
+//! Summarizes the device code of a checked file, and says whether it runs on the GPUs in question.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -11,8 +11,8 @@ use crate::text::file_name;
 use crate::toolkit::names;
 use crate::verify::gpu::Code;
 
-/// Reading a version can mean decompressing, and NVIDIA's own libraries hold gigabytes, so only the
-/// first fatbins are asked.
+/// Returns the toolkits that made the code. Reading a version can mean decompressing, and NVIDIA's
+/// libraries hold gigabytes, so only the first fatbins are read.
 fn toolkits_of(code: &Code) -> BTreeSet<Version> {
     const MOST_BYTES: u64 = 16 << 20;
     let (mut toolkits, mut bytes) = (BTreeSet::new(), 0u64);
@@ -44,7 +44,8 @@ pub fn summarize(code: &Code, needs_device_link: bool, report: &mut Report) -> B
     toolkits
 }
 
-/// `codes` are the file's own and those of the user's libraries that it loads, each after its label.
+/// Judges `codes`, which belong to the file and to the user's libraries that it loads. Each comes
+/// with the name to show for it.
 pub fn check_gpus(mut codes: Vec<(String, Code)>, options: &Options, report: &mut Report) {
     // NVIDIA's libraries keep separate code for each GPU and choose among it themselves.
     codes.retain(|(path, code)| {

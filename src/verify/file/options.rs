@@ -10,10 +10,11 @@ use crate::verify::process::Opener;
 
 pub struct Options<'a> {
     pub opener: Opener<'a>,
-    /// For a file from a wheel, the packages that the wheel requires.
+    /// The requirements of the wheel that the file comes from, if any.
     pub wheel_requires: Option<&'a Requirements>,
     pub sysroot: Option<&'a Path>,
-    /// Asked only if there is device code, since finding the GPUs takes time.
+    /// Returns the GPUs. It is called only if there is device code, because finding them takes
+    /// time.
     pub machines: &'a dyn Fn() -> &'a [Machine],
     pub toolkit: Option<&'a Toolkit>,
     pub libraries: &'a Libraries<'a>,

@@ -1,5 +1,5 @@
-//! Puts the fixes for a Python package's files in the terms of pip and torch, since their users
-//! seldom see a link line.
+//! Adjusts the findings for a Python package's file to what torch brings and to what a wheel
+//! requires.
 
 use crate::diagnostic::{Finding, Kind, Severity, Subject};
 use crate::loader::{Edge, Graph};
@@ -15,7 +15,7 @@ use crate::verify::versions;
 pub struct Package<'a> {
     pub graph: &'a Graph<'a>,
     pub torch: Option<&'a Torch>,
-    /// What its metadata requires, if it is a wheel.
+    /// The requirements of the wheel that the file comes from, if any.
     pub requires: Option<&'a Requirements>,
 }
 
@@ -40,7 +40,8 @@ impl Package<'_> {
         }
     }
 
-    /// One finding stands for torch's libraries and for NVIDIA's, which torch brings.
+    /// Replaces the findings for torch's libraries, and for NVIDIA's that torch brings, with a
+    /// single one.
     fn explain_absent_torch(&self, findings: &mut Vec<Finding>) {
         let comes_with_torch =
             |edge: &&Edge| Torch::is_library(edge.name) || names::is_toolkit_library(edge.name);
@@ -100,7 +101,8 @@ impl Package<'_> {
         }
     }
 
-    /// auditwheel renames its copy, so the loader does not see that a runtime is loaded already.
+    /// Reports a second copy of the runtime. auditwheel renames the copy that it bundles, so the
+    /// loader does not see that a runtime is loaded already.
     fn second_copy_of_runtime(&self) -> Option<Finding> {
         let nodes = &self.graph.nodes;
         let mut runtimes = nodes
@@ -164,7 +166,7 @@ fn is_about(finding: &Finding, edge: &Edge) -> bool {
     matches!(&finding.subject, Some(Subject::MissingLibrary(name)) if name == edge.name)
 }
 
-/// pip will install `package` with the wheel, so its absence here is no fault of the wheel.
+/// Turns the finding into a warning, because pip will install `package` together with the wheel.
 fn excuse(finding: &mut Finding, package: &str) {
     finding.severity = Severity::Warning;
     finding.evidence = vec![format!(

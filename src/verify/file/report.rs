@@ -20,7 +20,8 @@ pub enum FileKind {
 pub struct Report {
     pub path: String,
     pub kind: FileKind,
-    /// `None` if they were not looked for, as in a file for another kind of machine.
+    /// This is `None` if the libraries were not looked for, as for a file for another kind of
+    /// machine.
     pub dependencies: Option<Vec<Dependency>>,
     pub host_symbols: Vec<String>,
     pub device_code: Option<Summary>,

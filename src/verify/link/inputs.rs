@@ -1,4 +1,4 @@
-//! A link's inputs, as the place to look for the cause of an undefined symbol.
+//! Searches a link's inputs for the cause of an undefined symbol.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! Libraries that load from another file than the one that was linked.
+//! Reports libraries that load from another file than the one that was linked.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use crate::loader::{Graph, Via};
 use crate::paths::{folder_of, resolved, same_file};
 use crate::text::{joined, os, pasteable, shown};
 
-/// What `known` findings say of a file is not said again.
+/// Files that the `known` findings are about already are not reported again.
 pub fn findings(facts: &Facts, graph: &Graph, known: &[Finding]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for edge in graph.edges_from(0) {

@@ -1,4 +1,4 @@
-//! Why the loader does not get a library that a file needs, and where it has looked.
+//! Explains why the loader does not find a library, and lists where it has looked.
 
 use std::path::Path;
 

@@ -13,6 +13,7 @@ use crate::gpu_arch::Version;
 use crate::loader::Graph;
 use crate::loader::trace::{List, Load, Request, Stage};
 use crate::paths::{FileId, entries, folder_of};
+use crate::python::site_of;
 use crate::text::{file_name, shown};
 use crate::toolkit::gpus::{self, Answer};
 use crate::toolkit::names;
@@ -98,6 +99,11 @@ impl Gpus {
                 continue;
             }
             let (code, label) = (Code::of(&[file.device()]), graph.label(index));
+            // Packages such as vLLM hold kernels that they launch only on certain GPUs.
+            let may_choose = site_of(&node.origin).is_some();
+            if may_choose && machines.iter().any(|&it| code.runs_in_part_on(it)) {
+                continue;
+            }
             let of_file = on_every(&machines, |it| code.runs_on(it, &label)?.1);
             findings.extend(of_file.filter(Finding::is_error).map(|it| (index, it)));
         }

@@ -129,7 +129,18 @@ impl<'a, 'f> Replay<'a, 'f> {
     }
 
     /// Returns the process as it was before the load `index`.
-    pub fn before(&self, index: usize) -> Graph<'f> {
+    fn before(&self, index: usize) -> Graph<'f> {
+        self.rebuild(index, |request| {
+            request.closed_after.is_none_or(|at| at > index)
+        })
+    }
+
+    /// Returns the process with every file that it has loaded, even if it closed the file again.
+    pub fn all_files(&self) -> Graph<'f> {
+        self.rebuild(self.run.loads.len(), |_| true)
+    }
+
+    fn rebuild(&self, index: usize, is_included: impl Fn(&Request) -> bool) -> Graph<'f> {
         let mut graph = Graph::new(&self.library_path());
         if index == 0 {
             return graph;
@@ -142,9 +153,7 @@ impl<'a, 'f> Replay<'a, 'f> {
         let requests = loads
             .filter(|it| it.stage != Stage::Mapping)
             .flat_map(|it| &it.requests);
-        for request in
-            requests.filter(|it| it.is_mapped && it.closed_after.is_none_or(|at| at > index))
-        {
+        for request in requests.filter(|it| it.is_mapped && is_included(it)) {
             let open = |path| self.loader.try_file(path, Via::Path).ok();
             let Some(library) = self.locate(&request.path).and_then(open) else {
                 continue;

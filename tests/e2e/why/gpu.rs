@@ -30,6 +30,16 @@ fn a_stub_and_a_compat_driver_are_named() {
         .c_library("compat/libcuda.so.1", &compat, "");
     p.fails("LD_LIBRARY_PATH=$PWD/stubs cudald why ./app")
         .finds_only("error[driver-stub]", &["through LD_LIBRARY_PATH"]);
+    let runtime = Project::with_pip();
+    runtime
+        .c_program("app", "return cudaFree(0);", "$RT")
+        .c_library("stubs/libcuda.so.1", "int cuInit() { return 34; }", "")
+        .fails("LD_LIBRARY_PATH=$PWD/stubs cudald why ./app")
+        .finds_only("error[driver-stub]", &[]);
+    let no_gpu = DRIVER.replacen("return 0", "return 100", 1) + NO_STUB;
+    p.c_library("login/libcuda.so.1", &no_gpu, "")
+        .sh("LD_LIBRARY_PATH=$PWD/login cudald doctor")
+        .finds_only("warning[driver-does-not-start]", &["100"]);
     for command in ["why ./app", "doctor"] {
         let texts = [
             "compat/libcuda.so.1",

@@ -1,6 +1,7 @@
 //! `cudald why`, with the real loader.
 
 mod gpu;
+mod guide;
 mod loading;
 mod process;
 mod python;

@@ -77,6 +77,11 @@ fn a_wheel_that_is_old_overwritten_or_deleted_gets_the_required_version() {
     ));
     p.fails(IMPORT)
         .finds_only("error[library-not-found]", &[again, pin]);
+
+    // The command must install into this environment, and not with whichever pip is on PATH.
+    p.sh(&format!("rm -r {site}/nvidia*"));
+    p.fails(IMPORT)
+        .finds_only("error", &[".venv/bin/python3 -m pip install nvidia-nccl"]);
 }
 
 #[test]
