@@ -259,11 +259,13 @@ impl Message {
 /// Copies nvcc's messages as its `-w` would have left them. A warning of its front end runs on, with
 /// the lines that it quotes, up to an empty line. Its other programs print one line for each.
 pub fn copy_without_warnings(mut printed: impl BufRead, to: &mut impl Write) -> io::Result<()> {
-    let (mut line, mut is_in_warning) = (Vec::new(), false);
+    let (mut line, mut is_in_warning, mut follows_warning) = (Vec::new(), false, false);
     while printed.read_until(b'\n', &mut line)? > 0 {
         let text = without_colours(&line);
         let ends_warning = is_in_warning && text.trim().is_empty();
+        follows_warning = text.contains("): warning") || follows_warning && !text.contains("error");
         is_in_warning = text.contains("): warning")
+            || follows_warning && text.contains("): note")
             || text.starts_with("Remark: The warnings")
             || (is_in_warning && !ends_warning && text.starts_with(' '));
         let tools = ["nvcc ", "ptxas ", "nvlink "];

@@ -136,6 +136,11 @@ pub trait SourceMend: Mend {
         false
     }
 
+    /// The tokens that need the mend, where neither a subject's name nor an edit shows them.
+    fn tokens(&self, _subject: &str, _: &Text) -> Vec<usize> {
+        Vec::new()
+    }
+
     /// What a maintainer would write for one subject.
     fn port(&self, _subject: &str) -> String {
         self.about().port.into()

@@ -66,6 +66,7 @@ pub fn in_text(mend: &dyn SourceMend, subject: &str, text: &Text) -> BTreeSet<Pl
     let name = name_in(subject)
         .filter(|name| mend.has_names_as_subjects() || removed::named(name).next().is_some());
     let mut tokens = name.map_or(Vec::new(), |name| text.uses(name).to_vec());
+    tokens.extend(mend.tokens(subject, text));
     if tokens.is_empty() {
         let mut editor = Editor::new(text);
         mend.edit(&Subjects::from([subject.into()]), &mut editor);

@@ -16,26 +16,37 @@ fn records(used: &Used) -> BTreeSet<(Choice, &'static str)> {
         .collect()
 }
 
+fn help(choice: &Choice) -> String {
+    let setting = match choice {
+        Choice::Thrust(release) => format!("CUDALD_THRUST={release}"),
+        Choice::Dialect(year) => format!("CUDALD_FLAGS=-std=gnu++{year}"),
+    };
+    format!("compile all sources alike: make clean, and build with {setting}")
+}
+
 fn finding(choice: &Choice, symbol: &str, with: &str, without: &str) -> Finding {
-    let (kind, what, setting) = match choice {
-        Choice::Thrust(release) => (
-            Kind::MixedThrust,
-            format!("Thrust {release}"),
-            format!("CUDALD_THRUST={release}"),
-        ),
-        Choice::Dialect(year) => (
-            Kind::MixedDialects,
-            format!("C++{year}"),
-            format!("CUDALD_FLAGS=-std=gnu++{year}"),
-        ),
+    let (kind, what) = match choice {
+        Choice::Thrust(release) => (Kind::MixedThrust, format!("Thrust {release}")),
+        Choice::Dialect(year) => (Kind::MixedDialects, format!("C++{year}")),
     };
     let message =
         format!("{with} was compiled with {what} and {without} was not, but they share `{symbol}`");
     Finding::error(kind, message)
-        .because("a header that declares it depends on that choice, so a type may have two layouts")
-        .help(format!(
-            "compile all sources alike: make clean, and build with {setting}"
-        ))
+        .because("its declaration depends on that choice, so a type may have two layouts")
+        .help(help(choice))
+}
+
+/// The names of two Thrust types do not show which older release an object has, but its record does.
+pub fn name_the_release(findings: &mut [Finding], resolution: &Resolution) {
+    for finding in findings
+        .iter_mut()
+        .filter(|it| it.kind == Kind::MixedThrust)
+    {
+        let recorded = resolution.objects.iter().flat_map(records).map(|it| it.0);
+        if let Some(oldest) = recorded.filter(|it| matches!(it, Choice::Thrust(_))).min() {
+            finding.help = help(&oldest);
+        }
+    }
 }
 
 /// An object that has read the same header with the same choice has the same record. So an object

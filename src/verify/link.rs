@@ -147,6 +147,7 @@ impl Facts<'_> {
             .filter_map(|name| self.missing(name))
             .collect();
         let mut findings = self.explain(&missing, Need::Linking, Severity::Error);
+        super::choices::name_the_release(&mut findings, resolution);
         if missing.is_empty() {
             let mut late = resolution.late_symbols.iter().copied().filter(is_reported);
             findings.extend(late.find_map(|name| self.library_too_early(name)));

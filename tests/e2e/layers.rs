@@ -106,6 +106,32 @@ fn no_check_imports_the_module_that_it_belongs_to() {
     }
 }
 
+#[test]
+fn no_mend_imports_another() {
+    let rules = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/mend/rules");
+    let entries = WalkDir::new(&rules).min_depth(2).into_iter();
+    let paths = Vec::from_iter(entries.map(|entry| entry.unwrap().into_path()));
+    let mends = paths
+        .iter()
+        .filter(|it| it.is_dir() && it.parent().unwrap().parent() == Some(&rules));
+    let mends = Vec::from_iter(mends);
+    assert!(mends.len() > 30);
+    for file in paths
+        .iter()
+        .filter(|it| it.extension() == Some("rs".as_ref()))
+    {
+        let text = fs::read_to_string(file).unwrap();
+        assert!(
+            !text.contains("rules::"),
+            "{file:?} imports from the list of mends"
+        );
+        for other in mends.iter().filter(|it| !file.starts_with(it)) {
+            let import = format!("super::{}::", other.file_name().unwrap().display());
+            assert!(!text.contains(&import), "{file:?} has {import}");
+        }
+    }
+}
+
 fn assert_no_circle(mut left: BTreeMap<String, BTreeSet<String>>) {
     let is_leaf = |used: &BTreeSet<String>, left: &BTreeMap<_, _>| {
         used.iter().all(|name| !left.contains_key(name))

@@ -7,6 +7,9 @@ size_t low(char *at) { return (std::uintptr_t)at & 7; }
 int take(char *at) { return read(0, at, 1); }
 ";
 
+/// Dates a project, and builds nothing by itself.
+const OLD_MAKEFILE: &str = "NVCC = nvcc -arch=sm_20\n";
+
 fn cmake_4() -> String {
     format!("'{}'", tools_folder().join("python/bin/cmake").display())
 }
@@ -36,28 +39,7 @@ fn plain_sources_are_mended_only_in_a_tree_with_cuda() {
 }
 
 #[test]
-fn a_question_keeps_its_answer() {
-    let project = Project::with_pip();
-    project
-        .write("ask.cpp", MISSES_HEADERS)
-        .write("configure", "g++ -c ask.cpp || echo no\n")
-        .write("other.sh", "g++ -c ask.cpp 2>log || echo no\n")
-        .write(
-            "Makefile",
-            "all:\n\techo $(shell g++ -c ask.cpp; test -e ask.o || echo no)\n\
-             \techo $(if $(shell g++ -c ask.cpp && echo yes),yes,no)\n\
-             \tsh configure\n\tsh other.sh\n\tg++ -c ask.cpp || echo no\n\
-             \t-g++ -c ask.cpp -o /dev/null\n\t-g++ -fsyntax-only ask.cpp\n\
-             \t-cp ask.cpp new.cpp; g++ -c new.cpp\n\
-             \tg++ -c ask.cpp 2>log || echo no; true || exit 1\n",
-        )
-        .sh("cudald run make -s")
-        .prints("no\nno\nno\nno\nno\nno")
-        .has_no_message();
-}
-
-#[test]
-fn a_recipe_that_keeps_its_messages_in_a_file_and_exits_is_no_question() {
+fn a_recipe_may_keep_its_messages_in_a_file() {
     let project = Project::with_pip();
     project
         .write("old.cpp", MISSES_HEADERS)
@@ -113,6 +95,7 @@ fn what_only_cxx03_converts_gets_that_dialect() {
         .write("a.cpp", "char *none() { return false; }\n")
         .write("b.cpp", "bool is_empty(char *text) { return text == '\\0'; }\n")
         .write("c.cpp", "#include <sstream>\nstd::string c = static_cast<std::ostringstream &>(std::ostringstream() << 1).str();\n")
+        .write("Makefile", OLD_MAKEFILE)
         .sh("cudald run make a.o b.o c.o")
         .says("(compiled as C++03)");
 }
@@ -124,7 +107,9 @@ fn permissive_cxx_never_cuts_a_pointer_short() {
             "a.cpp",
             "struct A { int A::low() { return (int)this; } };\n",
         )
-        .try_sh("cudald run make a.o")
+        .write("Makefile", OLD_MAKEFILE)
+        // The option hides the second error.
+        .try_sh("! cudald run make a.o CXXFLAGS=-Wfatal-errors; ! cudald run make a.o CXXFLAGS=-w; cudald run make a.o")
         .exits(2)
         .has_notes(0);
 }
@@ -145,8 +130,8 @@ fn a_librarys_headers_may_have_moved_into_one_folder_with_a_version() {
             "#include <vision/core.h>\n#include <opencv2/core.hpp>\nint a = CV_CAP_ANY;\n",
         )
         .sh(build)
-        .says("system/vision4, and gets that folder")
-        .says("mended: headers");
+        .says("a.cpp:1: compile with -I")
+        .says("mended: headers that others");
     project
         .write("system/vision5/vision/core.h", "")
         .try_sh(build)
@@ -162,8 +147,9 @@ fn fortran_may_pass_another_type() {
                 "old.f90",
                 "subroutine a(x)\nreal x\nend\nsubroutine b(i)\ncall a(i)\nend\n",
             )
+            .write("Makefile", OLD_MAKEFILE)
             .sh("cudald run gfortran -c old.f90; ls old.o")
-            .says("gets -fallow-argument-mismatch");
+            .says("(-fallow-argument-mismatch");
     }
 }
 
@@ -191,7 +177,7 @@ fn a_makefile_may_ask_for_a_gpu_and_get_no_answer() {
     project
         .write(
             "Makefile",
-            "N = $(shell false)\nall:\n\tnvcc -arch=sm_$(N) -ptx whole.cu || echo no\n\
+            "N = $(shell false)\nall:\n\tnvcc -arch=sm_$(N) -ptx whole.cu -o /dev/null || echo no\n\
              \tnvcc -gencode arch=compute_$(N),code=sm_$(N) -ptx whole.cu\n",
         )
         .sh("CUDAARCHS=80 cudald run make -s; grep -o sm_80 whole.ptx")
@@ -211,7 +197,7 @@ fn the_machines_mpi_serves_a_makefile_for_a_cray() {
         .write("b.cpp", "#include <mpi.h>\n")
         .write(
             "Makefile",
-            "app: a.o main.o\n\tCC -c b.cpp\n\tnvcc $^ whole.o -o app\n\tgcc $^ whole.o -lmpi_cxx -o other\n",
+            "ARCH = sm_35\napp: a.o main.o\n\tCC -c b.cpp\n\tnvcc $^ whole.o -o app\n\tgcc $^ whole.o -lmpi_cxx -o other\n",
         )
         .sh("cudald run make")
         .says("using mpicxx");

@@ -14,9 +14,9 @@ fn it_has_a_switch_and_shows_in_the_dry_run() {
     let p = Project::with_pip();
     p.write("wait.cpp", WAITS);
     p.sh("cudald --cudald-dry-run -c wait.cpp")
-        .says("older toolkit");
+        .says("older tools had");
     p.sh("CUDALD_MEND=0 cudald --cudald-dry-run -c wait.cpp")
-        .never_tells("older toolkit");
+        .never_tells("older tools had");
     p.try_sh("cudald --cudald-no-mend -c wait.cpp").exits(1);
     p.sh("cudald -c wait.cpp")
         .says_once(NOTE)

@@ -1,7 +1,10 @@
 //! Sources for older toolkits. The programs in this folder need several mends at once.
 
+mod agreement;
 mod behaviour;
 mod fixtures;
+mod gate;
+mod generated;
 mod libraries;
 mod references;
 mod string_symbols;
@@ -168,13 +171,16 @@ fn c_variables_that_several_sources_define_are_one() {
         ("a.o b.o c.o", 9),
         ("liball.a", 9),
     ] {
-        p.sh(&format!("cudald {inputs} whole.o -o app"))
-            .says_once("such as `cells`, are merged");
+        p.sh(&format!(
+            "CUDALD_WRITTEN_FOR=9 cudald {inputs} whole.o -o app"
+        ))
+        .says_once("such as `cells`, are merged");
         p.try_sh("./app").exits(status);
     }
     p.sh("cp c.o d.o");
     for line in [
-        "cudald a.o b.o c.o d.o whole.o",
+        "CUDALD_WRITTEN_FOR=9 cudald a.o b.o c.o d.o whole.o",
+        "cudald a.o b.o whole.o",
         "CUDALD_MEND=0 cudald a.o b.o whole.o",
     ] {
         p.try_sh(line).exits(1).says("error[multiple-definition]");
@@ -191,6 +197,7 @@ fn cxx03_conversions_and_names_that_std_has_taken() {
     ] {
         let headers = "#include <cuda_runtime.h>\n#include <fstream>\nusing namespace std;\n";
         p.write("a.cpp", format!("{headers}{body}\n"));
-        p.sh("cudald g++ -c a.cpp").says("C++03");
+        p.sh("CUDALD_WRITTEN_FOR=6.5 cudald g++ -c a.cpp")
+            .says("C++03");
     }
 }

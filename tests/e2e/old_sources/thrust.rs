@@ -1,4 +1,4 @@
-//! Which sources get Thrust 1.x, and what happens without it.
+//! Which release of Thrust a source gets, and what happens when that release is not installed.
 
 use super::NOTE;
 use crate::diagnoses::Findings;
@@ -6,39 +6,72 @@ use crate::support::{Project, Toolkit};
 
 const OLD: &str =
     "#include <thrust/functional.h>\nstruct Odd : thrust::unary_function<int, bool> {};\n";
-const INSTALL: &str = "cudald toolkit install thrust1";
+const INSTALL: &str = "cudald toolkit install thrust2.7";
 
-fn is_version(major: u32) -> String {
-    format!("#include <thrust/version.h>\nstatic_assert(THRUST_MAJOR_VERSION == {major}, \"\");\n")
+/// Takes the release as 115 for 1.15.
+fn is_version(release: u32) -> String {
+    format!(
+        "#include <thrust/version.h>\nstatic_assert(THRUST_VERSION / 100000 * 100 + THRUST_MINOR_VERSION == {release}, \"\");\n"
+    )
 }
 
 #[test]
-fn a_name_a_header_or_a_dialect_calls_for_it() {
+fn a_source_gets_the_newest_release_that_fits() {
     let p = Project::with_pip().with_old_thrusts();
-    for (source, options) in [
-        (OLD, ""),
+    for (source, options, release) in [
+        (OLD, "", 207),
         (
-            "#include <thrust/iterator/detail/distance_from_result.h>\n",
-            "",
-        ),
-        (
-            "#include <thrust/pair.h>\nstatic_assert(__cplusplus == 201402, \"\");\n",
+            "#include <thrust/iterator/detail/any_assign.h>\n",
             "-std=c++14",
+            208,
+        ),
+        ("#include <thrust/limits.h>\n", "", 208),
+        (
+            "#include <thrust/system/cuda/experimental/pinned_allocator.h>\n",
+            "-fsyntax-only",
+            115,
         ),
     ] {
-        p.write("a.cpp", format!("{source}{}", is_version(1)))
+        p.write("a.cpp", format!("{source}{}", is_version(release)))
             .sh(&format!("cudald {options} -c a.cpp"))
             .says_once(NOTE);
     }
-    p.write("a.cpp", is_version(3))
+    p.write("a.cpp", is_version(300))
         .sh("cudald -c a.cpp")
         .is_silent();
+    p.write("a.cpp", is_version(208))
+        .sh("CUDALD_THRUST=2.8 cudald -c a.cpp")
+        .is_silent();
+}
+
+#[test]
+fn every_source_of_a_project_for_kepler_gets_its_release_although_it_compiles_without() {
+    let total = "#include <thrust/pair.h>\nint total(thrust::pair<int, int> p)";
+    Project::with_pip()
+        .with_old_thrusts()
+        .write(
+            "use.cpp",
+            format!(
+                "{}{total};\nint main() {{ return total({{3, 4}}); }}\n",
+                is_version(115)
+            ),
+        )
+        .write(
+            "total.cu",
+            format!("{total} {{ return p.first + p.second; }}\n"),
+        )
+        .write(
+            "Makefile",
+            "app:\n\tg++ -c use.cpp\n\tnvcc -arch=sm_35 -c total.cu\n\tnvcc use.o total.o -o app\n",
+        )
+        .try_sh("cudald run make && ./app")
+        .exits(7);
 }
 
 #[test]
 fn torch_the_setting_and_newer_names_keep_the_toolkits() {
     let p = Project::with_pip().with_old_thrusts();
-    let source = format!("{OLD}{}", is_version(3));
+    let source = format!("{OLD}{}", is_version(300));
     p.write("a.cpp", &source)
         .sh("CUDALD_THRUST=toolkit cudald -c a.cpp");
     p.write("torch/extension.h", "")
@@ -48,8 +81,7 @@ fn torch_the_setting_and_newer_names_keep_the_toolkits() {
         "a.cpp",
         format!("{OLD}#include <thrust/iterator/offset_iterator.h>\n"),
     )
-    .sh("cudald -c a.cpp")
-    .says_once("thrust::unary_function");
+    .sh("cudald -c a.cpp");
 }
 
 #[test]
@@ -107,41 +139,43 @@ fn without_it_an_uncertain_meaning_is_refused() {
     p.write("a.cpp", functor)
         .write("b.cu", sum("long long"))
         .write("c.cu", sum("int"));
-    for line in ["-c a.cpp", "-ptx b.cu"] {
+    // Only a project from before CUDA 12 has counted on the way in which CUB 1.x adds up.
+    for (line, part) in [
+        ("-c a.cpp", "thrust2.7"),
+        ("-arch=sm_35 -ptx b.cu", "thrust1"),
+    ] {
         p.try_sh(&format!("cudald {line}"))
             .exits(1)
             .says("error[removed-cuda-api]")
-            .says(INSTALL);
+            .says(&format!("cudald toolkit install {part}"));
     }
-    p.sh("cudald -ptx c.cu").says_once(NOTE);
-    p.try_sh("CUDALD_THRUST=1 cudald -c a.cpp")
+    p.sh("cudald -arch=sm_35 -ptx c.cu").says_once(NOTE);
+    p.try_sh("CUDALD_THRUST=2.7 cudald -c a.cpp")
         .exits(1)
         .says("error[missing-toolkit-part]")
         .says(INSTALL);
-    p.with_old_thrusts().sh("cudald -c a.cpp; cudald -ptx b.cu");
+    p.with_old_thrusts()
+        .sh("cudald -c a.cpp; cudald -arch=sm_35 -ptx b.cu");
 }
 
 #[test]
-fn a_link_that_mixes_two_gives_the_setting_that_helps() {
+fn a_type_that_does_not_link_between_two_sources_gets_the_setting_that_helps() {
     let p = Project::with_pip().with_old_thrusts();
     let declares = "#include <thrust/complex.h>\nfloat real(thrust::complex<float> z)";
-    p.write(
-        "main.cu",
-        format!("{declares};\nint main() {{ return real(7); }}\n"),
-    );
     let defines = format!("{declares} {{ return z.real(); }}\n");
-    for (old, setting) in [
-        (OLD, "CUDALD_THRUST=1"),
-        (
-            "void wait() { cudaThreadSynchronize(); }\n",
-            "CUDALD_WARPS=lockstep",
-        ),
-    ] {
-        p.write("old.cu", format!("{defines}{old}"))
-            .try_sh("cudald main.cu old.cu")
-            .says("error[mixed-thrust]")
-            .says(setting);
-        p.try_sh(&format!("{setting} cudald main.cu old.cu && ./a.out"))
+    p.write(
+        "main.cpp",
+        format!("{declares};\nint main() {{ return real(7); }}\n"),
+    )
+    .write("old.cpp", format!("{defines}{OLD}"))
+    .write("new.cu", defines);
+    for source in ["old.cpp", "new.cu"] {
+        let build =
+            format!("cudald -c main.cpp && cudald -c {source} -o real.o && cudald main.o real.o");
+        let failed = p.try_sh(&build);
+        failed.exits(1).says("error[mixed-thrust]");
+        let setting = failed.stderr.rsplit_once("build with ").unwrap().1.trim();
+        p.try_sh(&format!("export {setting}; {build} && ./a.out"))
             .exits(7);
     }
 }

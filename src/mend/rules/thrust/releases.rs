@@ -7,6 +7,12 @@ use crate::toolkit::Toolkit;
 use crate::toolkit::old_thrust::OldThrust;
 use crate::toolkit::removed::Removed;
 
+/// With these options, Thrust's types have the same names for nvcc and for the host compiler.
+pub const WITHOUT_NAMESPACE: [&str; 2] = [
+    "-DTHRUST_DISABLE_ABI_NAMESPACE",
+    "-DTHRUST_IGNORE_ABI_NAMESPACE_ERROR",
+];
+
 pub fn is_theirs(header: &str) -> bool {
     header.starts_with("thrust/") || header.starts_with("cub/")
 }

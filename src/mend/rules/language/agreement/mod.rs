@@ -1,7 +1,8 @@
 //! Records in an object which of its functions depend on a choice that all objects must share.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::ops::Range;
+use std::path::Path;
 
 use bstr::ByteSlice;
 
@@ -43,35 +44,48 @@ const DIALECT_TESTS: &[&str] = &[
 const HARMLESS: &[&str] = &["noexcept", "throw", "(", ")", "constexpr", "const", "inline", "override",
     "final", "explicit", "nullptr", "__null", "0"];
 
-/// The declarations in the project's own headers, each with its file.
-fn in_headers<'a>(case: &Case, text: &'a Text) -> Vec<(PathBuf, &'a Declaration)> {
+/// The project's own declarations, each with its file and the tokens that another source can depend on.
+/// The body of a function in the source itself is nobody else's business.
+fn shared<'a>(case: &Case, text: &'a Text) -> Vec<(&'a Path, &'a Declaration, Range<usize>)> {
+    let entry = |declaration: &'a Declaration| {
+        let (mut tokens, file) = (
+            declaration.tokens.clone(),
+            text.file_of(declaration.tokens.start),
+        );
+        if file == case.compiled.source.path && !text.is(tokens.end, ";") {
+            tokens.end = tokens
+                .clone()
+                .find(|&at| text.is(at, "{"))
+                .unwrap_or(tokens.end);
+        }
+        (file, declaration, tokens)
+    };
     let own = text
         .declarations()
         .iter()
         .filter(|it| text.owner(it.tokens.start) == Owner::Project);
-    let placed = own.map(|it| (text.file_of(it.tokens.start).to_owned(), it));
-    placed
-        .filter(|(file, _)| *file != case.compiled.source.path)
-        .collect()
+    own.map(entry).collect()
 }
 
-/// The names that a header declares and that depend on the declarations which `is_affected` picks.
-/// A header that does not include the affected one can only have a pointer to its types.
+/// The names whose declarations `is_affected` picks, and those that depend on them. A file that does
+/// not include an affected header can only have a pointer to its types.
 fn dependent_names(
     case: &Case,
     text: &Text,
-    is_affected: impl Fn(&Declaration) -> bool,
+    is_affected: impl Fn(Range<usize>) -> bool,
 ) -> BTreeSet<String> {
-    let (mut names, mut files) = (BTreeSet::<&[u8]>::new(), BTreeSet::<PathBuf>::new());
+    let (mut names, mut files) = (BTreeSet::<&[u8]>::new(), BTreeSet::<&Path>::new());
     let includes = |file: &Path, header: &Path| {
         file == header || std::fs::read(file).is_ok_and(|it| it.contains_str(file_name(header)))
     };
-    for (file, declaration) in in_headers(case, text) {
-        let uses_one = declaration
-            .tokens
-            .clone()
-            .any(|at| names.contains(text.token(at)));
-        if is_affected(declaration) || uses_one && files.iter().any(|it| includes(&file, it)) {
+    for (file, declaration, tokens) in shared(case, text) {
+        let uses_one = tokens.clone().any(|at| names.contains(text.token(at)));
+        // Other sources see a header's declaration, and not the definition that the source gives it.
+        let is_sure = || match file == case.compiled.source.path {
+            true => !is_declared_in_a_header(case, text, declaration),
+            false => files.iter().any(|it| includes(file, it)),
+        };
+        if is_affected(tokens) || uses_one && is_sure() {
             names.extend(declaration.name(text).map(|at| text.token(at)));
             files.insert(file);
         }
@@ -82,13 +96,22 @@ fn dependent_names(
         .collect()
 }
 
+fn is_declared_in_a_header(case: &Case, text: &Text, declaration: &Declaration) -> bool {
+    let uses = declaration
+        .name(text)
+        .map_or(&[][..], |at| text.uses(text.token(at)));
+    uses.iter()
+        .any(|&at| text.file_of(at) != case.compiled.source.path)
+}
+
 fn for_thrust(case: &Case) -> BTreeSet<String> {
     let text = case.text();
     let is_opened = text.has(&["namespace", "thrust", ";"]);
     let opened = tables::declared().filter(|([_, scope], _)| is_opened && *scope == "thrust");
     let words = Vec::from_iter(opened.map(|(_, name)| name).chain(["thrust", "cub"]));
-    dependent_names(case, &text, |it| {
-        it.tokens.clone().any(|at| text.is_any(at, &words))
+    dependent_names(case, &text, |mut tokens| {
+        !text.has_at(tokens.start, &["using", "namespace"])
+            && tokens.any(|at| text.is_any(at, &words))
     })
 }
 
@@ -98,19 +121,18 @@ fn for_dialect(case: &Case, year: u32) -> BTreeSet<String> {
     }
     let [older, usual] =
         [Pass::Dialect(year), Pass::DefaultDialect].map(|it| case.preprocessor.text(it));
-    let meaning = |text: &Text, declaration: &Declaration| {
-        let tokens = declaration
-            .tokens
-            .clone()
-            .filter(|&at| !text.is_any(at, HARMLESS));
+    let meaning = |text: &Text, tokens: Range<usize>| {
+        let tokens = tokens.filter(|&at| !text.is_any(at, HARMLESS));
         bstr::join(" ", tokens.map(|at| text.token(at)))
     };
     let as_usual = BTreeSet::from_iter(
-        in_headers(case, &usual)
-            .iter()
-            .map(|(_, it)| meaning(&usual, it)),
+        shared(case, &usual)
+            .into_iter()
+            .map(|it| meaning(&usual, it.2)),
     );
-    dependent_names(case, &older, |it| !as_usual.contains(&meaning(&older, it)))
+    dependent_names(case, &older, |tokens| {
+        !as_usual.contains(&meaning(&older, tokens))
+    })
 }
 
 impl SourceMend for Agreement {

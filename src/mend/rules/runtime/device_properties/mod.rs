@@ -119,6 +119,10 @@ impl SourceMend for DeviceProperties {
         }
     }
 
+    fn tokens(&self, _: &str, text: &Text) -> Vec<usize> {
+        accesses(text)
+    }
+
     fn note(&self, _: &Subjects) -> Vec<String> {
         vec!["removed fields of cudaDeviceProp".into()]
     }

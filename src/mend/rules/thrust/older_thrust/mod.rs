@@ -195,8 +195,18 @@ impl SourceMend for OlderThrust {
             .extend(chosen(subjects).and_then(OldThrust::folder));
         let libraries = ["THRUST", "CUB", "CCCL"];
         fix.add(libraries.map(|it| format!("-D{it}_IGNORE_DEPRECATED_CPP_DIALECT")));
+        fix.add(releases::WITHOUT_NAMESPACE);
         // The names were not deprecated when the source was written, and `-Werror` must not see them.
         fix.add(libraries.map(|it| format!("-D{it}_IGNORE_DEPRECATED_API")));
+    }
+
+    fn tokens(&self, _: &str, text: &Text) -> Vec<usize> {
+        let rows = removed::mended_by("thrust").chain(removed::mended_by("thrust1"));
+        let is_theirs = |&&at: &&usize| text.is_any(at.wrapping_sub(2), &["thrust", "cub"]);
+        rows.flat_map(|row| text.uses(row.name))
+            .filter(is_theirs)
+            .copied()
+            .collect()
     }
 
     fn note(&self, subjects: &Subjects) -> Vec<String> {

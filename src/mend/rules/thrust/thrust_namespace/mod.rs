@@ -31,10 +31,7 @@ impl SourceMend for ThrustNamespace {
     }
 
     fn fix(&self, _: &Subjects, _: Setup, fix: &mut Fix) {
-        fix.add([
-            "-DTHRUST_DISABLE_ABI_NAMESPACE",
-            "-DTHRUST_IGNORE_ABI_NAMESPACE_ERROR",
-        ]);
+        fix.add(super::releases::WITHOUT_NAMESPACE);
     }
 
     fn note(&self, _: &Subjects) -> Vec<String> {
