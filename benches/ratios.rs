@@ -218,6 +218,41 @@ fn mended_compile(name: &str, rounds: usize, options: &str) -> Row {
     )
 }
 
+/// The source also includes a header of NVIDIA's samples, which its port does without.
+fn mended_with_sample_kit() -> Row {
+    let mut row = mended_compile("mend the same with helper_cuda.h", 11, "");
+    row.setup += "; sed -i '1i #include <helper_cuda.h>' old.cu";
+    row
+}
+
+/// The peer has the option that cudald finds out, and prints nothing.
+fn narrowed_table(count: usize) -> Row {
+    let setup = format!(
+        "{{ echo 'char table[] = {{'; yes '0xc8, 0xd0, 0xff, 0x90,' | head -n {}; echo '}};'; }} >table.cpp",
+        count / 4
+    );
+    row(
+        &format!("mend a table of {count} narrowed bytes"),
+        5,
+        &setup,
+        "cudald g++ --cudald-written-for=7.5 -c table.cpp",
+        &[("g++", "g++ -Wno-narrowing -c table.cpp")],
+    )
+}
+
+/// Each of the 25,000 warnings has a text of 2 KB, and quotes its line.
+fn flood_of_warnings() -> Row {
+    let setup = r"yes \#warning $(printf %02000d 0) | head -n 25000 >flood.c";
+    let line = "gcc -c flood.c";
+    row(
+        "compile with 100 MB of warnings",
+        3,
+        setup,
+        &format!("cudald {line}"),
+        &[("gcc", line)],
+    )
+}
+
 /// With the torch 2.11 of the `python3` on PATH. Both sides go through cudald, so that the ratio
 /// is the cost of the mends alone.
 fn mended_torch(suffix: &str) -> Row {
@@ -325,6 +360,10 @@ fn rows() -> Vec<Row> {
         many_libraries(300),
         mended_compile("mend a source seven times, against a ported one", 11, ""),
         mended_compile("mend the same with old Thrust", 3, "-DWITH_THRUST"),
+        mended_with_sample_kit(),
+        narrowed_table(16_000),
+        narrowed_table(64_000),
+        flood_of_warnings(),
         many_objects(500),
         many_objects(5000),
         mended_torch("cpp"),
@@ -400,17 +439,20 @@ impl Bench {
             .replace("$LIB", self.lib.to_str().unwrap());
         let mut words = line.split_whitespace();
         let mut command = self.command(words.next().unwrap());
-        command.args(words);
+        command.args(words).stderr(Stdio::null());
         command
     }
 
-    fn time(&self, lines: &str) -> f64 {
+    fn time(&self, lines: &str) -> Time {
         let mut commands: Vec<_> = lines.split(';').map(|line| self.prepare(line)).collect();
-        let start = Instant::now();
+        let (start, cpu_before) = (Instant::now(), cpu_time_of_children());
         commands
             .iter_mut()
             .for_each(|command| assert!(command.status().unwrap().success(), "{command:?}"));
-        start.elapsed().as_secs_f64()
+        Time {
+            wall: start.elapsed().as_secs_f64(),
+            cpu: cpu_time_of_children() - cpu_before,
+        }
     }
 
     fn measure(&self, row: &Row) {
@@ -422,7 +464,7 @@ impl Bench {
             .map(String::as_str)
             .collect();
         let round = |number: usize| {
-            let mut times = vec![0.0; lines.len()];
+            let mut times = vec![Time::default(); lines.len()];
             // Each takes its turn at going first.
             (0..lines.len())
                 .map(|at| (at + number) % lines.len())
@@ -430,7 +472,7 @@ impl Bench {
             times
         };
         let rounds: Vec<_> = (0..row.rounds).map(round).collect();
-        let median = |value: &dyn Fn(&[f64]) -> f64| {
+        let median = |value: &dyn Fn(&[Time]) -> f64| {
             let mut values: Vec<_> = rounds.iter().map(|times| value(times)).collect();
             values.sort_by(f64::total_cmp);
             values[values.len() / 2]
@@ -441,17 +483,40 @@ impl Bench {
             .enumerate()
             .map(|(index, peer)| (index + 1, peer))
         {
-            let (ratio, added) = (
-                median(&|times| times[0] / times[index]),
-                median(&|times| times[0] - times[index]),
+            let (ratio, cpu, added) = (
+                median(&|times| times[0].wall / times[index].wall),
+                median(&|times| times[0].cpu / times[index].cpu),
+                median(&|times| times[0].wall - times[index].wall),
             );
-            let (theirs, name) = (median(&|times| times[index]) * 1e3, &row.name);
+            let (theirs, name) = (median(&|times| times[index].wall) * 1e3, &row.name);
             println!(
-                "{name:<48} {peer:<9} {ratio:>6.3} {theirs:>10.1} {:>+10.1} {heap:>8.1}",
+                "{name:<48} {peer:<9} {ratio:>6.3} {cpu:>6.3} {theirs:>10.1} {:>+10.1} {heap:>8.1}",
                 added * 1e3
             );
         }
     }
+}
+
+/// Both times are in seconds.
+#[derive(Clone, Copy, Default)]
+struct Time {
+    wall: f64,
+    cpu: f64,
+}
+
+/// The user and system time, in seconds, of all processes that have ended below this one.
+fn cpu_time_of_children() -> f64 {
+    // SAFETY: rusage is plain numbers, and getrusage only fills it in.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed::<libc::rusage>();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    let times = [usage.ru_utime, usage.ru_stime];
+    times
+        .iter()
+        .map(|it| it.tv_sec as f64 + it.tv_usec as f64 / 1e6)
+        .sum()
 }
 
 /// The most anonymous memory, in MB, that the process is seen to hold while it is still cudald.
@@ -500,8 +565,8 @@ fn main() {
         .filter(|arg| !arg.starts_with('-'))
         .collect();
     println!(
-        "{:<48} {:<9} {:>6} {:>10} {:>10} {:>8}",
-        "work", "peer", "ratio", "peer, ms", "added, ms", "heap, MB"
+        "{:<48} {:<9} {:>6} {:>6} {:>10} {:>10} {:>8}",
+        "work", "peer", "ratio", "CPU", "peer, ms", "added, ms", "heap, MB"
     );
     // The rows of a group such as `large:` take minutes, so they run only when they are named so.
     let is_wanted = |row: &&Row| match row.name.contains(':') {

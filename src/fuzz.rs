@@ -243,9 +243,9 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::testing::seeded(8))]
+        #![proptest_config(crate::testing::seeded(20))]
         #[test]
-        fn damage_causes_no_panic(
+        fn with_toolkit_damage_causes_no_panic(
             damage in prop::collection::vec((0..3000usize, any::<u8>()), 1..20),
         ) {
             let toolkit = crate::toolkit::Toolkit::at(&crate::testing::toolkit_roots()[0]).unwrap();

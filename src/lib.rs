@@ -23,6 +23,8 @@ mod mend;
 mod paths;
 mod plan;
 mod python;
+#[cfg(test)]
+mod repository;
 mod retry;
 mod shim;
 mod store;

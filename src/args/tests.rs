@@ -16,7 +16,7 @@ fn role(words: &str) -> Role {
 }
 
 #[test]
-fn every_option_in_nvccs_help_is_known_with_its_arity() {
+fn with_toolkit_every_option_in_nvccs_help_is_known_with_its_arity() {
     for root in toolkit_roots() {
         let help = Command::new(root.join("bin/nvcc"))
             .arg("--help")

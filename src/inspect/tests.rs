@@ -151,7 +151,7 @@ fn an_input_that_cannot_be_read_makes_the_model_uncertain() {
 }
 
 #[test]
-fn a_toolkit_library_is_added_for_a_symbol_that_it_exports_and_only_if_allowed() {
+fn with_toolkit_a_toolkit_library_is_added_for_a_symbol_that_it_exports_and_only_if_allowed() {
     let folder = Folder::new();
     let source = "int cudaFree(), curandGetVersion(), cudaMine();
         int main() { return cudaFree() + curandGetVersion() + cudaMine(); }";

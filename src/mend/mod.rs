@@ -12,6 +12,8 @@ mod link;
 pub mod manual;
 mod mends;
 mod places;
+#[cfg(test)]
+mod recorded;
 pub mod rules;
 mod supplied;
 mod tables;

@@ -162,7 +162,7 @@ fn reaching_the_host(nvcc: &std::path::Path, words: Vec<OsString>) -> Vec<Vec<u8
 proptest! {
     #![proptest_config(seeded(25))]
     #[test]
-    fn any_argument_survives_the_way_to_nvccs_host_compiler(values in prop::collection::vec(awkward_word(), 4)) {
+    fn with_toolkit_any_argument_survives_the_way_to_nvccs_host_compiler(values in prop::collection::vec(awkward_word(), 4)) {
         let with = |prefix: &str| values.iter().map(|value| joined(prefix, value)).collect::<Vec<_>>();
         for root in toolkit_roots() {
             let reached = reaching_the_host(&root.join("bin/nvcc"), [with("-DM="), with("-Idir"), with("-fdebug-prefix-map=a=")].concat());

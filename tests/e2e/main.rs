@@ -12,7 +12,6 @@ mod diagnoses;
 mod examples;
 mod faults;
 mod fix;
-mod layers;
 mod link;
 mod loader;
 mod machines;

@@ -1,4 +1,5 @@
-//! What a reader is given: the completions, the manual page, and the links between the pages.
+//! What a reader is given: the completions, the manual page, and the commands that the README and the
+//! guides show.
 
 use std::fs;
 use std::path::Path;
@@ -29,42 +30,43 @@ fn the_manual_page_has_the_commands_and_the_compiler_options() {
         .says(r"\-\-cudald\-dry\-run");
 }
 
+/// Runs the page's blocks of shell commands one after another, in the project's folder.
+fn follow(p: &Project, page: &str) -> crate::support::Run {
+    let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(page)).unwrap();
+    let blocks = text
+        .split("```sh\n")
+        .skip(1)
+        .filter_map(|rest| rest.split("```").next());
+    let script = String::from_iter(blocks);
+    assert!(script.contains("cudald"), "{page} shows no command");
+    p.sh(&script)
+}
+
 #[test]
-fn every_link_in_the_manual_leads_to_a_file_and_a_heading() {
-    let pages = Project::new(None)
-        .sh(r#"find "$REPOSITORY"/{README.md,docs,examples} -name '*.md'"#)
-        .stdout;
-    let mut followed = 0;
-    for page in pages.lines().map(Path::new) {
-        let text = fs::read_to_string(page).unwrap();
-        let links = text
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| Some(rest.split_once(')')?.0));
-        for link in links.filter(|link| !link.contains("://")) {
-            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let target = if file.is_empty() {
-                page.to_owned()
-            } else {
-                page.with_file_name(file)
-            };
-            assert!(target.exists(), "{} links to {link}", page.display());
-            let is_anchor = |line: &str| {
-                line.starts_with('#')
-                    && line
-                        .replace(['#', '`', '\''], "")
-                        .trim()
-                        .replace(' ', "-")
-                        .to_lowercase()
-                        == anchor
-            };
-            assert!(
-                anchor.is_empty() || fs::read_to_string(target).unwrap().lines().any(is_anchor),
-                "{} links to {link}",
-                page.display()
-            );
-            followed += 1;
-        }
-    }
-    assert!(followed > 0);
+fn the_readmes_three_uses_work() {
+    let p = Project::with_pip();
+    p.write("Makefile", "old.o: ; nvcc -arch=sm_20 -c kernel.cu -o $@\n")
+        .write(
+            "my_extension.py",
+            "import ctypes; ctypes.CDLL('./libA.so')\n",
+        )
+        .sh("cp whole.cu kernel.cu; gcc -fPIC -c bridge.c");
+    follow(&p, "README.md").says("sm_20");
+    p.loads("libA.so", "compute");
+}
+
+#[test]
+fn the_guide_to_a_first_build_works() {
+    let p = Project::with_pip();
+    p.sh("cp whole.cu kernel.cu");
+    follow(&p, "docs/guides/first-build.md").says("is added");
+    p.runs("app");
+}
+
+#[test]
+fn the_guide_to_an_old_project_works() {
+    let p = Project::with_pip();
+    p.sh(r#"rm ./*; cp "$REPOSITORY"/examples/old-makefile/* ."#);
+    follow(&p, "docs/guides/old-project.md").says("withheld-mend (a finding)");
+    p.sh("python3 -m json.tool places.json").says("places");
 }

@@ -299,7 +299,7 @@ mod tests {
     use crate::testing::{Folder, toolkit_roots};
 
     #[test]
-    fn each_kernel_shows_the_facts_that_its_name_says() {
+    fn with_toolkit_each_kernel_shows_the_facts_that_its_name_says() {
         let folder = Folder::new();
         folder.write("kernels.cu", include_str!("kernels.cu"));
         for root in toolkit_roots() {

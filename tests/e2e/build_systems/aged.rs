@@ -58,7 +58,10 @@ fn a_recipe_may_keep_its_messages_in_a_file() {
 #[test]
 fn an_implicit_declaration_gets_its_header_and_is_never_forgiven() {
     let project = Project::with_pip();
-    let build = "cudald run make CFLAGS=-Werror=implicit-function-declaration";
+    let Some(gcc) = crate::support::newer_gcc(14) else {
+        return;
+    };
+    let build = format!("cudald run make CC={gcc}");
     project
         .write("known.c", "#define _GNU_SOURCE\n#include <sched.h>\nint f(void) { return sleep(sched_getcpu()) + !getenv(\"A\") + cudaFree(0); }\n")
         .write("unknown.c", "int f(void) { return own(); }\n")
@@ -87,6 +90,24 @@ _Static_assert(sizeof strerror_r(0, 0, 0) == sizeof(int), \"GNU's\");\nint f(cha
     project.sh(&format!(
         "sed -i '1i int own(void);' unknown.c; {build} unknown.o"
     ));
+}
+
+#[test]
+fn c_that_gcc_14_refuses_is_forgiven_only_in_an_old_project() {
+    let Some(gcc) = crate::support::newer_gcc(14) else {
+        return;
+    };
+    let (project, build) = (Project::with_pip(), format!("cudald run make CC={gcc} a.o"));
+    project
+        .write("a.c", "static count;\nint *address = 5;\n")
+        .try_sh(&build)
+        .exits(2)
+        .says("error[withheld-mend]");
+    project
+        .write("Makefile", OLD_MAKEFILE)
+        .sh(&build)
+        .says("(-Wimplicit-int)")
+        .says("(-Wint-conversion)");
 }
 
 #[test]

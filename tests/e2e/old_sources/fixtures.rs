@@ -4,6 +4,7 @@
 //! - `Mended:` what the note must say, or `silently`
 //! - `Written for:` the setting `written-for`, for a lenient mend
 //! - `With:` options, `Libraries:` those of the link, `Needs:` older Thrust, protobuf or a header of the toolkit
+//! - `Compiler:` `gcc 14` or `gcc 15`, in place of the system's
 //! - `Toolkits:` `each`, `12`, `newest` or `libraries`, in place of CUDA 13.0
 
 use std::fs;
@@ -46,6 +47,11 @@ fn build(folder: &Path) {
         "{}",
         folder.display()
     );
+    let compiler = match field("Compiler:").strip_prefix("gcc ") {
+        Some(version) => crate::support::newer_gcc(version.parse().unwrap()),
+        None => Some(String::new()),
+    };
+    let Some(compiler) = compiler else { return };
     for toolkit in toolkits {
         let p = match field("Needs:") {
             // tests/torch builds it.
@@ -63,7 +69,7 @@ fn build(folder: &Path) {
         for extension in field("As:").split(' ') {
             let options = field("With:");
             let compiled = p.write(format!("source.{extension}"), &text).sh(&format!(
-                "CUDALD_WRITTEN_FOR={} cudald {options} -c source.{extension}",
+                "CUDALD_WRITTEN_FOR={} cudald {compiler} {options} -c source.{extension}",
                 field("Written for:")
             ));
             match field("Mended:") {

@@ -8,7 +8,7 @@ mod tools;
 pub use project::Project;
 pub use run::Run;
 pub use tools::{
-    Toolkit, has, has_header, has_system_header, is_present, system_lacks, tools_folder,
+    Toolkit, has, has_header, has_system_header, is_present, newer_gcc, system_lacks, tools_folder,
 };
 
 /// Runs `test` once for each toolkit, in a project of its own.

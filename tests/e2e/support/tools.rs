@@ -19,6 +19,12 @@ pub fn search_path() -> Vec<PathBuf> {
         .collect()
 }
 
+/// The path of the real gcc 14 or 15, or `None` if the test must skip it.
+pub fn newer_gcc(version: u32) -> Option<String> {
+    let gcc = tools_folder().join(format!("gcc{version}/bin/x86_64-conda-linux-gnu-gcc"));
+    is_present(&format!("gcc {version}"), gcc.is_file()).then(|| gcc.display().to_string())
+}
+
 /// If not, the test is to skip what needs it.
 pub fn is_present(what: &str, present: bool) -> bool {
     assert!(

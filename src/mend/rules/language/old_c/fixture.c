@@ -1,14 +1,16 @@
 /* As: c
    Written for: 7.5
-   Mended: C that was once only warned of (-Wint-conversion)
-   With: -pedantic-errors */
-/* With that option, an earlier gcc refuses this as gcc 14 does. */
+   Compiler: gcc 15
+   Mended: compiled as C17 */
 #include <cuda_runtime.h>
 #include "check.h"
 
+typedef int bool;
+
 COMPUTE {
     long address = &failures;
+    bool two = 2;
     START();
-    CHECK(address == (long)&failures);
+    CHECK(address == (long)&failures && two == 2);
     return VERDICT();
 }

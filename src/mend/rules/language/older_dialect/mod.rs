@@ -27,10 +27,6 @@ about!(
 const NEW_IN_CXX11: &[&str] = &["array", "begin", "end", "function", "hash", "move", "next", "prev",
     "rank", "ratio", "ref", "tuple", "extent", "forward", "mutex", "thread", "isnan", "isinf"];
 const NEW_IN_CXX17: &[&str] = &["byte", "data", "size", "clamp", "gcd", "sample", "apply"];
-#[rustfmt::skip]
-const SIGNS_OF_CXX11: &[&[&str]] = &[&["nullptr"], &["constexpr"], &["decltype"], &["auto"],
-    &["static_assert"], &["noexcept"], &["override"], &["enum", "class"], &["unique_ptr"],
-    &["std", "::", "move"], &["chrono"], &["operator", "\"\""]];
 
 fn older_year(case: &Case) -> Option<&'static str> {
     let shows = |symptoms: [Symptom; 2]| symptoms.iter().any(|&it| case.messages().show(it));
@@ -53,14 +49,12 @@ fn older_year(case: &Case) -> Option<&'static str> {
     }
     let text = case.text();
     let has_templates = text.includes_under("cuda/") || text.uses_thrust();
-    let needs_cxx11 =
-        SIGNS_OF_CXX11.iter().any(|sign| text.has(sign)) || text.mentions(&["<cstdint>"]);
     let has_older_templates = match case.choices().thrust {
         Some(OldThrust::V1) => !text.includes_under("cuda/"),
         release => release.is_some() || case.setup.version() < 13,
     };
     let needs_cxx17 = text.has(&["if", "constexpr"]) || has_templates && !has_older_templates;
-    if needs_cxx03 && !needs_cxx11 && !has_templates {
+    if needs_cxx03 && !has_templates {
         Some("03")
     } else {
         (needs_cxx14 && !needs_cxx17).then_some("14")

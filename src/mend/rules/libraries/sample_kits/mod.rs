@@ -15,6 +15,9 @@ use crate::toolkit::removed;
 
 pub struct SampleKits;
 
+/// This subject lets helper_string.h leave out the C++ library's streams.
+const NO_STREAMS: &str = "no_streams";
+
 /// A header that cudald can stand in for.
 struct Header {
     name: &'static str,
@@ -249,9 +252,17 @@ impl SourceMend for SampleKits {
         folders.chain([header.name.into()]).collect()
     }
 
+    fn likely(&self, case: &Case, text: &Text) -> Found {
+        let spares_streams = case.mends.has(self)
+            && text.has_read("parts/helper_string.h")
+            && !text.mentions(&["std::", "std ::", "namespace std"]);
+        Found::from_iter(spares_streams.then(|| NO_STREAMS.into()))
+    }
+
     /// The folders are searched last, so that any header of the project's wins.
     fn fix(&self, subjects: &Subjects, _: Setup, fix: &mut Fix) {
         let all = supply_all(fix);
+        fix.want(subjects.get(NO_STREAMS));
         for own in subjects.iter().filter(|it| it.ends_with('/')) {
             fix.add(["-idirafter", own]);
         }

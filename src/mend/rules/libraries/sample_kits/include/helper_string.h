@@ -35,9 +35,18 @@
 
 CUDALD_BEGIN
 
-#ifdef __cplusplus
+/* Sources count on the real header for these two, which take nvcc longer than a small source does.
+   A source that never names `std` can only have used the C headers that they bring in. */
+#if defined __cplusplus && !defined CUDALD_WANTS_no_streams
 #include <fstream>
 #include <string>
+#elif defined __cplusplus
+#include <ctype.h>
+#include <errno.h>
+#include <locale.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <wchar.h>
 #endif
 
 /* Counts how often `delimiter` is repeated at the start of `text`. */

@@ -45,7 +45,7 @@ fn each_module_uses_only_those_after_it_in_the_table() {
         .flat_map(|cell| cell.split('`').skip(1).step_by(2))
         .collect();
     let mut modules = imports("src", "crate::");
-    for outside in ["lib", "main", "fuzz", "testing"] {
+    for outside in ["lib", "main", "fuzz", "repository", "testing"] {
         modules.remove(outside);
     }
     assert_eq!(
