@@ -62,7 +62,7 @@ fn mends_for(record: &str, toolkit: &Toolkit, release: &str) -> Mends {
 fn each_record_calls_for_its_mend_and_a_lenient_one_only_in_an_old_project() {
     // The mends ask the toolkit only for its version here, so a real one is not needed.
     let folder = Folder::new();
-    folder.sh("mkdir bin include lib; touch bin/nvcc; echo '#define CUDART_VERSION 13000' >include/cuda_runtime_api.h");
+    folder.sh("mkdir bin include lib; touch bin/nvcc include/cuda_runtime.h lib/libcudart.so; echo '#define CUDART_VERSION 13000' >include/cuda_runtime_api.h");
     let toolkit = Toolkit::at(&folder.path("")).unwrap();
     let mut records = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/mend/recorded"));
     records.retain(|it| it.extension() == Some("txt".as_ref()));
