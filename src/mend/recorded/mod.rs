@@ -72,8 +72,7 @@ fn each_record_calls_for_its_mend_and_a_lenient_one_only_in_an_old_project() {
         let mend = source_mends().find(|it| it.name() == name).unwrap();
         let record = std::fs::read_to_string(&path).unwrap();
         assert!(mends_for(&record, &toolkit, "7.5").has(mend), "{path:?}");
-        // A warp call without `_sync` dates its source, whatever the setting says.
-        let is_for_any_age = mend.about().class == Class::Safe || name == "lockstep";
+        let is_for_any_age = mend.about().class == Class::Safe;
         assert_eq!(
             mends_for(&record, &toolkit, "13").has(mend),
             is_for_any_age,
