@@ -4,7 +4,7 @@
 //! because a script has changed. The step runs with the mends that the build folder has needed so far.
 //! It runs again only if its errors call for another mend.
 
-mod installed_files;
+mod generated;
 mod mends;
 mod project;
 mod scripts;
@@ -29,7 +29,7 @@ use crate::text::os;
 use crate::verify::failed_build::{Failure, help_for_old_cmake_project};
 use crate::{store, variables};
 use mends::{Evidence, Mend};
-use project::Project;
+use project::{IF_STALE, Project};
 use scripts::Editor;
 
 /// CMake 4 refuses a project that asks for an older CMake than this, unless the variable is set.
@@ -38,9 +38,6 @@ pub const OLDEST_POLICIES: (&str, &str) = ("CMAKE_POLICY_VERSION_MINIMUM", "3.5"
 /// `find_package` warns of these variables in a project from before CMake 3.12, and finds the toolkit
 /// without them.
 const PACKAGE_ROOTS: [&str; 2] = ["CUDA_ROOT", "CUDAToolkit_ROOT"];
-
-/// With this option, a generated Makefile has CMake configure only if a script has changed.
-const IF_STALE: &str = "--check-build-system";
 
 /// `words` are cmake and its arguments, as the interposer has caught them.
 pub fn configure(words: &[OsString]) -> Result<()> {
@@ -184,12 +181,9 @@ impl<'a> Step<'a> {
             store::write(&copy, &edited)?;
             mappings.extend([file, copy]);
         }
-        // Under make, CMake sees the Makefile's missing toolkits as the other tools do. On its own, it
-        // would record those paths for builds that run without cudald.
+        let inherited = self.inherited_mappings();
+        mappings.extend(inherited.into_iter().flat_map(<[_; 2]>::from));
         let is_under_make = from_variable("MAKELEVEL").is_some();
-        if is_under_make {
-            mappings.extend(folders::inherited().into_iter().flat_map(<[_; 2]>::from));
-        }
         if (is_under_make || !mappings.is_empty())
             && let Some((name, library)) = interposer::preload(&self.view)
         {
@@ -210,6 +204,19 @@ impl<'a> Step<'a> {
             notes.push(mends::STAND_INS_NOTE.into());
         }
         Ok((cmake, notes))
+    }
+
+    /// A CMake that a Makefile starts sees that Makefile's missing toolkits, as the other tools do. Any
+    /// other CMake must not, because it would record those paths for builds that run without cudald.
+    fn inherited_mappings(&self) -> Vec<(PathBuf, PathBuf)> {
+        let mut mappings = folders::inherited();
+        mappings.retain(|_| from_variable("MAKELEVEL").is_some());
+        // CMake's own Makefiles start it too. It must then see only what its first run has seen.
+        if self.args.iter().any(|it| it == IF_STALE) {
+            let cache = fs::read(self.project.cache_file()).unwrap_or_default();
+            mappings.retain(|(from, _)| cache.contains_str(from.as_os_str().as_encoded_bytes()));
+        }
+        mappings
     }
 
     /// Returns the missing paths and compilers that `mend` would replace in the project.
@@ -233,7 +240,11 @@ impl<'a> Step<'a> {
         }
         self.project.keep_mends(&attempt.mends)?;
         if attempt.outcome.is_success() {
-            return installed_files::name_the_toolkit(&self.project.build, &self.view);
+            // A folder without CUDA must not depend on this user's view.
+            if !attempt.mends.is_empty() && self.project.may_use_cuda() {
+                generated::regenerate_through_cudald(&self.project.build, &self.view)?;
+            }
+            return generated::name_the_toolkit(&self.project.build, &self.view);
         }
         let otherwise = match self.project.is_too_old_for_its_cmake() {
             true => help_for_old_cmake_project(),

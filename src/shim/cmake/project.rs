@@ -24,6 +24,9 @@ const QUESTION: &str = "message(\"cudald-folders\\n${CMAKE_SOURCE_DIR}\\n${CMAKE
 /// Lists the mends of a build folder. `cmake --fresh` deletes it with the rest of CMakeFiles.
 const MENDS_FILE: &str = "CMakeFiles/cudald-mends.json";
 
+/// With this option, a generated Makefile has CMake configure only if a script has changed.
+pub const IF_STALE: &str = "--check-build-system";
+
 const FILE_API: &str = ".cmake/api/v1";
 
 pub struct Project {

@@ -55,9 +55,11 @@ impl Editor<'_> {
     /// Returns each script that the mends change, with its new text.
     pub fn edited_scripts(&mut self, project: &Project) -> Vec<(PathBuf, Vec<u8>)> {
         let top = resolved(&project.source.join("CMakeLists.txt"));
-        let scripts = project.scripts.iter().filter(|_| !self.mends.is_empty());
         let mut edited = Vec::new();
-        for (file, text) in Vec::from_iter(scripts) {
+        if self.mends.is_empty() {
+            return edited;
+        }
+        for (file, text) in &project.scripts {
             let new = self.script(text, *file == top);
             edited.extend((new != *text).then(|| (file.clone(), new)));
         }
@@ -118,7 +120,9 @@ impl Editor<'_> {
 
     /// Puts this machine's toolkit and compilers in the place of missing ones.
     fn line(&mut self, line: &[u8]) -> Vec<u8> {
-        if line.trim_ascii_start().starts_with(b"#")
+        // Every build runs this over all scripts, and few lines have a path or a compiler.
+        if !line.contains(&b'/') && !self.mends.contains(&Mend::Compilers)
+            || line.trim_ascii_start().starts_with(b"#")
             || DESTINATIONS.iter().any(|it| line.contains_str(it))
         {
             return line.into();

@@ -34,9 +34,10 @@ fn a_build_folder_keeps_its_mends() {
             .sh(&format!(
                 "(cd b; cudald run {cmake} . >log; cudald run make >log)
                  touch CMakeLists.txt; cudald run make -C b >log
-                 touch CMakeLists.txt; cudald run {cmake} --build b >log; cat runs"
+                 touch CMakeLists.txt; {cmake} --build b >log
+                 touch CMakeLists.txt; make -C b >log; cat runs"
             ))
-            .prints("xxx");
+            .prints("xxxx");
         project
             .sh(&format!("cudald run {cmake} --build b"))
             .is_silent();
@@ -58,7 +59,8 @@ fn presets_workflows_and_several_configurations_are_mended() {
             .write("CMakeLists.txt", [START, OLD_PROJECT].concat())
             .sh(&format!(
                 "cudald run {cmake} --workflow --preset p; rm out/p/Debug/app
-                 touch CMakeLists.txt; cudald run ninja -C out/p; ls out/p/Debug/app"
+                 touch CMakeLists.txt; cudald run ninja -C out/p; rm out/p/Debug/app
+                 touch CMakeLists.txt; ninja -C out/p; ls out/p/Debug/app"
             ))
             .says("mended: gcc-4.4 is not on this machine");
     });
