@@ -121,7 +121,10 @@ impl Unit {
         let (line, targets) = (planner.line, planner.targets());
         let mut job = planner.job(Purpose::Compile)?;
         job.command.args(targets.options);
-        job.add_notes(targets.notes);
+        // Architectures mean nothing to a host source, which gets no code for the user's GPU either.
+        if matches!(self.source.language, Language::Cuda | Language::Device) {
+            job.add_notes(targets.notes);
+        }
         if line.relocatable() == Some(true) {
             job.command.arg("-rdc=true");
         }

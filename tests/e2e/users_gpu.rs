@@ -32,7 +32,7 @@ fn a_retired_architecture_becomes_machine_code_for_the_chosen_gpu_with_ptx() {
     let project = Project::with_pip();
     let line = format!("{HIDDEN} CUDAARCHS=90 cudald nvcc -arch=sm_35 whole.cu");
     project
-        .sh(&format!("{line} -c"))
+        .sh(&format!("touch host.c; {line} host.c -c"))
         .says("using sm_90 with the PTX of compute_75")
         .has_notes(1);
     project

@@ -6,7 +6,7 @@
 // $ CUDALD_OVERLAP=0 nvcc -gencode arch=compute_50,code=compute_50 -gencode arch=compute_90,code=sm_90 warp_after_atomics.cu -o app
 // $ nvcc -DBRANCH -gencode arch=compute_35,code=sm_35 -gencode arch=compute_70,code=compute_70 warp_after_atomics.cu -o app
 // $ nvcc -DBRANCH -DSHUFFLE -gencode arch=compute_35,code=sm_35 -gencode arch=compute_70,code=compute_70 warp_after_atomics.cu -o app # in CI
-// $ nvcc -DBYTES -arch=compute_35 warp_after_atomics.cu -o app # in CI
+// $ nvcc -DBYTES -arch=compute_35 -ptx warp_after_atomics.cu -o a.ptx && nvcc -arch=sm_90 -cubin a.ptx && nvcc -DBYTES -arch=compute_35 warp_after_atomics.cu -o app # in CI
 // $ nvcc -arch=sm_35 --run warp_after_atomics.cu -o app || [ ! -e /dev/nvidiactl ]
 // Judged by arithmetic: 11.8 gives the lines for new GPUs independent lanes.
 #include "common.h"

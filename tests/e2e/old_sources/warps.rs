@@ -259,7 +259,10 @@ fn ptx_for_an_old_target_holds_only_instructions_of_that_target() {
         uchar4 p = a[0], q = a[1];
         *out += p.x * q.x + p.y * q.y + p.z * q.z + p.w * q.w;
     }";
-    has_target(&Project::with_pip(), dot, "cudald -arch=compute_35", "61");
+    Project::with_pip()
+        .write("a.cu", dot)
+        .sh("cudald -arch=compute_35 -ptx a.cu; \"$CUDA_HOME/bin/ptxas\" -arch=sm_90 a.ptx; cat a.ptx")
+        .says(".target sm_61");
 }
 
 #[test]
