@@ -1,6 +1,6 @@
 // A sum whose PTX does not show that it counts on lanes in step. Only another file shows the project's age.
 // $ nvcc -G main.cu -o app
-// $ CUDAARCHS=90 nvcc -O3 main.cu -o app
+// $ CUDAARCHS=90 nvcc -G main.cu -o app
 #include "common.h"
 
 __global__ void sum(const int *in, int *bins, int *out) {
