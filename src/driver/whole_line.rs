@@ -25,7 +25,13 @@ pub fn run(context: Context) -> Result<()> {
         && !policy.is_probe
         && !line.has(WITHOUT_PLAIN_COMPILE)
         && other_inputs.all(|arg| is_binary_name(Path::new(&arg.value)));
+    let is_compiler_test = policy.is_probe
+        && line.has_nvcc(Effect::Verbose)
+        && !line.has_nvcc(Effect::WholeLine)
+        && !line.has_nvcc(Effect::LinkTimeOptimization)
+        && matches!(&line.sources()[..], [only] if only.language == Language::Cuda);
     match line.mode {
+        _ if is_compiler_test => compile::compiler_test(context),
         Mode::Compile | Mode::DeviceOutput if can_compile_first => compile::line(context),
         Mode::Link if can_compile_first => {
             let line = &with_objects_for_sources(context)?;

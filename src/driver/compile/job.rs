@@ -39,6 +39,8 @@ pub enum Goal {
     /// The line has one source, and the host compiler gets the user's own words.
     AsWritten,
     Compile,
+    /// nvcc does the whole line, which is a build system's test of the compiler.
+    WholeLine,
     /// The source's text, with its macros' definitions, on standard output.
     Preprocess(Pass),
     /// The compile again, with messages in English and in the plain format, and with no result.
@@ -96,6 +98,7 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
                 .runner
                 .scratch
                 .path("plain", &unit.source.path, &extension.to_string_lossy());
+        unit.mode = unit.mode.min(Mode::Compile);
         unit.output = (unit.mode > Mode::SyntaxOnly).then_some(output);
         (unit.first_name, unit.dependencies, launcher) = (None, Dependencies::default(), &[]);
     }
@@ -164,7 +167,9 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
         job.command.because(reason);
     }
     unit.survive_deleted_headers(&mut job);
-    let has_chains = unit.mode == Mode::Compile && unit.source.language == Language::Cuda;
+    let has_chains = goal != Goal::WholeLine
+        && unit.mode == Mode::Compile
+        && unit.source.language == Language::Cuda;
     Ok(Planned {
         job,
         reader,
@@ -231,7 +236,10 @@ fn for_nvcc(
     goal: Goal,
     launcher: &[OsString],
 ) -> Result<(Job, usize)> {
-    let mut nvcc = context.nvcc(NvccJob::Plain)?;
+    let mut nvcc = context.nvcc(match goal {
+        Goal::WholeLine => NvccJob::WholeLine,
+        _ => NvccJob::Plain,
+    })?;
     if let Some(number) = fix.ptx_target {
         stand_in_for_cicc(&mut nvcc, line, &cicc_folder(fix)?, number)?;
     }
@@ -245,6 +253,9 @@ fn for_nvcc(
         line,
         ..context.planner(&nvcc)
     };
+    if goal == Goal::WholeLine {
+        return Ok((planner(line).whole_line()?, 0));
+    }
     let targets = planner(line).targets();
     let (replacement, macros) = match goal {
         Goal::Preprocess(pass) => {

@@ -91,6 +91,17 @@ pub fn line(context: Context) -> Result<()> {
     Compile::new(context, units, Goal::Compile).run()
 }
 
+/// CMake reads the toolkit's facts from what `nvcc -v` prints, so nvcc must do such a test whole. The
+/// test's one source is mended only if it fails, as it does with a glibc that the toolkit does not know.
+pub fn compiler_test(context: Context) -> Result<()> {
+    let mut units = units_of_line(context);
+    for unit in &mut units {
+        (unit.mode, unit.output) = (Mode::Link, None);
+        unit.dependencies = Default::default();
+    }
+    Compile::new(context, units, Goal::WholeLine).run()
+}
+
 /// Compiles the sources of a line that goes on to make `output`. Returns their temporary objects,
 /// each with its source's place on the line.
 pub fn to_objects(

@@ -67,7 +67,7 @@ impl<'a> Compile<'a> {
             if let Some(gpu) = self.users_gpu(unit, &recipe) {
                 gpu.add_to(&mut recipe);
             }
-            if self.may_mend(unit) {
+            if self.may_mend(unit) && self.goal != Goal::WholeLine {
                 evidence::add_first_mends(self.context, unit, &mut recipe);
             }
             recipe
@@ -347,6 +347,9 @@ impl Stage for Compile<'_> {
     }
 
     fn repair(&self, attempt: &Vec<Compilation>, recipes: &mut Vec<Recipe>) -> Vec<Note> {
+        if self.goal == Goal::WholeLine && attempt.iter().all(|one| one.outcome.is_success()) {
+            return Vec::new();
+        }
         let pairs = self.units.iter().zip(attempt);
         let evidence = pairs.map(|(unit, one)| self.evidence(unit, &one.recipe, &one.seen));
         self.apply_repairs(&Vec::from_iter(evidence), recipes)

@@ -42,11 +42,16 @@ pub fn is_source(file: &Path) -> bool {
     has_extension(file, SOURCE_EXTENSIONS)
 }
 
+fn is_main_build_file(file: &Path) -> bool {
+    MAIN_BUILD_FILES
+        .iter()
+        .any(|it| it.as_bytes() == file_name(file))
+}
+
 /// `configure` is left out, because autoconf fills it with tests for every standard.
 fn is_build_file(file: &Path) -> bool {
     let name = file_name(file);
-    let is_main = MAIN_BUILD_FILES.iter().any(|it| it.as_bytes() == name);
-    is_main && name != b"configure"
+    is_main_build_file(file) && name != b"configure"
         || has_extension(file, BUILD_EXTENSIONS)
         || name
             .get(..5)
@@ -72,11 +77,13 @@ fn includes(top: &Path, text: &[u8], folder: &Path) -> bool {
         .strip_prefix(top)
         .ok()
         .and_then(|it| it.iter().next());
-    let is_in_name =
-        |byte: Option<&u8>| byte.is_some_and(|it| it.is_ascii_alphanumeric() || *it == b'_');
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    // `old.cpp` and `old_main` do not name the folder `old`.
     let is_named = |name: &[u8]| {
         text.find_iter(name).any(|at| {
-            !is_in_name(text.get(at.wrapping_sub(1))) && !is_in_name(text.get(at + name.len()))
+            let after = &text[at + name.len()..];
+            let next = after.strip_prefix(b".").unwrap_or(after).first();
+            !text[..at].last().is_some_and(is_in_word) && !next.is_some_and(is_in_word)
         })
     };
     step.is_some_and(|it| is_named(it.as_encoded_bytes()))
@@ -164,7 +171,7 @@ impl OwnFiles {
             {
                 let inside = entries(file);
                 if is_foreign(file, &inside) {
-                } else if !can_be_built(file) {
+                } else if !inside.iter().any(|it| is_main_build_file(it)) {
                     self.add(&inside, top, text);
                 } else if includes(top, text, file) {
                     self.add(&inside, file, &build_text(&inside));
@@ -183,7 +190,7 @@ mod tests {
         let top = tempfile::tempdir().unwrap();
         let top = resolved(top.path());
         for (name, text) in [
-            ("Makefile", "all: ; make -C lib"),
+            ("Makefile", "all: old.o ; make -C lib"),
             ("lib/Makefile", ""),
             ("lib/a.cu", ""),
             ("src/b.cpp", ""),

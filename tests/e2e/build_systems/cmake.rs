@@ -279,3 +279,15 @@ fn find_package_finds_pips_toolkit_through_the_cmake_file() {
     project.sh(r#"rm -r "$HOME/.local""#);
     project.runs("build/app").runs("installed/bin/app");
 }
+
+#[test]
+fn cmakes_test_of_nvcc_is_mended_for_a_new_glibc() {
+    let Some(toolkit) = crate::support::Toolkit::conda().filter(|_| has(&["cmake"])) else {
+        return;
+    };
+    let p = Project::new(Some(toolkit));
+    p.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(new C CUDA)\nadd_executable(app main.c whole.cu)\n")
+        .sh(r#"export CPLUS_INCLUDE_PATH="$REPOSITORY"/src/mend/rules/kernels/new_glibc/glibc; cudald run cmake -B b; cmake --build b"#)
+        .says("glibc's cospi");
+    p.runs("b/app");
+}

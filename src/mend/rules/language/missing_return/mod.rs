@@ -1,6 +1,6 @@
 //! C++ functions that end without the `return` that their type asks for.
 
-use crate::args::{Language, Mode};
+use crate::args::{Arg, Language, Mode};
 use crate::mend::*;
 
 pub struct MissingReturn;
@@ -21,14 +21,25 @@ about!(
     }
 );
 
+/// The mend's options would make the line's own checks trap, where they should report.
+fn is_for_undefined_behaviour(option: &Arg) -> bool {
+    let sanitizers = option
+        .first_word()
+        .strip_prefix(b"-fsanitize=")
+        .unwrap_or_default();
+    let others: [&[u8]; 4] = [b"", b"address", b"leak", b"thread"];
+    sanitizers
+        .split(|&it| it == b',')
+        .any(|it| !others.contains(&it))
+}
+
 impl SourceMend for MissingReturn {
-    /// The line's own sanitizers would be changed by the options.
     fn in_line(&self, case: &Case) -> Found {
         let line = case.setup.line;
         only_if(
             matches!(case.language(), Language::Cxx | Language::Cuda)
                 && (line.mode == Mode::Assembly || line.mode >= Mode::Compile)
-                && !line.has_prefix(&["-fsanitize"]),
+                && !line.options().any(is_for_undefined_behaviour),
         )
     }
 
