@@ -70,6 +70,12 @@ impl Project {
         format!("{bounds:?} {eras:?} {:?} {uses:?}", age.thrust())
     }
 
+    /// Like `age`, but ignores the command line, on which a user names today's GPU for code of any age.
+    pub fn age_of_files(&self) -> Age {
+        self.stated
+            .map_or_else(|| self.of_files().clone().into(), Age::stated)
+    }
+
     pub fn age(&self) -> &Age {
         self.age.get_or_init(|| match self.stated {
             Some(release) => Age::stated(release),

@@ -55,7 +55,7 @@ fn the_compiler_decides_whether_a_templates_argument_is_a_string() {
         .sh("cudald -O2 -c a.cu")
         .is_silent();
     p.write("a.cu", source("\"table\""))
-        .sh("cudald -O2 -c a.cu")
+        .sh("cudald -O2 -arch=sm_90 -c a.cu")
         .says_once("named by a string");
 }
 

@@ -180,11 +180,16 @@ impl SourceMend for StringSymbols {
         if !may_have_a_call(case) {
             return Found::new();
         }
+        let text = text();
+        let spells_a_variable = || {
+            let own = variables(&text);
+            text.own_tokens()
+                .any(|at| text.string(at).is_some_and(|it| own.contains(it)))
+        };
         let may_be_old = |call: &Call| match call.is_for_a_kernel {
             true => case.age().is_before(9),
-            false => !case.age().is_since(9),
+            false => !case.setup.policy.project.age_of_files().is_since(9) || spells_a_variable(),
         };
-        let text = text();
         [
             self.in_text(case, &text),
             only_if(calls(&text).iter().any(may_be_old)),
