@@ -58,8 +58,7 @@ fn variables(text: &Text) -> BTreeSet<Vec<u8>> {
     usable.collect()
 }
 
-/// Whether the word at this token is the name of a device variable or of a kernel. If a string has the
-/// same text, the word may be a local variable that holds the name.
+/// Whether the word at this token names a device variable or a kernel, and no local string hides that.
 fn is_a_symbol(text: &Text, at: usize) -> bool {
     let declares_it = |&name: &usize| {
         let earlier = (0..name)
@@ -79,8 +78,12 @@ fn is_a_symbol(text: &Text, at: usize) -> bool {
             matches!(attribute, b"device" | b"constant" | b"global") && !is_a_parameter(it)
         })
     };
-    let is_its_name = |other: usize| text.string(other) == Some(text.token(at));
-    text.uses(text.token(at)).iter().any(declares_it) && !text.own_tokens().any(is_its_name)
+    let function = text.declaration_around(at).map_or(at, |it| it.tokens.start)..at;
+    let hides_it = |name: &usize| {
+        function.contains(name) && (name.saturating_sub(3)..*name).any(|it| text.is(it, "char"))
+    };
+    let uses = text.uses(text.token(at));
+    uses.iter().any(declares_it) && !uses.iter().any(hides_it)
 }
 
 fn calls<'a>(text: &'a Text) -> Vec<Call<'a>> {
@@ -292,11 +295,11 @@ mod tests {
             ("Name name;", "name", Some(false)),
             ("__global__ void run(int name);", "name", Some(false)),
             (
-                "void g() { const char *table = \"table\"; }",
-                "table",
+                "",
+                "table); char *table; cudaGetSymbolSize(0, table",
                 Some(false),
             ),
-            ("", "table", None),
+            ("const char *label = \"table\";", "table", None),
             ("", "(const void *)&::table", None),
             (
                 "namespace n { __attribute__((constant)) int a, b; }",
