@@ -174,8 +174,10 @@ fn make_without_cuda(name: &str, options: &str) -> Row {
 }
 
 /// Shaped like NVIDIA's samples: a CMake project of many small programs, each with a CUDA source for
-/// two architectures and three C++ sources. Both sides use every core.
-fn parallel_build(programs: usize) -> Row {
+/// two architectures and three C++ sources. There are two programs for each core.
+fn parallel_build() -> Row {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let programs = 2 * cores;
     let setup = format!(
         r##"mkdir samples && cd samples
         printf '%s\n' 'cmake_minimum_required(VERSION 3.20)' 'set(CMAKE_CUDA_ARCHITECTURES 75 90)' \
@@ -193,10 +195,9 @@ fn parallel_build(programs: usize) -> Row {
         done
         cudald run cmake -B ours; cmake -B peer"##
     );
-    let cores = thread::available_parallelism().map_or(1, usize::from);
     let build = |folder| format!("cmake --build samples/{folder} --clean-first -j{cores}");
     row(
-        &format!("a parallel build of {programs} programs with CMake"),
+        "a whole parallel build with CMake",
         5,
         &setup,
         &format!("cudald run {}", build("ours")),
@@ -355,7 +356,7 @@ fn rows() -> Vec<Row> {
             "cudald g++ -shared -fPIC plugin.cpp -o ours.so",
             &[("g++", "g++ -shared -fPIC plugin.cpp -o peer.so")],
         ),
-        parallel_build(8),
+        parallel_build(),
         many_libraries(30),
         many_libraries(300),
         mended_compile("mend a source seven times, against a ported one", 11, ""),

@@ -20,7 +20,7 @@ use crate::inspect::messages::words;
 use crate::plan::retired_libraries::{self, Retired};
 use crate::shim::layout;
 use crate::store;
-use crate::text::shown;
+use crate::text::{file_name, shown};
 use crate::toolkit::discover;
 
 /// Build folders record these names.
@@ -85,15 +85,11 @@ impl Evidence<'_> {
                 Mend::Policies,
                 Mend::Nvtx,
                 Mend::MinimumVersion,
+                Mend::StandIns,
             ],
         };
         let is_next = |mend: &Mend| !tried.contains(mend) && self.calls_for(*mend, is_success);
-        let mut next = Vec::from_iter(candidates.iter().copied().filter(is_next));
-        // Stand-ins come last, because they can switch on features that the project does without.
-        if next.is_empty() && !is_success && is_next(&Mend::StandIns) {
-            next.push(Mend::StandIns);
-        }
-        next
+        candidates.iter().copied().filter(is_next).collect()
     }
 
     fn calls_for(&self, mend: Mend, is_success: bool) -> bool {
@@ -108,6 +104,7 @@ impl Evidence<'_> {
                 Mend::Toolkits if is_success => self.links_missing_library(),
                 Mend::Toolkits => {
                     is_named()
+                        || self.is_in_cuda_module()
                         || self.errors.iter().any(|it| misses_cuda(&it.text))
                         || self
                             .surroundings()
@@ -120,8 +117,18 @@ impl Evidence<'_> {
                 }
                 Mend::Policies => self.errors.iter().any(CmakeError::refuses_old_policy),
                 Mend::MinimumVersion => self.errors.iter().any(CmakeError::lacks_minimum_version),
+                Mend::Compilers => is_named() || self.is_in_cuda_module(),
                 _ => is_named(),
             }
+    }
+
+    /// CMake's own CUDA modules often fail without naming the compiler that they could not run.
+    fn is_in_cuda_module(&self) -> bool {
+        let mut files = self
+            .errors
+            .iter()
+            .filter_map(|it| Some(&it.place.as_ref()?.0));
+        files.any(|file| file.is_absolute() && file_name(file).contains_str("CUDA"))
     }
 
     /// CMake accepts a link with a file that does not exist, and the build fails later.
@@ -188,9 +195,15 @@ impl Evidence<'_> {
                 .strip_prefix("CUDA_")
                 .and_then(|it| it.strip_suffix("_LIBRARY"));
             let target = library.map(|it| format!("CUDA::{it}"));
+            // A project tests NAME_FOUND, and its module has searched for NAME_LIBRARY.
+            let is_its = |word: &str| {
+                word == *name
+                    || word.strip_suffix("FOUND").is_some_and(|it| {
+                        it.ends_with('_') && name.starts_with(it) && it != "CUDA_"
+                    })
+            };
             surroundings.iter().any(|text| {
-                words(text).any(|it| it == *name)
-                    || target.as_ref().is_some_and(|it| text.contains(it))
+                words(text).any(is_its) || target.as_ref().is_some_and(|it| text.contains(it))
             })
         };
         let missed = self.cache.lines().filter(|it| it.ends_with(b"-NOTFOUND"));

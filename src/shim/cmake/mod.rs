@@ -166,6 +166,9 @@ impl<'a> Step<'a> {
     /// Returns the command with these mends, and their notes.
     fn command(&self, mends: &BTreeSet<Mend>, is_retry: bool) -> Result<(Command, Vec<String>)> {
         let (mut cmake, mut editor) = (self.cmake.clone(), self.editor(mends));
+        if self.project.has_failed_to_detect_architectures() {
+            cmake.arg("-UCMAKE_CUDA_ARCHITECTURES");
+        }
         // After the first attempt, the build system is no longer stale.
         let args = self
             .args

@@ -139,6 +139,13 @@ impl Project {
         is_known.then(|| records.iter().any(|(_, text)| is_shim(text)))
     }
 
+    /// A run with a missing nvcc leaves an empty list in the cache, which every later run refuses.
+    pub fn has_failed_to_detect_architectures(&self) -> bool {
+        let cache = fs::read(self.cache_file()).unwrap_or_default();
+        cache.contains_str("\nCMAKE_CUDA_ARCHITECTURES:STRING=\n")
+            && self.compiler_records(&["CUDA"]).is_empty()
+    }
+
     /// Looks for any mention of CUDA in the scripts, and in the sources and objects that they name.
     pub fn may_use_cuda(&self) -> bool {
         let mentions_cuda = |text: &[u8]| {

@@ -106,6 +106,11 @@ fn a_step_runs_again_only_for_an_error_that_a_mend_answers() {
         runs("if(NOT MARKS)\nmessage(FATAL_ERROR \"no marks\")\nendif()")
             .prints("xx")
             .has_notes(1);
+        runs("find_library(P_LIBRARY nvToolsExt PATHS /usr/local/cuda-10.2/lib64)\nset(P_FOUND ${P_LIBRARY})\n\n\n\n\
+              if(NOT P_FOUND)\nmessage(FATAL_ERROR no)\nendif()")
+            .prints("xx")
+            .says("is shown stand-ins")
+            .never_finds("failed-step");
         runs("if(NOT EXISTS /opt/cuda-5.0/include)\nmessage(FATAL_ERROR no)\nendif()").prints("xx");
     });
 }
@@ -131,6 +136,17 @@ fn a_folder_keeps_its_compilers_and_a_plain_project_gets_the_real_ones() {
             .is_silent();
         project.runs("a/gpu");
     });
+}
+
+#[test]
+fn a_missing_nvcc_is_replaced_though_the_first_run_has_spoilt_the_cache() {
+    if has(&["cmake"]) {
+        let text = "set(CMAKE_CUDA_COMPILER /usr/local/cuda-10.2/bin/nvcc)\nproject(a CUDA)\n";
+        Project::with_pip()
+            .write("CMakeLists.txt", [START, text].concat())
+            .sh("cudald run cmake -B b")
+            .says("mended: /usr/local/cuda-10.2 does not exist");
+    }
 }
 
 #[test]
