@@ -344,6 +344,13 @@ fn rows() -> Vec<Row> {
             "cudald check blas",
             &[("ldd -r", "ldd -r blas")],
         ),
+        row(
+            "why of a script that starts 1,000 programs",
+            11,
+            "echo 'for n in $(seq 1000); do /bin/true; done' >many.sh",
+            "cudald why sh many.sh",
+            &[("the script alone", "sh many.sh")],
+        ),
         make_without_cuda("a C library under `cudald run make`", ""),
         make_without_cuda(
             "the same with CC=/usr/bin/gcc and -j2",

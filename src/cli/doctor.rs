@@ -1,5 +1,7 @@
 //! `cudald doctor`: what cudald finds on this machine, and whether a small build works with it.
 
+use std::collections::BTreeSet;
+
 use super::check::apply_settings;
 use crate::args::{Dialect, Invocation};
 use crate::call::Persona;
@@ -9,7 +11,7 @@ use crate::diagnostic::{Finding, Severity, answer, print_findings};
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Command, Scratch};
 use crate::host::precedence::Origin;
-use crate::python::{Environment, Packages, Torch};
+use crate::python::{Environment, Packages, Torch, site_of};
 use crate::text::{list, shown};
 use crate::toolchain::{CudaHost, Toolchain};
 use crate::toolkit::discover::{self, Found};
@@ -58,7 +60,11 @@ fn section(title: &str, lines: impl IntoIterator<Item = String>) -> Result<()> {
 }
 
 fn python_lines(environment: &Environment, toolkit: Option<&Toolkit>) -> Vec<String> {
-    let mut lines = vec![list(environment.sites.iter().map(shown))];
+    let sites = environment
+        .sites
+        .iter()
+        .filter(|it| site_of(it) == Some(it));
+    let mut lines = vec![list(BTreeSet::from_iter(sites.map(shown)))];
     if let Some(torch) = Torch::in_environment(environment)
         && let Some(pinned) = torch.pinned_cuda()
     {

@@ -186,8 +186,18 @@ impl<'a, 'f> Adviser<'a, 'f> {
 
     fn download(&self, names: &[&[u8]]) -> Option<String> {
         let major = versions::cuda_major(self.graph);
-        let wheels = self.pip().and_then(|pip| pip.install_wheels(names, major));
-        wheels.or_else(|| downloads::advice(names, major))
+        let by_pip = |names: &[&[u8]]| self.pip()?.install_wheels(names, major);
+        let (in_wheels, others): (Vec<_>, Vec<_>) =
+            names.iter().partition(|&&it| by_pip(&[it]).is_some());
+        match (in_wheels.is_empty(), others.is_empty()) {
+            (true, _) => downloads::advice(names, major),
+            (false, true) => by_pip(names),
+            (false, false) => Some(format!(
+                "{}, {}",
+                downloads::advice(&others, major)?,
+                by_pip(&in_wheels)?
+            )),
+        }
     }
 
     fn for_stale_copy(

@@ -12,9 +12,11 @@ use std::path::PathBuf;
 use super::advice::Adviser;
 use super::fix::Planner;
 use super::{driver, loading, versions};
-use crate::catalogue::{Group, Part};
+use crate::catalogue::Part;
 use crate::diagnostic::{Finding, Kind, Severity, Subject};
+use crate::loader::Node;
 use crate::loader::trace::{Load, Run, Stage};
+use crate::python::site_of;
 use crate::text::{file_name, list, os, shown};
 use crate::toolkit::{Toolkit, names};
 use replay::Replay;
@@ -51,8 +53,10 @@ impl<'f> Watched<'_, 'f> {
             let replay = Replay::new(run, self.planner.loader, self.folders);
             let mut findings = self.failed_loads(&replay, &mut all.hints);
             findings.extend(self.failed_lookup(&replay));
-            findings.extend(self.libraries_opened_in_vain(&replay));
+            findings.extend(self.absent_driver(&replay));
             findings.extend(self.after_loading(&replay, &mut gpus));
+            let is_unexplained = self.has_failed && !findings.iter().any(Finding::is_error);
+            findings.extend(self.libraries_opened_in_vain(&replay, is_unexplained));
             for finding in findings {
                 if all.findings.iter().all(|it| it.message != finding.message) {
                     all.findings.push(finding);
@@ -88,10 +92,12 @@ impl<'f> Watched<'_, 'f> {
             };
             let mut findings = failures::of_load(load, &graph, replay, self.planner, self.toolkit);
             // Programs try plugins whose libraries may well be absent. A missing symbol is no such
-            // choice, and neither is the loss of CUDA.
+            // choice, and neither is the loss of CUDA itself.
             let is_by_design =
                 |it: &Finding| matches!(it.subject, Some(Subject::MissingLibrary(_)));
-            if index > 0 && !is_fatal && !failures::involves_cuda(&graph) {
+            let is_optional =
+                !failures::involves_cuda(&graph) || failures::lacks_only_add_ons(&graph);
+            if index > 0 && !is_fatal && is_optional {
                 findings.retain(|finding| !is_by_design(finding) && !self.has_failed);
             }
             if findings.is_empty() && is_fatal && index > 0 {
@@ -131,60 +137,53 @@ impl<'f> Watched<'_, 'f> {
             .collect()
     }
 
-    /// Reports the driver and NVIDIA's libraries that the program has opened by name and not found.
-    fn libraries_opened_in_vain(&self, replay: &Replay<'_, 'f>) -> Vec<Finding> {
-        let (mut findings, mut wanted) = (Vec::new(), Vec::<(usize, &[u8])>::new());
-        for (index, load) in replay.failed_loads().filter(|(index, _)| *index > 0) {
-            let request = &load.requests[0];
-            let (name, opener) = (
-                file_name(os(&request.name).as_ref()),
-                file_name(&request.by),
-            );
-            if request.is_mapped || replay.locate(&request.path).is_some() {
-                continue;
-            }
-            let is_fatal = self.has_failed && replay.is_last(index);
-            if names::stem(name) == b"cuda" {
-                let severity = if is_fatal {
-                    Severity::Error
-                } else {
-                    Severity::Warning
-                };
-                findings.push(driver::absent(&shown(&replay.run.program)).severity(severity));
-            }
-            let Some(part) = Part::with_file(name) else {
-                continue;
-            };
-            // NVIDIA's libraries probe for optional ones, and Python packages do so while they load.
-            let is_probing = names::is_toolkit_library(opener)
-                || (opener.starts_with(b"_ctypes") && !replay.is_last(index));
-            let is_essential = part.group == Group::Common || part.name == "cudnn";
-            if is_fatal || part.name == "cudart" || (is_essential && !is_probing) {
-                wanted.push((index, name));
-            }
-        }
-        findings.truncate(1);
-        findings.extend(self.not_opened(replay, wanted));
-        findings
+    fn absent_driver(&self, replay: &Replay) -> Option<Finding> {
+        let all = replay.names_not_found();
+        let (index, _) = all
+            .filter(|(_, name)| names::stem(name) == b"cuda")
+            .last()?;
+        let finding = driver::absent(&shown(&replay.run.program));
+        Some(match self.has_failed && replay.is_last(index) {
+            true => finding,
+            false => finding.severity(Severity::Warning),
+        })
     }
 
-    /// `wanted` holds the names that were not found, each after the index of its load.
-    fn not_opened(
+    /// Reports NVIDIA's libraries that the program has opened by name and not found. The last of
+    /// them count as the cause if the command has failed and `is_unexplained` so far.
+    fn libraries_opened_in_vain(
         &self,
         replay: &Replay<'_, 'f>,
-        mut wanted: Vec<(usize, &[u8])>,
+        is_unexplained: bool,
     ) -> Option<Finding> {
-        let &(index, _) = wanted.last()?;
-        let opener = &replay.run.loads[index].requests[0].by;
-        let graph = replay.around(index, opener);
-        // A program may try several versions of a library. One of them is enough, and the best is
-        // one that this machine has, or else the first with a version in its name.
-        let is_absent = |name| {
-            self.planner
-                .libraries
-                .copies(name, &graph.root_node().path)
-                .is_empty()
+        let opener = |index: usize| &replay.run.loads[index].requests[0].by;
+        let is_by_ctypes = |index| file_name(opener(index)).starts_with(b"_ctypes");
+        let is_fatal = |index| is_unexplained && replay.is_last(index);
+        let matters = |&(index, name): &(usize, &[u8])| {
+            // NVIDIA's libraries probe for optional ones, and Python packages do so while they load.
+            let is_probing = names::is_toolkit_library(file_name(opener(index)))
+                || (is_by_ctypes(index) && !replay.is_last(index));
+            let is_wanted = |part: &Part| {
+                is_fatal(index)
+                    || part.name == "cudart"
+                    || !(is_probing || failures::is_add_on(part))
+            };
+            Part::with_file(name).is_some_and(is_wanted)
         };
+        let mut wanted = Vec::from_iter(replay.names_not_found().filter(matters));
+        let &(index, _) = wanted.last()?;
+        let mut graph = replay.around(index, opener(index));
+        let mut user = opener(index);
+        if is_by_ctypes(index) {
+            // The package that has called ctypes is unknown, but its environment has the wheels.
+            let in_package = |node: &Node| site_of(&node.origin).is_some();
+            graph.root = graph.nodes.iter().rposition(in_package).unwrap_or(0);
+            user = &replay.run.program;
+        }
+        // A program may try several versions of a library. One of them is enough, and the best is
+        // one that this machine has, or else the first that is spelled as a SONAME.
+        let libraries = self.planner.libraries;
+        let is_absent = |name| libraries.copies(name, &graph.root_node().path).is_empty();
         wanted.sort_by_key(|&(_, name)| {
             (
                 names::stem(name),
@@ -195,22 +194,16 @@ impl<'f> Watched<'_, 'f> {
         });
         wanted.dedup_by_key(|(_, name)| names::stem(name));
         let names = Vec::from_iter(wanted.iter().map(|&(_, name)| name));
-        let is_fatal = self.has_failed && replay.is_last(index);
-        let user = match file_name(opener).starts_with(b"_ctypes") {
-            true => &replay.run.program,
-            false => opener,
-        };
         let message = format!(
             "{} opens {}, which the loader does not find",
             shown(user),
             list(names.iter().map(|name| shown(os(name))))
         );
         let help = Adviser::new(self.planner, &graph, false).for_opened_libraries(&names);
-        let finding = Finding::warning(Kind::LibraryNotFound, message).help(help);
-        Some(if is_fatal {
-            finding.severity(Severity::Error)
-        } else {
-            finding
+        let finding = Finding::error(Kind::LibraryNotFound, message).help(help);
+        Some(match is_fatal(index) {
+            true => finding,
+            false => finding.severity(Severity::Warning),
         })
     }
 

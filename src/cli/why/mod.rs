@@ -53,7 +53,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]);
     let logs = Logs::attach(&mut command)?;
-    let status = command.supervise(&words[0]).unwrap_or_else(|error| {
+    let status = command.supervise(&words[0]);
+    let has_started = status.is_ok();
+    let status = status.unwrap_or_else(|error| {
         diagnostic::error(&error);
         let is_absent =
             matches!(error, Error::Io { source, .. } if source.kind() == ErrorKind::NotFound);
@@ -82,7 +84,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             });
             findings.retain(Finding::is_error);
         }
-        if findings.is_empty() && notes.is_empty() {
+        if findings.is_empty() && notes.is_empty() && has_started {
             notes.push(
                 "cudald sees no fault in how the command loads its libraries or uses the GPU"
                     .into(),

@@ -26,6 +26,10 @@ pub fn advice(names: &[&[u8]], major: Option<u32>) -> Option<String> {
         if is_cudnn(name, ".so.7") || is_cudnn(name, ".so.8") {
             words.push(format!("cudnn{}", char::from(name[name.len() - 1])));
         } else {
+            let part = Part::with_file(name);
+            // The old runtimes lack NCCL and cuDNN 9, whose builds for CUDA 12 serve as well.
+            let is_separate = part.is_some_and(|it| it.group == Group::Separate);
+            let major = major.filter(|&it| !is_separate || it >= FIRST_WITH_COMPILER);
             let release = match Release::with_library(name, major.or(Some(FIRST_WITH_COMPILER)))? {
                 Release::Major(major) => of_runtime
                     .filter(|it| it.major() == major)
@@ -33,7 +37,6 @@ pub fn advice(names: &[&[u8]], major: Option<u32>) -> Option<String> {
                 exact => exact,
             };
             words.push(release.to_string());
-            let part = Part::with_file(name);
             if release.major() >= FIRST_WITH_COMPILER {
                 let part = part.filter(|it| it.is_installable() || it.group == Group::Compiler)?;
                 words.extend(part.is_installable().then(|| part.name.to_owned()));
@@ -42,8 +45,6 @@ pub fn advice(names: &[&[u8]], major: Option<u32>) -> Option<String> {
                     "get the libraries of CUDA {release} from NVIDIA's archive, since cudald cannot \
                      install them; add their folder to LD_LIBRARY_PATH"
                 ));
-            } else if part.is_some_and(|it| it.group == Group::Separate) {
-                return None;
             }
         }
         match commands.iter_mut().find(|known| known[0] == words[0]) {
@@ -98,6 +99,7 @@ mod tests {
                 .unwrap()
                 .contains("archive")
         );
+        assert_eq!(commands("libnccl.so.2", Some(10)).unwrap(), "run `12 nccl`");
         assert_eq!(commands("libcudart.so.12 libz.so.1", None), None);
     }
 }

@@ -99,7 +99,10 @@ impl<'a> Pip<'a> {
         let major = major.or(self.torchs_major()).unwrap_or(12);
         let mut requirements = Vec::new();
         for &library in libraries {
-            let wheel = Wheel::with_library(library, major)?;
+            // NCCL and cuDNN bring their own runtime, so the oldest wheel serves older programs too.
+            let oldest =
+                Wheel::with_library(library, MAJORS[2]).filter(|it| !it.is_part_of_toolkit());
+            let wheel = Wheel::with_library(library, major).or(oldest)?;
             let mut sites = self.packages.environment.sites.iter();
             let is_taken = |site: &PathBuf| {
                 let files = crate::paths::entries(&site.join(wheel.library_dir()));

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::replay::Replay;
+use crate::catalogue::{Group, Part};
 use crate::diagnostic::{Finding, Kind, Severity, Subject};
 use crate::loader::trace::{Load, Lookup};
 use crate::loader::{Graph, Via};
@@ -24,6 +25,20 @@ pub fn involves_cuda(graph: &Graph) -> bool {
     let root = graph.root_node().file.as_ref();
     edges.any(|edge| names::is_cuda_library(edge.name) || Torch::is_library(edge.name))
         || root.is_some_and(|file| file.device().is_present())
+}
+
+/// Whether programs commonly do without this part, as they do without cuTENSOR or NCCL.
+pub fn is_add_on(part: &Part) -> bool {
+    matches!(part.group, Group::Rare | Group::Separate) && part.name != "cudnn"
+}
+
+/// Whether libraries are missing, and all of them are add-ons. The driver does not count.
+pub fn lacks_only_add_ons(graph: &Graph) -> bool {
+    let missing = graph
+        .missing()
+        .filter(|it| !names::is_driver_soname(it.name));
+    let parts = Vec::from_iter(missing.map(|edge| Part::with_file(edge.name)));
+    !parts.is_empty() && parts.iter().all(|part| part.is_some_and(is_add_on))
 }
 
 fn errors_in<'f>(

@@ -10,7 +10,7 @@ use crate::binary::{Linked, Needs};
 use crate::loader::trace::{List, Load, Request, Run, Stage};
 use crate::loader::{Edge, Graph, Loader, Node, Via};
 use crate::paths::FileId;
-use crate::text::file_name;
+use crate::text::{file_name, os};
 use crate::toolkit::names;
 
 pub struct Replay<'a, 'f> {
@@ -50,6 +50,15 @@ impl<'a, 'f> Replay<'a, 'f> {
             load.stage == Stage::Mapping
                 && (request.is_mapped || !load.is_optional)
                 && (index == 0 || !is_made_up_for(request))
+        })
+    }
+
+    /// Returns the names that dlopen has not found, each after the index of its load.
+    pub fn names_not_found(&self) -> impl Iterator<Item = (usize, &'f [u8])> {
+        self.failed_loads().filter_map(|(index, load)| {
+            let request = &load.requests[0];
+            let is_absent = index > 0 && !request.is_mapped && self.locate(&request.path).is_none();
+            is_absent.then(|| (index, file_name(os(&request.name).as_ref())))
         })
     }
 

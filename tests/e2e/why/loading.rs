@@ -116,11 +116,17 @@ fn optional_libraries_and_other_versions_are_no_fault() {
     let p = Project::with_pip();
     let tries = r#"dlopen("libno-such.so", RTLD_NOW); dlopen("./mpi.so", RTLD_NOW);
         dlopen("libcudart.so.99", RTLD_NOW); dlopen("libcudart.so.13", RTLD_NOW);
-        dlopen("./probes.so", RTLD_NOW); return getenv("FAIL") ? 7 : 0;"#;
+        dlopen("./tensor.so", RTLD_NOW); dlopen("./probes.so", RTLD_NOW); return getenv("FAIL") ? 7 : 0;"#;
     let probes = r#"__attribute__((constructor)) void probe() {
         dlopen("libcuda.so.1", 2); dlopen("libcufft.so.99", 2); }"#;
     p.c_library("gone/libgone.so", "int gone() {}", "")
         .c_library("mpi.so", "int go() { gone(); }", "-Lgone -lgone")
+        .c_library("gone/libcutensor.so.2", "int contract() {}", "")
+        .c_library(
+            "tensor.so",
+            "int go() { contract(); }",
+            "gone/libcutensor.so.2",
+        )
         .c_library("probes.so", probes, "")
         .c_program("app", tries, "-Wl,-rpath,$LIB");
     p.sh("cudald why ./app").is_silent();
