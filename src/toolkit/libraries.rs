@@ -70,7 +70,12 @@ impl<'a> Libraries<'a> {
     }
 
     fn in_python_environment(&self, user: &Path) -> Vec<PathBuf> {
-        let environment = Environment::of_file(user, self.settings.python.as_deref());
+        let python = self.settings.python.as_deref();
+        // Starting Python takes longer than a whole check, so only a package's file is worth that.
+        let environment = match site_of(user) {
+            Some(_) => Environment::of_file(user, python),
+            None => Environment::of_user(python),
+        };
         let mut folders = Vec::new();
         for site in environment.iter().flat_map(|it| &it.sites) {
             let wheels = entries(&site.join("nvidia")).into_iter();

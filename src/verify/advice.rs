@@ -88,7 +88,7 @@ impl<'a, 'f> Adviser<'a, 'f> {
                 _ => None,
             };
             finding.help = match help {
-                Some(help) if self.may_be_builder && finding.help.contains("link") => {
+                Some(help) if self.may_be_builder && finding.kind != Kind::TorchMismatch => {
                     format!("{help}; if you build the file yourself, {}", finding.help)
                 }
                 Some(help) => help,

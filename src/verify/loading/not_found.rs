@@ -119,6 +119,9 @@ impl Check<'_, '_> {
                     rpath_option(folder),
                     pasteable(folder)
                 ),
+                None if self.is_thorough() => {
+                    "build it again with the CUDA that is installed".into()
+                }
                 None => "install the version of CUDA that has it, and add its lib folder to \
                          LD_LIBRARY_PATH; or build again with the CUDA that is installed"
                     .to_owned(),
