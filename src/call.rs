@@ -18,13 +18,13 @@ pub enum Persona {
     /// `cudald++`.
     ItselfForCxx,
     Host(OsString),
-    /// With the path that it was named by, if any.
+    /// cudald stands in for nvcc. The path is the one that the line has named, if any.
     Nvcc(Option<PathBuf>),
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Call {
-    /// One of cudald's own commands, with the whole line.
+    /// The line is one of cudald's own commands, and the words include the program's name.
     Own(Vec<OsString>),
     Compiler {
         persona: Persona,

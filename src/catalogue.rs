@@ -5,15 +5,16 @@ use crate::text::{has_prefix_then_capital, library_stem};
 /// In a list of names, `*` at the end stands for the rest of a name.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Part {
-    /// For `cudald toolkit install`. It is also the extra of NVIDIA's `cuda-toolkit` package.
+    /// The name that `cudald toolkit install` takes. NVIDIA's `cuda-toolkit` package has an extra
+    /// of the same name.
     pub name: &'static str,
     pub title: &'static str,
     pub group: Group,
-    /// Those that sources include. Every installation has the first.
+    /// The headers that sources include. Every installation has the first.
     pub headers: &'static [&'static str],
     /// How the names of its functions start, and those of its entries in an include folder.
     prefixes: &'static [&'static str],
-    /// As for `-l`. Every installation has the first.
+    /// The libraries, as they are written after `-l`. Every installation has the first.
     pub libraries: &'static [&'static str],
     /// Libraries that only some releases have.
     optional_libraries: &'static [&'static str],
@@ -22,7 +23,8 @@ pub struct Part {
     /// conda-forge's package. Empty for a part that cudald does not install.
     pub conda: &'static str,
     pub debian: &'static str,
-    /// In NVIDIA's own repositories, where that is not conda's name followed by the version.
+    /// The package's name in NVIDIA's own repositories, if it is not conda's name followed by the
+    /// version.
     pub nvidia: Option<&'static str>,
     /// The wheel of its shared libraries: `cuda_nvrtc` for nvidia-cuda-nvrtc.
     pub wheel: Option<&'static str>,
@@ -39,9 +41,9 @@ pub enum Group {
     /// `--libraries` brings it.
     Common,
     Rare,
-    /// It has releases of its own, and is in no toolkit unless someone adds it.
+    /// The part has releases of its own, and no toolkit has it unless someone adds it.
     Separate,
-    /// It comes with the toolkit, but is not CUDA: other vendors have it too.
+    /// The part comes with the toolkit, but other vendors have it too.
     Standard,
 }
 
@@ -52,7 +54,7 @@ const PART: Part = Part { name: "", title: "", group: Common, headers: &[], pref
     libraries: &[], optional_libraries: &[], needs: &[], conda: "", debian: "nvidia-cuda-dev",
     nvidia: None, wheel: None, is_numbered_as_cuda: false, old_numbers: &[] };
 
-/// In the order in which their libraries are asked for a symbol.
+/// The parts stand in the order in which their libraries are searched for a symbol.
 #[rustfmt::skip]
 pub static PARTS: &[Part] = &[
     Part { name: "cudart", group: Compiler, wheel: Some("cuda_runtime"), is_numbered_as_cuda: true,
@@ -182,7 +184,7 @@ impl Part {
         PARTS.iter().find(has_it)
     }
 
-    /// For a name such as libcublas.so.13. Only CUDA's libraries count.
+    /// Finds the part for a file name such as libcublas.so.13. Only CUDA's own libraries count.
     pub fn with_file(file_name: &[u8]) -> Option<&'static Part> {
         Part::with_library(library_stem(file_name)).filter(|part| part.group != Standard)
     }

@@ -79,7 +79,7 @@ pub fn makefile(bytes: &[u8]) {
     ));
 }
 
-/// As a source, and as the preprocessor's output for every edit.
+/// Reads the bytes as a source, and then as the preprocessor's output that every mend edits.
 pub fn c_source(bytes: &[u8]) {
     let text = Text::with_folders(bytes.to_vec(), |_| None);
     black_box(Text::as_written(bytes.to_vec()));

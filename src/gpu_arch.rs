@@ -128,7 +128,7 @@ impl Version {
     /// The PTX language of both CUDA 12.5 and 12.6.
     pub const PTX_OF_TWO_RELEASES: Version = Version { major: 8, minor: 5 };
 
-    /// From CUDA's own encoding: 12090 is 12.9.
+    /// Reads CUDA's own encoding of a version, in which 12090 is 12.9.
     pub fn from_code(code: u32) -> Self {
         Version {
             major: code / 1000,

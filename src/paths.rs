@@ -59,7 +59,7 @@ pub struct Listings(RefCell<FxHashMap<OsString, Listing>>);
 #[derive(Default)]
 struct Listing {
     questions: usize,
-    /// In lower case, which is right for file systems that ignore case too.
+    /// The names are in lower case, so the answer is also right on a file system that ignores case.
     names: Option<FxHashSet<Vec<u8>>>,
 }
 
@@ -127,7 +127,7 @@ pub fn user_data() -> crate::error::Result<PathBuf> {
 /// Whether files could be made in `folder`, which need not exist yet.
 pub fn could_write_in(folder: &Path) -> bool {
     let existing = folder.ancestors().find(|folder| folder.exists());
-    // For root, `access` allows even /proc.
+    // `access` tells root that it may write anywhere, even to /proc.
     let has_write_bit = |it: fs::Metadata| it.is_dir() && !it.permissions().readonly();
     existing.is_some_and(|it| {
         it.metadata().is_ok_and(has_write_bit)

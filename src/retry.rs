@@ -7,12 +7,12 @@ use crate::plan::Policy;
 /// Each repair makes its change once, so this is a guard that no line should reach.
 const MOST_ROUNDS: usize = 32;
 
-/// One entry in a stage's table of repairs.
+/// An entry in a stage's table of repairs.
 pub struct Repair<Apply> {
-    /// For the dry run, which has no evidence: "only if `when`: `then`".
+    /// A dry run has no evidence, so it prints "only if `when`: `then`".
     pub when: &'static str,
     pub then: &'static str,
-    /// Its switch.
+    /// Reads the setting that turns the repair off.
     pub is_on: fn(&Policy) -> bool,
     /// Looks at the evidence and, if that calls for it, changes how the next attempt is planned.
     pub apply: Apply,

@@ -14,7 +14,7 @@ use crate::exec::{Command, Outcome};
 use crate::host::Compiler;
 use crate::inspect::{Finder, Inputs, Resolution, UnusedLibraries};
 
-/// The same cases in every run, unless PROPTEST_RNG_SEED asks for others.
+/// Gives the same cases in every run, unless PROPTEST_RNG_SEED asks for others.
 pub fn seeded(cases: u32) -> ProptestConfig {
     let default = ProptestConfig::default();
     let rng_seed = if default.rng_seed == RngSeed::Random {
@@ -93,7 +93,7 @@ impl Folder {
         Command::new("gcc").args(words).capture().unwrap()
     }
 
-    /// The same line in the linker's model.
+    /// Resolves the line in the linker's model.
     pub fn resolve(&self, words: &str) -> (Finder, Resolution) {
         let link = Rc::new(LinkLine::read(&line(&self.expand(words)).args));
         let gcc = Compiler::named("gcc").unwrap();

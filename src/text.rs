@@ -84,7 +84,7 @@ fn needs_no_quotes(word: &[u8]) -> bool {
             .all(|b| b.is_ascii_alphanumeric() || b"_-+=/.,:@%".contains(b))
 }
 
-/// One word for a POSIX shell, whatever bytes it holds.
+/// Quotes any bytes as one word for a POSIX shell.
 pub fn shell_quoted(word: &OsStr) -> OsString {
     if needs_no_quotes(word.as_bytes()) {
         return word.to_owned();
@@ -93,7 +93,7 @@ pub fn shell_quoted(word: &OsStr) -> OsString {
     OsString::from_vec([b"'", &inner[..], b"'"].concat())
 }
 
-/// One word that is safe to print and pastes back into a shell.
+/// Quotes a word so that it is safe to print and can be pasted back into a shell.
 pub fn pasteable(word: impl AsRef<OsStr>) -> String {
     let word = word.as_ref();
     match word.to_str() {

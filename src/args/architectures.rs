@@ -36,7 +36,7 @@ impl Code {
     }
 }
 
-/// One image, and the virtual architecture that it is compiled through.
+/// An image, and the virtual architecture that it is compiled through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     pub through: Arch,

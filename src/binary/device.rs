@@ -23,7 +23,7 @@ pub struct DeviceCode<'a> {
     pub has_clangs_offloading: bool,
 }
 
-/// One source file's relocatable device code.
+/// The relocatable device code of one source file.
 #[derive(Clone)]
 pub struct Module<'a> {
     pub id: &'a [u8],

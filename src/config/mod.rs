@@ -19,7 +19,7 @@ use crate::text::{nearest, os, shown};
 pub use keys::{KEYS, Key};
 
 pub const OPTION_PREFIX: &str = "--cudald-";
-/// By this, the script of a dry run has cudald take a step that no common tool can.
+/// The script of a dry run passes this option to cudald for a step that no common tool can take.
 pub const STEP_OPTION: &str = "--cudald-step";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,7 +52,7 @@ pub enum Cudart {
 /// How the lanes of a warp are scheduled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Warps {
-    /// As each source was written for.
+    /// Each source gets the scheduling that it was written for.
     #[default]
     Auto,
     Lockstep,

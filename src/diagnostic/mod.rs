@@ -80,7 +80,7 @@ impl Finding {
         self
     }
 
-    /// One line of evidence.
+    /// Adds one line of evidence.
     pub fn because(self, line: impl Into<String>) -> Self {
         self.evidence([line.into()])
     }
@@ -156,7 +156,8 @@ impl Display for MendedPlace {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Note {
     text: String,
-    /// They stand for it in a build's summary. A build prints a note that has a new one.
+    /// These short texts stand for the note in a build's summary. A build prints the note only if
+    /// one of them is new.
     gists: Vec<String>,
 }
 
@@ -185,7 +186,7 @@ impl Note {
         Note { text, gists: what }
     }
 
-    /// Under `cudald run`, only if the build has not said it yet.
+    /// Prints the note. Under `cudald run`, a note that the build has already printed is left out.
     pub fn print_once(&self) {
         self.print_once_about("");
     }
@@ -215,12 +216,14 @@ impl From<&Note> for Note {
     }
 }
 
-/// For a help line: how to give `flags`, a word for a shell, to every line of a build.
+/// Returns the part of a help line that says how to give `flags` to every line of a build. `flags`
+/// is one word for a shell.
 pub fn without_editing(flags: &str) -> String {
     format!("to leave a Makefile as it is: make clean; CUDALD_FLAGS={flags} cudald run make")
 }
 
-/// One missing library can leave hundreds of symbols undefined; a few of each kind are enough.
+/// A missing library can leave hundreds of symbols undefined, and a few findings of each kind are
+/// enough.
 const MOST_OF_A_KIND: usize = 5;
 
 pub fn print_findings(findings: &[Finding]) {
@@ -245,7 +248,8 @@ pub fn note(text: impl Display) {
     say("note", AnsiColor::Cyan, text);
 }
 
-/// For a build system's probe, whose own stderr goes to a log file and not to the user.
+/// Keeps a text for the summary, because the messages of a feature test go to a log file and not to
+/// the user.
 pub fn keep_for_summary(text: &str) {
     build_log::record(Topic::Probe, text);
 }
@@ -269,7 +273,8 @@ fn say(label: &str, colour: AnsiColor, text: impl Display) {
         anstream::ColorChoice::Never => Style::new(),
         _ => Style::new().bold().fg_color(Some(colour.into())),
     };
-    // One write keeps the message whole under `make -j`. A closed stderr must not fail the build.
+    // A single write keeps the message whole under `make -j`. A closed stderr must not fail the
+    // build.
     let _ = stderr.write_all(format!("cudald: {style}{label}{style:#}: {text}\n").as_bytes());
 }
 

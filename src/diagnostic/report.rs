@@ -36,7 +36,8 @@ pub fn record(places: &[MendedPlace]) {
         Some(serde_json::to_string(&entry).ok()? + "\n")
     };
     let lines = String::from_iter(places.iter().filter_map(line));
-    // One write keeps the lines whole under `make -j`. A file that is gone must not stop a compile.
+    // A single write keeps the lines whole under `make -j`. A file that is gone must not stop a
+    // compile.
     let _ = File::options()
         .append(true)
         .open(path)

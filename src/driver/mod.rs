@@ -92,7 +92,7 @@ struct Reading {
     line: Invocation,
     policy: Policy,
     route: Route,
-    /// For the paths and compilers of another machine that have been replaced in the line.
+    /// These notes tell of what has been changed in the line while it was read.
     notes: Vec<String>,
 }
 

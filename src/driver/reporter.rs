@@ -37,7 +37,7 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    /// Tells of things that override the user's words, each once.
+    /// Prints notes about changes to what the user wrote, each only once.
     pub fn notes(&self, notes: impl IntoIterator<Item = impl Into<Note>>) {
         for note in notes.into_iter().map(Into::into) {
             if !self.policy.is_probe && self.told.borrow_mut().insert(note.clone()) {
@@ -130,8 +130,9 @@ impl<'a> Reporter<'a> {
         findings
     }
 
-    /// For a cause that makes a probe fail and the build system give up. `cudald run` tells it at
-    /// the end; without that, the build system shows what its last probe printed.
+    /// Reports a cause that makes a feature test fail, and the build system give up. `cudald run`
+    /// prints it at the end. Without `cudald run`, the build system shows what its last test
+    /// printed.
     pub fn despite_probe(&self, finding: Finding) {
         let settings = &self.policy.settings;
         if build_log::is_kept() {

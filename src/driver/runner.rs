@@ -180,7 +180,7 @@ impl Runner {
         ))
     }
 
-    /// For the dry run, and for `--cudald-verbose`.
+    /// Prints the text in a dry run and with `--cudald-verbose`.
     pub fn show(&self, text: impl FnOnce() -> String) -> Result<()> {
         match self.manner {
             Manner::Quiet => {}

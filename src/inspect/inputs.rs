@@ -22,7 +22,7 @@ const MOST_SCRIPTS: usize = 10_000;
 #[derive(Clone)]
 pub enum Content {
     Object(Rc<Object<'static>>),
-    /// After `--start-lib`: used only if it defines something that is needed.
+    /// An object after `--start-lib`, which is used only if it defines a symbol that is needed.
     OptionalObject(Rc<Object<'static>>, Rc<FxHashSet<&'static [u8]>>),
     Archive(Rc<Archive<'static>>),
     Shared(Rc<Linked<'static>>),
@@ -35,7 +35,7 @@ pub struct Input {
     pub path: PathBuf,
     pub content: Content,
     pub state: State,
-    /// Its place in `LinkLine::requests`. `None` for what cudald adds.
+    /// The input's index in `LinkLine::requests`, or `None` if cudald has added it.
     pub request: Option<usize>,
     pub is_from_script: bool,
     /// What it was compiled from, if it is a temporary object.
@@ -43,12 +43,13 @@ pub struct Input {
 }
 
 impl Input {
-    /// For messages. Users know their sources, not the temporary objects made from them.
+    /// Names the input in a message. Users know their sources, and not the temporary objects that
+    /// were made from them.
     pub fn label(&self) -> String {
         shown(self.source.as_ref().unwrap_or(&self.path))
     }
 
-    /// For a shared library: the name that the output's DT_NEEDED entry gets.
+    /// Returns the name that the output's DT_NEEDED entry gets, if the input is a shared library.
     pub fn needed_as(&self) -> Option<&[u8]> {
         Some(self.shared()?.soname.unwrap_or(file_name(&self.path)))
     }
@@ -184,7 +185,7 @@ impl Finder {
         })
     }
 
-    /// The same among the libraries that the compiler adds by itself.
+    /// Looks for the symbol in the libraries that the compiler adds by itself.
     pub fn implicit_provider(&self, symbol: &[u8]) -> Option<&'static str> {
         self.provider(&self.implicit, symbol)
     }
@@ -221,7 +222,7 @@ impl Finder {
         machines.is_none_or(|(its, ours)| its == ours)
     }
 
-    /// One input, or the several that a script names.
+    /// Returns one input, or several if the file is a linker script.
     pub fn open(&self, path: &Path, state: State, request: Option<usize>) -> Vec<Input> {
         self.open_nested(path, state, request, 0)
     }

@@ -20,7 +20,7 @@ struct Token {
 
 /// A line that starts with `#`.
 pub struct Directive {
-    /// Where the rest of its line is in the text.
+    /// The bytes of the line after the `#`.
     pub bytes: Range<usize>,
     /// The index of the first token after it.
     pub next_token: usize,

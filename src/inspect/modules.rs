@@ -50,9 +50,9 @@ impl Location {
 #[derive(Clone)]
 pub struct Selected {
     pub module: Module<'static>,
-    /// Such as `main.o` or `libx.a(part.o)`.
+    /// Names the module in a message, as in `main.o` or `libx.a(part.o)`.
     pub label: String,
-    /// Such as `part.o`.
+    /// The name of the object without its folder or archive, such as `part.o`.
     pub file_name: OsString,
     pub location: Location,
 }
@@ -185,7 +185,7 @@ pub fn are_self_contained(selected: &[Selected]) -> bool {
     references.all(|name| defined.contains(name) || name.starts_with(b".nv."))
 }
 
-/// Those of `candidates` that the device code of `selected` leads to. The host linker cannot see
+/// Returns the candidates that the device code of `selected` refers to. The host linker cannot see
 /// these references.
 fn needed_by_device_code<'a>(selected: &[Selected], candidates: &[Module<'a>]) -> Vec<&'a [u8]> {
     let all = || candidates.iter().map(|module| module.id).collect();

@@ -1,5 +1,5 @@
-//! For an output that goes into a Python wheel: where its libraries will lie once pip has installed
-//! them all.
+//! Works out where the libraries of a Python wheel's module will lie once pip has installed all
+//! packages.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use crate::python::{is_temporary, site_of};
 use crate::text::{file_name, os, shown};
 use crate::toolkit::{Toolkit, names};
 
-/// As in `package/module.so`.
+/// A module usually lies one folder deep in its wheel, as in `package/module.so`.
 const USUAL_DEPTH: usize = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,14 +87,16 @@ impl Packaging {
             Some((requirement, folder)) => {
                 self.requirements.insert(requirement);
                 match &mut library.lookup {
-                    // Its name holds a minor version, which the installed wheel need not share.
+                    // This library's name holds a minor version, and the installed wheel may have
+                    // another.
                     Lookup::Indirect(indirect)
                         if names::stem(library.needed.name) == b"nvrtc-builtins" =>
                     {
                         indirect.naming = None
                     }
                     Lookup::Indirect(_) => {}
-                    // That this machine has it in a usual place says nothing of the next.
+                    // The library is in a system folder on this machine, but the user's machine
+                    // may lack it.
                     lookup => *lookup = Lookup::Missed,
                 }
                 Some(Path::new(&"../".repeat(self.depth)).join(folder))

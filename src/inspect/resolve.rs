@@ -405,7 +405,7 @@ impl Resolution {
             || self.inputs.iter().any(is_cuda_library)
     }
 
-    /// Such as `main.o` or `libx.a(part.o)`.
+    /// Names the object in a message, as in `main.o` or `libx.a(part.o)`.
     pub fn label(&self, used: &Used) -> String {
         let file = self.inputs[used.input].label();
         used.member.map_or(file.clone(), |it| it.label(&file))

@@ -12,14 +12,14 @@ use crate::binary::Binding;
 /// them. An archive is replaced whole, since GNU ld pulls any member that defines such a symbol.
 pub struct Tentative {
     pub path: PathBuf,
-    /// Its places among the line's requests.
+    /// The indices of the line's requests that name this file.
     pub requests: Vec<usize>,
     pub names: BTreeSet<&'static [u8]>,
 }
 
 /// Leaves out each name that `-fcommon` would not have merged.
 pub fn find(resolution: &Resolution) -> Vec<Tentative> {
-    // For each name, its definitions, and how many of them could be common.
+    // The map counts the definitions of each name, and how many of them could be common symbols.
     let mut counts: FxHashMap<&[u8], (usize, usize)> = FxHashMap::default();
     let mut in_files: BTreeMap<&Path, BTreeSet<&[u8]>> = BTreeMap::new();
     for used in &resolution.objects {

@@ -96,7 +96,7 @@ pub struct Node<'f> {
     pub found: Option<(usize, Via)>,
 }
 
-/// One DT_NEEDED entry.
+/// A DT_NEEDED entry.
 #[derive(Clone)]
 pub struct Edge<'f> {
     pub from: usize,

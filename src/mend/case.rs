@@ -42,9 +42,9 @@ fn written_lines(file: &Path) -> Rc<[String]> {
 /// Which of nvcc's passes the preprocessor is asked for. The host compiler has only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pass {
-    /// That of the line's newest architecture.
+    /// The device pass for the line's newest architecture.
     Device,
-    /// The same, with `__CUDA_ARCH__` of this architecture.
+    /// The device pass, with `__CUDA_ARCH__` set to this architecture.
     DeviceAs(u32),
     Host,
     /// The host's pass, in the compiler's default dialect whatever a mend has chosen.
@@ -54,7 +54,7 @@ pub enum Pass {
 }
 
 pub trait Preprocessor {
-    /// It may start a process, so a mend asks only once it has cause.
+    /// This method may start a process, so a mend calls it only when it has a reason.
     fn text(&self, pass: Pass) -> Rc<Text>;
 
     /// What the PTX of a successful compile shows. The answer may cost a run of cicc.
@@ -69,7 +69,7 @@ impl Preprocessor for Rc<Text> {
     }
 }
 
-/// What holds for all sources of a line.
+/// The facts that all sources of a line share.
 #[derive(Clone, Copy)]
 pub struct Setup<'a> {
     pub line: &'a Invocation,
@@ -80,11 +80,13 @@ pub struct Setup<'a> {
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
     pub setup: Setup<'a>,
-    /// Before the first compile it has no messages, or only the preprocessor's.
+    /// The last compile. Before the first one, this value has no messages, or only the
+    /// preprocessor's.
     pub compiled: Compiled<'a>,
-    /// What that compile had.
+    /// The mends that the last compile had.
     pub tried: &'a Mends,
-    /// What the next one will have, from the mends that come earlier in the list.
+    /// The mends that the next compile will have, as far as the earlier mends in the list have
+    /// decided.
     pub mends: &'a Mends,
     pub preprocessor: &'a dyn Preprocessor,
 }
@@ -116,7 +118,8 @@ impl<'a> Setup<'a> {
             || !self.policy.settings.arch_options.is_empty()
     }
 
-    /// What the line names, or else the setting, retired or not. Empty for `native` and its kind.
+    /// The architectures of the line, or else of the `arch` setting, including retired ones. The
+    /// list is empty for `native` and `all`.
     pub fn named_targets(self) -> Vec<Target> {
         match self.line.options().any(is_architecture_option) {
             true => architectures::requested(self.line).unwrap_or_default(),
@@ -268,7 +271,8 @@ impl<'a> Case<'a> {
         rows.map(Removed::qualified).collect()
     }
 
-    /// Those that an error misses, patterns included.
+    /// The table's names for this mend that an error reports as unknown, including those that match
+    /// a pattern.
     pub fn missed(&self, mend: &str) -> Found {
         let is_mended = |name: &&str| self.setup.has_lost(name, mend);
         let names = self.messages().unknown_names().map(|(_, name)| name);
@@ -292,7 +296,7 @@ impl<'a> Case<'a> {
         self.undeclared_calls(|name| self.setup.has_lost(name, mend))
     }
 
-    /// Those that the text uses and does not declare.
+    /// The table's names for this mend that the text uses and does not declare.
     pub fn removed_in(&self, text: &Text, mend: &str) -> Found {
         let names = text.words().filter(|word| removed::may_be_nvidias(word));
         let is_needed = |name: &&str| self.setup.has_lost(name, mend) && !text.may_declare(name);

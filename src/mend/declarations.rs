@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::lexer::Code;
 
 pub struct Declaration {
-    /// Without the `;`. A function's body is part of it.
+    /// The tokens include a function's body, and leave out the final `;`.
     pub tokens: Range<usize>,
     /// The named namespaces around it.
     pub namespaces: Vec<Vec<u8>>,
@@ -16,7 +16,7 @@ const ATTRIBUTES: &[&str] = &["__attribute__", "__align__", "alignas", "__declsp
 
 pub fn all(code: &Code) -> Vec<Declaration> {
     let mut declarations = Vec::new();
-    // For each open brace, the names that it adds.
+    // Each open brace has an entry with the namespaces that it adds.
     let mut scopes: Vec<Vec<Vec<u8>>> = Vec::new();
     let mut at = 0;
     while at < code.all().end {
@@ -109,7 +109,7 @@ impl Declaration {
         last
     }
 
-    /// With its namespaces, as C++ spells it.
+    /// Returns the name with its namespaces, as C++ spells it.
     pub fn qualified(&self, name: &[u8]) -> Vec<u8> {
         [&self.namespaces[..], &[name.to_vec()]]
             .concat()

@@ -27,7 +27,8 @@ impl<'a> Editor<'a> {
         starts.map(|byte| self.text.token_at_byte(byte)).collect()
     }
 
-    /// Goes before what was inserted there earlier, so that the outer of two wrappers comes last.
+    /// The text goes before any text that was inserted there earlier. So to nest two wrappers, add
+    /// the outer one last.
     pub fn insert_before(&mut self, token: usize, text: impl Into<Vec<u8>>) {
         let at = self.text.bytes(token).start;
         self.changes.push((at..at, text.into()));
@@ -47,7 +48,7 @@ impl<'a> Editor<'a> {
         self.insert_before(tokens.end, ")");
     }
 
-    /// These tokens with their changes so far, on one line.
+    /// Returns these tokens on one line, with the changes that have been made so far.
     pub fn edited(&self, tokens: Range<usize>) -> Vec<u8> {
         let bytes = self.text.bytes(tokens.start).start..self.text.bytes(tokens.end).start;
         let code = super::lexer::Code::new(self.with_changes(bytes));

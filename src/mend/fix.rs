@@ -8,9 +8,11 @@ use super::{Choices, Setup, SourceMend, Subjects};
 use crate::plan::architectures::Schedule;
 use crate::plan::job::Step;
 
-/// Followed by a name, it has a header supply that one thing, so a project's own definitions stay.
+/// A macro with this prefix and a name makes a supplied header define that one name, so a project
+/// keeps its own definitions of the others.
 pub const WANTS: &str = "CUDALD_WANTS_";
-/// Followed by a mend's name and `=` its subjects, it has cudald make that mend's edit.
+/// A macro with this prefix and a mend's name asks cudald for that mend's edit. The macro's value
+/// lists the subjects.
 pub const EDITS: &str = "CUDALD_EDITS_";
 
 pub const LANGUAGE: (&str, &str) = ("cudald/language.h", include_str!("language.h"));
@@ -21,17 +23,18 @@ pub const WRAPPERS: (&str, &str) = ("cudald/wrappers.h", include_str!("wrappers.
 pub struct Fix {
     /// The user's data folder.
     pub data: PathBuf,
-    /// For the end of the line.
+    /// These options go at the end of the line.
     pub options: Vec<OsString>,
     files: Vec<Supplied>,
-    /// To be searched before every other folder.
+    /// The compiler searches these folders before all others.
     pub first_folders: Vec<PathBuf>,
     pub choices: Choices,
     /// Options that only gcc takes, and those that clang takes in their place.
     pub for_gcc: Vec<&'static str>,
     pub for_clang: Vec<&'static str>,
     pub schedule: Option<Schedule>,
-    /// For every run of the host compiler. With any, cudald stands in for that, and edits what it reads.
+    /// These options go to every run of the host compiler. If there are any, cudald wraps that
+    /// compiler and edits what it reads.
     pub edits: Vec<OsString>,
     /// cudald has to stand in for cicc, and give its PTX this `.target`.
     pub ptx_target: Option<u32>,
@@ -98,14 +101,15 @@ impl Fix {
         self.first_folders.push(folder);
     }
 
-    /// Has the first of `files` read once, after the runtime's declarations.
+    /// Makes the compiler read the first of `files` once, after the runtime's declarations.
     pub fn after_runtime(&mut self, label: &str, files: impl IntoIterator<Item = File>) {
         let wrapped = ["cuda_runtime.h", "cuda_runtime_api.h", "cuda_gl_interop.h"];
         self.after(&wrapped, "__CUDA_RUNTIME_API_H__", label, files);
     }
 
-    /// Has the first of `files` read once, after any of the `wrapped` headers. `guard` is a macro
-    /// of those, by which they are told from a project's header of the same name.
+    /// Makes the compiler read the first of `files` once, after any of the `wrapped` headers.
+    /// `guard` is a macro that those headers define, which tells them from a project's header of
+    /// the same name.
     pub fn after(
         &mut self,
         wrapped: &[&str],

@@ -29,7 +29,7 @@ pub struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    /// For a mend of the line itself.
+    /// Makes a request that knows nothing beyond the line.
     pub fn of_line(setup: Setup<'a>) -> Self {
         Request {
             setup,

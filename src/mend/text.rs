@@ -28,7 +28,7 @@ struct Run {
     tokens: Range<usize>,
     file: usize,
     line: usize,
-    /// Where that line starts in the text.
+    /// The offset in the text at which that line starts.
     byte: usize,
 }
 
@@ -254,7 +254,7 @@ impl Text {
         written.any(|bytes| texts.iter().any(|text| bytes.contains_str(text)))
     }
 
-    /// Whether a header has been read, by whichever other.
+    /// Whether the compile reads this header, directly or through another header.
     pub fn has_read(&self, header: &str) -> bool {
         self.files.iter().any(|(path, _)| path.ends_with(header))
     }
@@ -313,12 +313,13 @@ impl Text {
         })
     }
 
-    /// Whether it calls a function that it does not declare.
+    /// Whether the source calls a function of this name that it does not declare.
     pub fn may_need(&self, name: &str) -> bool {
         self.calls(name).next().is_some() && !self.may_declare(name)
     }
 
-    /// The same, and where it must fail for that. A template may never be used.
+    /// Like `may_need`, but ignores calls inside templates, because a template may never be
+    /// instantiated.
     pub fn needs(&self, name: &str) -> bool {
         let templates = self.uses("template");
         let is_plain = |at: usize| {

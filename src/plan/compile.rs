@@ -18,7 +18,7 @@ use crate::text::{file_name, joined, shown, words};
 
 const BOUND_FOR_A_LIBRARY: &str = "-fPIC is added: the code is bound for a shared library";
 
-/// One source, and what is to be made of it.
+/// A source, and what is to be made of it.
 #[derive(Clone)]
 pub struct Unit {
     pub source: Source,

@@ -11,7 +11,7 @@ use crate::exec::Command;
 use crate::paths::folder_of;
 use crate::text::pasteable;
 
-/// One command, with the files that it needs and those that are made from its results.
+/// A command, with the files that it needs and those that are made from its results.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
     pub before: Vec<Step>,

@@ -21,7 +21,7 @@ use crate::variables;
 
 const MAKES_MODULE_ID: &str = "--gen_module_id_file";
 
-/// One step of a chain.
+/// A step of a chain.
 #[derive(Clone, Debug)]
 pub struct Task {
     /// The command as nvcc would run it.
@@ -144,7 +144,7 @@ enum Kind {
     HostCompile,
 }
 
-/// One step, as nvcc has listed it.
+/// A step, as nvcc has listed it.
 struct Listed<'a> {
     kind: Kind,
     text: &'a [u8],

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-/// For each module directly in `folder`, the names that follow `prefix` in its files, tests aside.
+/// Maps each module directly in `folder` to the names that follow `prefix` in its files. Tests are
+/// left out.
 fn imports(folder: &str, prefix: &str) -> BTreeMap<String, BTreeSet<String>> {
     let top = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
     let mut imports = BTreeMap::<_, BTreeSet<_>>::new();

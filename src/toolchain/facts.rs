@@ -136,8 +136,8 @@ impl Toolchain<'_> {
             .collect()
     }
 
-    /// For a device link of this code. Asking nvcc what it has retired costs a process, and it has
-    /// not retired what it compiled itself.
+    /// Prepares `nvcc` for a device link of this code. Asking nvcc which architectures it has
+    /// retired costs a process, and is needless for code that this nvcc has compiled.
     pub fn consider_code(&self, nvcc: &mut Nvcc, fatbins: &[&Fatbin]) {
         let own = self.toolkit().ok().and_then(Toolkit::version);
         if fatbins

@@ -189,7 +189,8 @@ impl Toolchain<'_> {
         }
     }
 
-    /// For the C++ and the link of a line with CUDA, if the usual compiler has no C++ part.
+    /// Finds a compiler for the C++ and the link of a line with CUDA, if the usual compiler cannot
+    /// compile C++.
     pub fn stand_in_for_cxx(&self) -> Option<Compiler> {
         let host = self.cuda_host().ok()?;
         let lacks_cxx = || {

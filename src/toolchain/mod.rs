@@ -30,7 +30,7 @@ pub struct Toolchain<'a> {
     named_launcher: Vec<OsString>,
     /// The native toolkit and the path that led to it, or the reason why there is none.
     toolkit: OnceCell<std::result::Result<(Toolkit, PathBuf), String>>,
-    /// The same toolkit with the headers and libraries of another target, in a cross build.
+    /// In a cross build, this is the toolkit with the headers and libraries of the other target.
     cross_toolkit: OnceCell<Option<Toolkit>>,
     cuda_host: OnceCell<std::result::Result<CudaHost, String>>,
 }

@@ -28,7 +28,7 @@ impl Toolchain<'_> {
         if line.dialect == Dialect::Nvcc {
             return Ok(Some(learned));
         }
-        // Such as -Wconversion, which nvcc has gained and gcc has always had.
+        // An example is -Wconversion, which nvcc has gained and gcc has always had.
         let was_the_hosts = |arg: &&Arg| {
             let mut before = line.options();
             arg.audience == Audience::Nvcc

@@ -1,4 +1,4 @@
-//! One compile with nvcc's steps side by side gives what nvcc gives.
+//! A compile with nvcc's steps side by side gives what nvcc gives.
 
 use crate::support::{Project, Toolkit, with_each_toolkit};
 

@@ -54,7 +54,7 @@ impl Seen {
 pub struct Evidence<'a> {
     pub context: Context<'a>,
     pub unit: &'a Unit,
-    /// What the run had.
+    /// The recipe that the run had.
     pub recipe: &'a Recipe,
     pub seen: &'a Seen,
 }
@@ -107,7 +107,7 @@ impl Evidence<'_> {
     fn preprocess(&self, pass: Pass) -> Result<Outcome> {
         let Context { runner, .. } = self.context;
         let source = &self.unit.source;
-        // A pipe has given its text to the compiler.
+        // A source in a pipe cannot be read a second time.
         if !source.path.is_file() && !source.is_standard_input() {
             return Ok(Outcome::default());
         }
@@ -115,7 +115,8 @@ impl Evidence<'_> {
         if !runner.is_dry_run() {
             return runner.run(&job::plan(self.context, self.unit, self.recipe, goal)?.job);
         }
-        // It builds nothing, so a dry run may do it too, unless a file has to be written for it.
+        // The preprocessor builds nothing, so a dry run may run it too, unless a file has to be
+        // written for it.
         let mut job = job::plan(self.context, self.unit, &Recipe::default(), goal)?.job;
         match job.before.is_empty() && !source.is_standard_input() {
             true => job
@@ -126,7 +127,7 @@ impl Evidence<'_> {
         }
     }
 
-    /// The same evidence, from a run of the preprocessor alone.
+    /// Runs the preprocessor alone, and returns what that run shows.
     fn preprocessed(&self, pass: Pass) -> Seen {
         let outcome = self.preprocess(pass).unwrap_or_default();
         let reader = reader_of_source(self.context.line, self.unit.source.language);

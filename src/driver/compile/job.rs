@@ -227,7 +227,7 @@ fn for_host(
     })
 }
 
-/// Also returns how many times nvcc compiles the source for a GPU.
+/// Returns the job, and how many times nvcc compiles the source for a GPU.
 fn for_nvcc(
     context: Context,
     unit: &Unit,

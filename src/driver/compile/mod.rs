@@ -30,7 +30,8 @@ pub enum Position {
 }
 
 impl Position {
-    /// For the sources of a line with CUDA.
+    /// Decides for the sources of a line with CUDA, which get `-fPIC` if they go into a shared
+    /// library.
     pub fn for_cuda(line: &Invocation, policy: &Policy) -> Self {
         let is_lacking = line.has(&["-shared", "--shared"]) && !line.has(&["-fPIC", "-fpic"]);
         match is_lacking && policy.settings.pic.0 {
@@ -47,7 +48,8 @@ fn units_of_line(context: Context) -> Vec<Unit> {
         .collect()
 }
 
-/// A line for the host compiler alone. It is taken apart only to mend one of several sources.
+/// Runs a line that only the host compiler reads. A line with several sources is taken apart only
+/// if one of them needs a mend.
 pub fn as_written(context: Context) -> Result<()> {
     let Context {
         line,
@@ -147,7 +149,7 @@ impl<'a> OnLinkLine<'a> {
         self.0.would_repair(outcome)
     }
 
-    /// For a line that has failed before it got to the linker.
+    /// Prints the messages and the findings of a line that has failed before it reached the linker.
     pub fn explain(&self, outcome: &Outcome) -> Result<()> {
         self.0.conclude_as_one(outcome)
     }

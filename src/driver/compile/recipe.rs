@@ -13,7 +13,7 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// Adds an option. False if it has it already.
+    /// Adds an option, and returns false if the recipe has it already.
     pub fn add(&mut self, option: impl AsRef<OsStr>) -> bool {
         let is_new = !self.added.iter().any(|it| it == option.as_ref());
         self.added.extend(is_new.then(|| option.as_ref().into()));

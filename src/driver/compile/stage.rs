@@ -29,7 +29,7 @@ pub struct Compile<'a> {
     users_gpu: OnceCell<UsersGpu>,
 }
 
-/// One source's part of an attempt.
+/// The part of an attempt that belongs to one source.
 pub struct Compilation {
     recipe: Recipe,
     planned: Planned,
@@ -139,7 +139,7 @@ impl<'a> Compile<'a> {
         recipes != first
     }
 
-    /// Ends such a run.
+    /// Prints the messages and findings of one run of the host compiler over all sources.
     pub fn conclude_as_one(&self, outcome: &Outcome) -> Result<()> {
         self.replay(outcome, Reader::Host)?;
         let is_named = |unit: &&Unit| outcome.says(unit.source.path.as_os_str().as_encoded_bytes());
@@ -219,7 +219,8 @@ impl<'a> Compile<'a> {
     }
 
     fn replay(&self, outcome: &Outcome, reader: Reader) -> Result<()> {
-        // For -E and -M this is the result itself, so failing to write it is a failure.
+        // With -E and -M, standard output is the result itself, so an error in writing it fails
+        // the line.
         diagnostic::answer(&outcome.stdout)?;
         // nvcc is not given gcc's -w, which would hide the warnings that show a need for -rdc.
         let line = self.context.line;

@@ -1,5 +1,5 @@
-//! One attempt at a link. It surveys the inputs, plans, runs the device link and the link, and
-//! gathers evidence.
+//! An attempt at a link surveys the inputs, plans, runs the device link and the link, and gathers
+//! evidence.
 
 use std::rc::Rc;
 

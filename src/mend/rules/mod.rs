@@ -68,7 +68,7 @@ pub static ALL: &[Rule] = &[
     Source(&libraries::old_protobuf::OldProtobuf),
     Source(&libraries::old_torch::RelativeFolders),
     Source(&libraries::old_torch::TorchHeaders),
-    // Its header must be the first that includes ATen.
+    // This mend's header must be the first that includes ATen.
     Source(&libraries::old_torch::TorchOperators),
     Source(&libraries::old_torch::TorchNames),
     Source(&language::old_syntax::OldSyntax),

@@ -7,7 +7,8 @@ use proptest::test_runner::{RngSeed, TestRunner};
 
 use super::make::with_each_make;
 
-/// It tells what it was asked and writes that into its last argument, under the names of `TOOLS` too.
+/// This tool prints its arguments and writes them into the last one. It is also installed under the
+/// names in `TOOLS`.
 const TOOL: &str =
     "#!/bin/sh\necho \"${0##*/} $*\"\nfor last; do :; done\necho \"$*\" >\"$last\"\n";
 const TOOLS: [&str; 6] = ["tool", "gen-cc", "cc", "my-g++", "cc1", "gcc-ar"];

@@ -26,7 +26,7 @@ pub trait Findings {
         Vec::from_iter(help.split('`').skip(1).step_by(2)).join(" && ")
     }
 
-    /// The same, and there is no other finding.
+    /// Like `finds`, but there must be no other finding.
     #[track_caller]
     fn finds_only(&self, heading: &str, texts: &[&str]) -> &Self {
         assert!(

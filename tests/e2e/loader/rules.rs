@@ -1,5 +1,5 @@
-//! One test for each of the loader's rules. Each holds the model, the real loader and the rule's
-//! statement together.
+//! Each of the loader's rules has a test here, which compares the model, the real loader and the
+//! rule's statement.
 
 use super::{Start, compare};
 use crate::support::Project;

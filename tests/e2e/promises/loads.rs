@@ -45,7 +45,8 @@ fn can_be_ordered(holders: &[Vec<&str>], linked: &[&str]) -> bool {
 fn among_namesakes_what_loads_is_what_was_linked() {
     let p = with_namesakes();
     let shuffled = |names: [&'static str; 3]| Just(names.to_vec()).prop_shuffle();
-    // For each library: the folders that hold it, and whether the first of them is named by path.
+    // Each library gets the folders that hold it, and whether the line names the first of them by
+    // its path.
     let placing = (shuffled(FOLDERS), 1..=3usize, any::<bool>())
         .prop_map(|(folders, count, by_path)| (folders[..count].to_vec(), by_path));
     let line = (

@@ -54,7 +54,7 @@ impl Project {
         project
     }
 
-    /// For behaviour that is the same with every toolkit.
+    /// Makes a project with CUDA 13.0, for behaviour that is the same with every toolkit.
     pub fn with_pip() -> Self {
         Project::new(Some(Toolkit::pip()))
     }
@@ -162,7 +162,7 @@ impl Project {
         }
     }
 
-    /// The same, and they must succeed.
+    /// Like `try_sh`, but the lines must succeed.
     #[track_caller]
     pub fn sh(&self, script: &str) -> Run {
         let run = self.try_sh(script);
@@ -176,7 +176,7 @@ impl Project {
         self.prebuilt("-c", names)
     }
 
-    /// The same with `-dc`.
+    /// Like `objects`, but compiles with `-dc`.
     pub fn relocatable_objects(&self, names: &str) -> &Self {
         self.prebuilt("-dc", names)
     }
@@ -212,7 +212,8 @@ impl Project {
         self
     }
 
-    /// The same for a test of the values that a program computes, which is skipped without a GPU.
+    /// Like `runs`, for a test of the values that a program computes. Without a GPU, the test
+    /// counts as skipped.
     #[track_caller]
     pub fn computes(&self, program: &str) -> &Self {
         if *ANSWER != "42" {
@@ -221,7 +222,7 @@ impl Project {
         self.runs(program)
     }
 
-    /// The same for a function of a library, through Python's ctypes.
+    /// Like `runs`, for a function of a library, which is called through Python's ctypes.
     #[track_caller]
     pub fn loads(&self, library: &str, function: &str) -> &Self {
         let python = format!("import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).{function}())");

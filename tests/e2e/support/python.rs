@@ -10,7 +10,7 @@ impl Project {
         self.sh(&script).stdout.trim().to_owned()
     }
 
-    /// The same with a pip that finds only setuptools and a wheel of this cudald.
+    /// Makes an environment whose pip finds only setuptools and a wheel of this cudald.
     pub fn environment_with_pip(&self, name: &str) -> String {
         let site = self.environment(name);
         let tools = super::tools_folder();

@@ -49,8 +49,8 @@ impl Run {
         )
     }
 
-    /// For other programs' output, and for names and options. cudald's own wording can change:
-    /// see `never_finds`, `has_notes` and `never_tells`.
+    /// Use this for other programs' output, and for names and options. cudald's own wording can
+    /// change, so it has `never_finds`, `has_notes` and `never_tells`.
     #[track_caller]
     pub fn never_says(&self, text: &str) -> &Self {
         self.expect(
@@ -59,8 +59,8 @@ impl Run {
         )
     }
 
-    /// For wording of cudald's that no finding or note stands for, such as a dry run's reasons. It
-    /// fails once the program no longer has that wording.
+    /// Use this for wording that no finding or note stands for, such as a dry run's reasons. The
+    /// assertion also fails once the program no longer has that wording.
     #[track_caller]
     pub fn never_tells(&self, wording: &str) -> &Self {
         let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src");

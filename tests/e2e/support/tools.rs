@@ -99,7 +99,7 @@ impl Toolkit {
         Self::installed_in(tools_folder())
     }
 
-    /// The same, with cuSPARSE, NPP and cuDNN.
+    /// CUDA 13.0 with cuSPARSE, NPP and cuDNN.
     pub fn with_libraries() -> Self {
         Self::installed_in(tools_folder().join("libraries"))
     }

@@ -52,7 +52,8 @@ fn the_environments_compiler_links_cuda_and_nothing_else() {
         .is_silent()
         .prints("1");
     p.runs("app");
-    // One that cannot link what gcc could, as conda's cannot find the system's libraries.
+    // This compiler cannot link what gcc could, just as conda's cannot find the system's
+    // libraries.
     p.write("env-g++", "#!/bin/sh\nexec g++ \"$@\" -lnone-such\n");
     sh("rm app; cudald main.o whole.o -o app").never_says("none-such");
     p.runs("app");

@@ -48,7 +48,7 @@ fn a_failure_is_put_down_to_its_cause() {
     p.sh(&format!(
         "{INDEX} mkdir w; head -c 1M /dev/zero >w/large; wheel nvidia_cuda_cccl_cu11 11.8.90"
     ));
-    // It takes no connections once it is dropped.
+    // The port refuses connections once its listener is dropped.
     let closed = std::net::TcpListener::bind("127.0.0.1:0").and_then(|port| port.local_addr());
     let unreachable = format!(
         "export PIP_RETRIES=1 PIP_INDEX_URL=http://{}",

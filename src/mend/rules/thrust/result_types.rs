@@ -9,7 +9,7 @@ use crate::mend::*;
 use crate::toolkit::Toolkit;
 use crate::toolkit::old_thrust::OldThrust;
 
-/// The one release that has the bases and does not believe them, so that nothing fails.
+/// CUDA 12.9 is the only release that has the bases and ignores them, so no compile fails there.
 const IGNORES_THEM: Version = Version {
     major: 12,
     minor: 9,
@@ -52,14 +52,15 @@ fn find(text: &Text, differ: fn(TypeWords, TypeWords) -> bool) -> Option<usize> 
         .find(|base| text.is(base + 1, "<") && differs(base) == Some(true))
 }
 
-/// One whose two types are spelled differently.
+/// Finds a functor whose two types are spelled differently.
 pub fn differing(text: &Text) -> Option<usize> {
     find(text, |promised, returned| {
         returned != promised && returned.last() != Some(&&b"result_type"[..])
     })
 }
 
-/// One spelling for each of the language's own arithmetic types.
+/// Returns a single spelling for each of the language's own arithmetic types, and `None` for any
+/// other type.
 fn arithmetic(mut words: TypeWords) -> Option<TypeWords> {
     #[rustfmt::skip]
     const WORDS: &[&str] = &["bool", "char", "short", "int", "long", "signed", "unsigned", "float", "double"];
@@ -76,8 +77,8 @@ fn are_ignored(setup: Setup) -> bool {
         && setup.policy.settings.thrust != Thrust::Toolkit
 }
 
-/// One that this toolkit compiles to something else. As the compile works, the types must differ
-/// for certain. `std` and Boost have such bases and iterators too.
+/// Finds a functor that this toolkit compiles with another meaning. The compile works, so only
+/// types that certainly differ count. `std` and Boost have such bases and iterators too.
 pub fn ignored(case: &Case, text: &Text) -> Option<usize> {
     let differ = |promised: TypeWords, returned: TypeWords| {
         (arithmetic(promised).zip(arithmetic(returned))).is_some_and(|(one, other)| one != other)

@@ -9,7 +9,8 @@ data=~/.local/share/cudald; nvcc=$CUDA_HOME/bin/nvcc
 digits() { printf '%s\0' "$@" | sha256sum | cut -c-12; }
 "#;
 
-/// One use of each thing that is stored. The wheel's runtime is of another release than the toolkit.
+/// This script uses each thing that is stored. The wheel's runtime is of another release than the
+/// toolkit.
 const STORE_EVERYTHING: &str = r#"
 PATH=${PATH%%:*}:/usr/bin:/bin
 view=$data/views/cuda-$(printf '%s\0%s' $nvcc "$(realpath "$(which cudald)")" | sha256sum | cut -c-12)

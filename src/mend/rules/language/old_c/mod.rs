@@ -37,7 +37,8 @@ impl SourceMend for OldC {
         if case.language() != Language::C {
             return Found::new();
         }
-        // One that the line itself has made an error is marked `[-Werror=NAME]`.
+        // A warning that the line itself has made an error is marked `[-Werror=NAME]`, and does
+        // not match.
         let options = Vec::from_iter(
             case.errors()
                 .filter_map(|it| it.warning_option()?.strip_prefix("-W")),

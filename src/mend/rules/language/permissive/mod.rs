@@ -31,7 +31,7 @@ impl SourceMend for Permissive {
     fn as_last_resort(&self, case: &Case) -> Found {
         let is_harmless =
             |error: &Message| error.shows(Symptom::NeedsPermissive) && !is_harmful(error);
-        // As in `enum { MASK = -1 << 5 }`, which old copies of CUB have.
+        // Old copies of CUB have `enum { MASK = -1 << 5 }`, which gives this second error.
         let follows_a_shift = |error: &Message| {
             error.shows(Symptom::NotConstant) && case.messages().show(Symptom::NegativeShift)
         };

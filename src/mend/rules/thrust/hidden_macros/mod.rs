@@ -80,7 +80,8 @@ impl SourceMend for HiddenMacros {
             return Found::new();
         }
         let text = case.text();
-        // Those that the project includes, and those that another mend may include for it.
+        // The macros are hidden from the headers that the project includes, and from those that
+        // another mend may include for it.
         let used = declared().filter(|([_, scope], name)| text.has(&[scope, "::", name]));
         let headers = text.includes.keys().map(String::as_str);
         let headers = headers.chain(used.map(|([header, _], _)| header));

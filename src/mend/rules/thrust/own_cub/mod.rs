@@ -81,7 +81,7 @@ fn renamed(text: &str) -> String {
     new
 }
 
-/// All files of Thrust and of the CUB beside it, renamed.
+/// Returns all files of Thrust and of the CUB beside it, with CUB's names changed.
 fn private_copy(thrust: &Path) -> Vec<File> {
     let top = crate::paths::folder_of(thrust);
     let walk = |name| {
