@@ -22,6 +22,7 @@ kinds! {
     FortranName = "fortran-name",
     CxxAbiMismatch = "cxx-abi-mismatch",
     MixedThrust = "mixed-thrust",
+    UncertainSum = "uncertain-sum",
     MixedDialects = "mixed-dialects",
     WithheldMend = "withheld-mend",
     StaticDefinition = "static-definition",

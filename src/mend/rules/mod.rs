@@ -49,6 +49,7 @@ pub static ALL: &[Rule] = &[
     Source(&thrust::own_cub::OwnCub),
     Source(&thrust::thrust_namespace::ThrustNamespace),
     Source(&thrust::thrust_stand_ins::ThrustStandIns),
+    Source(&thrust::cub_accumulators::CubAccumulators),
     Source(&runtime::removed_headers::RemovedHeaders),
     Source(&libraries::sample_kits::SampleKits),
     Source(&machine::windows_includes::WindowsIncludes),

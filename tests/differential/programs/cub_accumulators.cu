@@ -1,6 +1,6 @@
 // CUB 1.x: its operators and iterators, and the types in which it accumulates.
 // $ nvcc -arch=sm_35 cub_accumulators.cu -o app
-// $ nvcc -arch=sm_80 -std=c++14 cub_accumulators.cu -o app
+// $ CUDALD_THRUST=1 nvcc -arch=sm_80 -std=c++14 cub_accumulators.cu -o app
 #include <cub/block/block_reduce.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>

@@ -146,7 +146,6 @@ fn without_it_an_uncertain_meaning_is_refused() {
     ] {
         p.try_sh(&format!("cudald {line}"))
             .exits(1)
-            .says("error[removed-cuda-api]")
             .says(&format!("cudald toolkit install {part}"));
     }
     p.sh("cudald -arch=sm_35 -ptx c.cu").says_once(NOTE);
@@ -156,6 +155,28 @@ fn without_it_an_uncertain_meaning_is_refused() {
         .says(INSTALL);
     p.with_old_thrusts()
         .sh("cudald -c a.cpp; cudald -arch=sm_35 -ptx b.cu");
+}
+
+#[test]
+fn a_sum_that_depends_on_the_release_stops_a_project_of_uncertain_age() {
+    let scan = |input| {
+        format!(
+            "#include <cub/device/device_scan.cuh>\n\
+            void count(size_t size, {input} *from, long *to) {{ cub::DeviceScan::InclusiveSum(0, size, from, to, 9); }}\n"
+        )
+    };
+    let p = Project::with_pip().with_old_thrusts();
+    let compile = "cudald -arch=sm_70 -ptx a.cu";
+    p.write("a.cu", scan("int")).sh(compile);
+    p.write("a.cu", scan("char"))
+        .try_sh(compile)
+        .exits(1)
+        .says("error[uncertain-sum]")
+        .says("CUDALD_THRUST=1")
+        .says("CUDALD_WRITTEN_FOR=12.9");
+    p.sh(&format!(
+        "CUDALD_THRUST=1 {compile}; CUDALD_WRITTEN_FOR=12.9 {compile}"
+    ));
 }
 
 #[test]

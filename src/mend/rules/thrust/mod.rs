@@ -1,5 +1,6 @@
 //! Thrust, CUB and libcu++. The files beside this one hold what several of these mends need to know.
 
+pub mod cub_accumulators;
 pub mod hidden_macros;
 pub mod older_thrust;
 pub mod own_cub;

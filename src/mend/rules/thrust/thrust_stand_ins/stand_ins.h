@@ -25,7 +25,7 @@ template <class First, class Second, class Result> struct binary_function {
 #endif
 
 #ifdef CUDALD_WANTS_thrust_identity
-/* It converts its argument to T, which cuda::std::identity does not. */
+/* This functor converts its argument to T, and cuda::std::identity does not. */
 template <class T = void> struct identity {
     using argument_type = T;
     using result_type = T;
@@ -47,19 +47,6 @@ template <class Predicate> CUDALD_BOTH auto not2(const Predicate &test) { return
 #endif
 
 }
-
-#ifdef CUDALD_WANTS_accumulators
-#include <iterator>
-template <class Iterator> using cudald_value_t = typename ::std::remove_cv<
-    typename ::std::iterator_traits<typename ::std::decay<Iterator>::type>::value_type>::type;
-
-template <class Input, class Output> Output &&cudald_output_for(Output &&output) {
-    static_assert(::std::is_same<cudald_value_t<Input>, cudald_value_t<Output>>::value ||
-                      ::std::is_void<cudald_value_t<Output>>::value,
-                  "cudald: other accumulators than those of CUB 1.x");
-    return static_cast<Output &&>(output);
-}
-#endif
 
 /* Two bytes give a byte, as they did. */
 #define CUDALD_COMMON typename ::std::common_type<A, B>::type
