@@ -25,6 +25,8 @@ pub struct Identity {
     /// The target's processor, spelled as in a triplet. It is `None` for one that CUDA does not run
     /// on.
     pub processor: Option<&'static str>,
+    /// NVIDIA's HPC compilers and Intel's classic one define gcc's macros, and lack many of its options.
+    pub is_imitation: bool,
 }
 
 impl Identity {
@@ -43,6 +45,9 @@ impl Identity {
             vendor,
             major,
             processor,
+            is_imitation: ["__NVCOMPILER", "__PGI", "__INTEL_COMPILER"]
+                .into_iter()
+                .any(|it| number(it).is_some()),
         })
     }
 }

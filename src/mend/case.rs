@@ -206,12 +206,6 @@ impl<'a> Case<'a> {
         text.uses_thrust() && !self.defines_late(text, &settings)
     }
 
-    /// Whether a compile has failed with no error in any file, as it does for an unknown option.
-    pub fn may_refuse_an_option(&self) -> bool {
-        self.errors()
-            .all(|error| error.place.is_none() && !error.is_from_a_tool)
-    }
-
     /// Puts a question about a mend to the gate. A source that compiles untouched is never
     /// preprocessed for that.
     pub(super) fn request<T>(&self, mend: &dyn SourceMend, ask: impl FnOnce(&Request) -> T) -> T {

@@ -12,6 +12,7 @@ use crate::args::{Invocation, Language, Mode, Role};
 use crate::driver::context::Context;
 use crate::error::{IoContext, Result};
 use crate::exec::Scratch;
+use crate::host::identity::Vendor;
 use crate::inspect::messages::plain;
 use crate::mend::{Fix, Pass};
 use crate::plan::architectures::{options_for, scheduled};
@@ -69,14 +70,12 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
     let stored = fix.options.iter().cloned().chain(first_options(&fix));
     added.extend(prefix_maps::for_stored_folders(context.line, stored));
     if !fix.for_gcc.is_empty() {
-        let is_clang = context
-            .toolchain
-            .compiler_for(unit.source.language)?
-            .is_clang();
-        let options = if is_clang {
-            &fix.for_clang
-        } else {
-            &fix.for_gcc
+        let compiler = context.toolchain.compiler_for(unit.source.language)?;
+        // These options undo what gcc has done since version 6, and an earlier gcc lacks some of them.
+        let options = match compiler.identity().ok().filter(|it| !it.is_imitation) {
+            Some(it) if it.vendor == Vendor::Clang => &fix.for_clang[..],
+            Some(it) if it.major >= 6 => &fix.for_gcc,
+            _ => &[],
         };
         added.extend(options.iter().map(OsString::from));
     }

@@ -47,10 +47,6 @@ impl SourceMend for MissingReturn {
         self.in_line(case)
     }
 
-    fn is_suspect(&self, case: &Case) -> bool {
-        case.may_refuse_an_option()
-    }
-
     /// gcc leaves the end of such a function alone when it checks for unreachable code, but not for
     /// missing returns. A check that traps needs no library.
     fn fix(&self, _: &Subjects, _: Setup, fix: &mut Fix) {

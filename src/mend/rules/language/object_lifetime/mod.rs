@@ -33,10 +33,6 @@ impl SourceMend for ObjectLifetime {
         self.in_line(case)
     }
 
-    fn is_suspect(&self, case: &Case) -> bool {
-        case.may_refuse_an_option()
-    }
-
     fn fix(&self, _: &Subjects, _: Setup, fix: &mut Fix) {
         fix.for_gcc
             .extend(["-fno-delete-null-pointer-checks", "-fno-lifetime-dse"]);
