@@ -65,8 +65,17 @@ impl Compiled<'_> {
         };
         let Some(object) = binary::open_object(output) else {
             let starts = ["cuda", "cudnn", "cusparse", "nppi", "npps"];
-            return self.line.mode >= Mode::Assembly
-                && binary::load(output).is_ok_and(|it| starts.iter().any(|s| it.contains_str(s)));
+            // Bitcode joins its names with nothing between them, so a name may end at any letter.
+            let starts_with_one = |rest: &[u8]| {
+                let is_in_a_name = |it: &&u8| it.is_ascii_alphanumeric() || **it == b'_';
+                let mut ends = 1..=rest.iter().take(80).take_while(is_in_a_name).count();
+                ends.any(|end| str::from_utf8(&rest[..end]).is_ok_and(&test))
+            };
+            let has_one = |bytes: &[u8]| {
+                let mut places = starts.iter().flat_map(|it| bytes.find_iter(it));
+                places.any(|at| starts_with_one(&bytes[at..]))
+            };
+            return self.line.mode >= Mode::Assembly && binary::load(output).is_ok_and(has_one);
         };
         let undefined = object.global_symbols().filter(|it| !it.is_defined);
         let mut names = undefined.filter_map(|it| str::from_utf8(it.name).ok());

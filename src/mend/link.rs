@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::gate::Request;
-use super::rules::link_mends;
+use super::rules::{link_mends, source_mends};
 use super::{Fix, Mend, Setup};
 use crate::diagnostic::Finding;
 use crate::host::Family;
@@ -114,5 +114,20 @@ impl FailedLink<'_> {
         let mut wanted =
             link_mends().filter(|it| self.changed_by(*it, &LinkFix::default()).is_some());
         wanted.find_map(|mend| self.request(mend, |it| it.withheld(mend)))
+    }
+
+    /// The finding for a mend that the gate has withheld from a source, which therefore lacks a
+    /// definition.
+    pub fn withheld_from_a_source(&self) -> Option<Finding> {
+        let request = Request {
+            uses_cuda: &|| self.is_cuda,
+            ..Request::of_line(self.setup)
+        };
+        source_mends().find_map(|mend| {
+            let mut undefined = self.undefined.iter();
+            let symbol = undefined.find(|it| mend.would_define(it, self.setup))?;
+            let cause = format!("with the mend, a source would define `{symbol}`");
+            Some(request.withheld(mend)?.because(cause))
+        })
     }
 }

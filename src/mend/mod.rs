@@ -98,6 +98,11 @@ pub trait SourceMend: Mend {
         false
     }
 
+    /// Whether the mend would have made a source define this symbol, which a link misses.
+    fn would_define(&self, _symbol: &str, _: Setup) -> bool {
+        false
+    }
+
     /// Whether a failure is this mend's own doing. The mend is then withdrawn for good.
     fn is_to_blame(&self, _: &Case) -> bool {
         false

@@ -2,7 +2,7 @@
 
 use super::attempt::Attempt;
 use super::survey::leaves_device_link;
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Finding, Kind};
 use crate::driver::context::nvccs_status;
 use crate::error::Result;
 use crate::inspect::messages::without_colours;
@@ -44,8 +44,14 @@ pub fn conclude(attempt: &Attempt) -> Result<()> {
                 Some(finding) if survey.is_cuda => vec![finding],
                 _ => {
                     let mut findings = facts(attempt).after_failure(outcome);
-                    findings
-                        .extend(super::mends::failed_link(attempt).and_then(|it| it.withheld()));
+                    if let Some(link) = super::mends::failed_link(attempt) {
+                        if let Some(withheld) = link.withheld_from_a_source() {
+                            // A C++ function of the same name is then a coincidence.
+                            findings.retain(|it| it.kind != Kind::MissingExternC);
+                            findings.push(withheld);
+                        }
+                        findings.extend(link.withheld());
+                    }
                     findings
                 }
             });

@@ -1,6 +1,6 @@
 //! The range of CUDA releases that a project can have been written for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -22,8 +22,8 @@ pub struct Signs {
     pub thrust: Option<OldThrust>,
     pub has_cuda: bool,
     pub uses_thrust: bool,
-    /// A C file or a header has `inline` without `static` or `extern`.
-    pub has_plain_inline: bool,
+    /// The functions that a C file or a header makes `inline` without `static` or `extern`.
+    pub plain_inline: BTreeSet<String>,
 }
 
 impl Signs {
@@ -56,7 +56,7 @@ impl Signs {
         self.thrust = self.thrust.into_iter().chain(other.thrust).min();
         self.has_cuda |= other.has_cuda;
         self.uses_thrust |= other.uses_thrust;
-        self.has_plain_inline |= other.has_plain_inline;
+        self.plain_inline.extend(other.plain_inline);
     }
 
     /// Adds the signs of a command line. A user who builds an old project names today's GPU, and

@@ -58,7 +58,11 @@ impl Project {
     }
 
     pub fn has_plain_inline(&self) -> bool {
-        self.of_files().has_plain_inline
+        !self.of_files().plain_inline.is_empty()
+    }
+
+    pub fn is_plain_inline(&self, function: &str) -> bool {
+        self.of_files().plain_inline.contains(function)
     }
 
     /// A text that changes whenever an answer about the project does, for the key of a compiler cache.

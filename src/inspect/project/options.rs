@@ -94,6 +94,12 @@ fn leading_number(text: &str) -> Option<u32> {
         .ok()
 }
 
+/// Whether a folder's name goes on as `7.5` does. A hash such as `5ad2`, which a view has, does not.
+fn is_a_release(name: &str) -> bool {
+    let rest = name.trim_start_matches(|it: char| it.is_ascii_digit());
+    !rest.starts_with(|it: char| it.is_ascii_alphabetic())
+}
+
 /// The numbers in a line such as `SMS ?= 30 35` or `set(CUDA_ARCH_BIN "3.0 3.5")`.
 fn listed_architectures(line: &str) -> impl Iterator<Item = u32> {
     let is_about_gpus = ["cuda", "gpu", "nvcc"].iter().any(|it| line.contains(it));
@@ -110,8 +116,21 @@ fn listed_architectures(line: &str) -> impl Iterator<Item = u32> {
     numbers.filter(|number| (20..100).contains(number))
 }
 
+/// automake 1.15 and gcc 5 both came in 2015. The rest of aclocal.m4 is not the project's own.
+fn of_aclocal(name: &Path, text: &str) -> Signs {
+    let mut signs = Signs::default();
+    let release = after(text, "am__api_version='1.").find_map(leading_number);
+    if let Some(minor) = release.filter(|&it| it < 15) {
+        signs.outdated(|| format!("{} was made by automake 1.{minor}", shown(name)));
+    }
+    signs
+}
+
 /// Comments are no signs. Every build language that cudald reads starts them with `#` or `dnl`.
 pub fn of_build_file(name: &Path, text: &str) -> Signs {
+    if name.ends_with("aclocal.m4") {
+        return of_aclocal(name, text);
+    }
     let mut signs = Signs::default();
     for (number, line) in (1..).zip(text.lines()) {
         let place = || format!("{}:{number}", shown(name));
@@ -149,6 +168,7 @@ pub fn of_build_file(name: &Path, text: &str) -> Signs {
         }
         let toolkits = after(&line, "/cuda-").chain(after(&line, "/cuda/"));
         for release in toolkits
+            .filter(|it| is_a_release(it))
             .filter_map(leading_number)
             .filter(|it| (2..20).contains(it))
         {
@@ -181,6 +201,7 @@ mod tests {
             ("SMS ?= 30 35 50", true),
             ("set(CUDA_ARCH_BIN \"3.0 3.5\")", true),
             ("CUDA = /usr/local/cuda-7.5", true),
+            ("CUDA = /data/cudald/views/cuda-5ad2d3757f64", false),
             ("cmake_minimum_required (VERSION 2.8)", true),
             ("CXXFLAGS = -std=c++0x", true),
             ("NVCC = nvcc # -arch=sm_20", false),

@@ -104,7 +104,11 @@ impl Reader<'_> {
         } else if is_conditional {
         } else if let Some(release) = ending(header) {
             self.signs.dropped_by(release, self.sign(byte, header));
-        } else if let Some(row) = removed::named(header).find(|it| dates_a_source(it)) {
+        } else if let Some(row) =
+            // `<future>` is not `thrust::future`.
+            removed::named(header)
+                .find(|it| it.scope.is_empty() && dates_a_source(it))
+        {
             self.add_removed(row, byte, header);
         }
     }
@@ -219,8 +223,20 @@ pub fn read(name: &Path, bytes: Vec<u8>) -> (Signs, Vec<std::path::PathBuf>) {
         code.is_any(at, &["inline", "__inline", "__inline__"])
             && !(at.saturating_sub(2)..at + 3).any(|it| code.is_any(it, &["static", "extern"]))
     };
-    reader.signs.has_plain_inline =
-        (extension == "c" || extension == "h") && code.all().any(is_plain_inline);
+    let function_after = |start: usize| {
+        let mut tokens = (start..code.all().end).take_while(|&at| !code.is_any(at, &["{", ";"]));
+        let is_name = |&at: &usize| {
+            code.is_word(at)
+                && code.is(at + 1, "(")
+                && !code.is(at, "__attribute__")
+                && code.before(at) != b"("
+        };
+        Some(String::from_utf8_lossy(code.token(tokens.find(is_name)?)).into())
+    };
+    if extension == "c" || extension == "h" {
+        let keywords = code.all().filter(|&at| is_plain_inline(at));
+        reader.signs.plain_inline = keywords.filter_map(function_after).collect();
+    }
     reader.read_words(&is_conditional, extension != "c" && extension != "h");
     (reader.signs, quoted)
 }
@@ -242,6 +258,8 @@ mod tests {
             ("int f(int a) { return __shfl(a, 0); }", Some(9)),
             ("int f(cudaDeviceProp p) { return p.clockRate; }", Some(13)),
             ("auto m = cub::Max();", Some(13)),
+            ("#include <thrust/future.h>", Some(13)),
+            ("#include <future>", None),
             ("int f(Cpu p) { return p.clockRate; }", None),
             (
                 "// cudaBindTexture\nconst char *s = \"cudaBindTexture\";",

@@ -52,6 +52,8 @@ fn is_main_build_file(file: &Path) -> bool {
 fn is_build_file(file: &Path) -> bool {
     let name = file_name(file);
     is_main_build_file(file) && name != b"configure"
+        || name == b"aclocal.m4"
+        || name == b"configure.in"
         || has_extension(file, BUILD_EXTENSIONS)
         || name
             .get(..5)
@@ -166,7 +168,10 @@ impl OwnFiles {
             if is_source(file) {
                 self.sources.push(file.clone());
             } else if is_build_file(file) {
-                self.build_files.push(file.clone());
+                // What configure has written names today's toolkit and GPU, whatever the project's age.
+                if !files.contains(&crate::text::joined(file, ".in").into()) {
+                    self.build_files.push(file.clone());
+                }
             } else if self.seen < MOST_FILES && file.symlink_metadata().is_ok_and(|it| it.is_dir())
             {
                 let inside = entries(file);

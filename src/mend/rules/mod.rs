@@ -40,6 +40,7 @@ pub static ALL: &[Rule] = &[
     Source(&kernels::device_kernels::DeviceKernels),
     Source(&kernels::template_kernels::TemplateKernels),
     Source(&libraries::own_functions::OwnFunctions),
+    Source(&language::own_libc_names::OwnLibcNames),
     Source(&libraries::old_nvtx::OldNvtx),
     Source(&libraries::cusparse::Cusparse),
     Source(&libraries::npp::Npp),

@@ -121,6 +121,7 @@ fixtures! {
         old_c
         old_syntax
         older_dialect
+        own_libc_names
         permissive
         plain_inline
         ;

@@ -66,12 +66,48 @@ fn only_the_projects_own_files_date_it() {
         ("p/neighbour/Makefile", old, false),
         ("p/.venv/lib/old.cu", "texture<float> table;\n", false),
         ("Makefile", old, false),
+        ("p/aclocal.m4", "[am__api_version='1.14'\n", true),
+        ("p/aclocal.m4", "[am__api_version='1.16'\n", false),
     ] {
         let run = project("")
             .write(name, text)
             .try_sh("cudald run make -C p a.o");
         run.exits(if is_old { 0 } else { 2 });
     }
+}
+
+#[test]
+fn what_configure_has_written_does_not_make_a_project_new() {
+    project("ARCH = -arch=sm_90\nCUDA = /usr/local/cuda-13.0\n")
+        .write("p/Makefile.in", "ARCH = @ARCH@\nCUDA = @CUDA@\n")
+        .write("p/kernel.cu", "texture<float> table;\n")
+        .sh("cudald run make -C p a.o");
+}
+
+#[test]
+fn a_link_that_misses_an_inline_function_names_the_withheld_mend() {
+    let p = project("app: main.o kernel.o\n\tnvcc $^ -o $@\nkernel.o:\n\tnvcc -c kernel.cu\n");
+    p.write("p/kernel.cu", "int twice(int n) { return n + n; }\n")
+        .write(
+            "p/main.c",
+            "inline int twice(int n) { return 2 * n; }\nint main(void) { return twice(0); }\n",
+        )
+        .try_sh("cudald run make -C p")
+        .exits(2)
+        .says("the mend `plain-inline`")
+        .never_says("missing-extern-c");
+    p.sh("CUDALD_WRITTEN_FOR=11 cudald run make -BC p && p/app");
+}
+
+#[test]
+fn a_source_without_cudnn_gets_no_mend_for_it_in_any_form_of_output() {
+    project("")
+        .write(
+            "p/a.cpp",
+            "#include <cuda_runtime.h>\nint use() { return cudaFree(0); }\n",
+        )
+        .sh("CUDALD_WRITTEN_FOR=7 cudald -S p/a.cpp")
+        .has_no_message();
 }
 
 #[test]

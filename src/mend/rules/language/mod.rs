@@ -12,5 +12,6 @@ pub mod old_c;
 pub mod old_fortran;
 pub mod old_syntax;
 pub mod older_dialect;
+pub mod own_libc_names;
 pub mod permissive;
 pub mod plain_inline;

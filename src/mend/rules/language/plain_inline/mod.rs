@@ -78,6 +78,10 @@ impl SourceMend for PlainInline {
             .collect()
     }
 
+    fn would_define(&self, symbol: &str, setup: Setup) -> bool {
+        setup.policy.project.is_plain_inline(symbol)
+    }
+
     fn fix(&self, names: &Subjects, _: Setup, fix: &mut Fix) {
         let pragmas = String::from_iter(names.iter().map(|name| format!("#pragma weak {name}\n")));
         let text = format!("#pragma GCC system_header\n{pragmas}");
