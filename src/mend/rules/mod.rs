@@ -26,6 +26,7 @@ pub static ALL: &[Rule] = &[
     Line(&machine::msvc_options::MsvcOptions),
     Line(&machine::empty_architecture::EmptyArchitecture),
     Line(&machine::x86_options::X86Options),
+    Line(&machine::stray_options::StrayOptions),
     Source(&thrust::thrust_in_cxx::ThrustInCxx),
     Source(&kernels::kernels_in_cxx::KernelsInCxx),
     Source(&runtime::removed_functions::RemovedFunctions),

@@ -111,6 +111,18 @@ fn a_source_without_cudnn_gets_no_mend_for_it_in_any_form_of_output() {
 }
 
 #[test]
+fn only_an_old_project_may_link_with_options_that_gcc_once_ignored() {
+    let p = project("libb.so: b.o\n\tgcc -shared -Wl --no-undefined b.o -o $@\n");
+    p.write("p/b.c", "int b(void) { return 1; }\n")
+        .try_sh("cudald run make -C p")
+        .exits(2);
+    p.write("p/kernel.cu", "texture<float> table;\n")
+        .sh("cudald run make -C p; nm -D p/libb.so")
+        .says("are left out: -Wl, --no-undefined")
+        .says("T b");
+}
+
+#[test]
 fn a_project_that_changes_is_dated_again() {
     let p = project("NVCC = nvcc -arch=sm_20\n");
     p.sh("make -C p a.o CXX=cudald");

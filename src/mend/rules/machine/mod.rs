@@ -5,6 +5,7 @@ pub mod mpi;
 pub mod msvc_options;
 pub mod no_pie;
 pub mod output_folder;
+pub mod stray_options;
 pub mod versioned_folder;
 pub mod windows_includes;
 pub mod x86_options;
