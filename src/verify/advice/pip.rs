@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::gpu_arch::Arch;
+use crate::gpu_arch::{Arch, Version};
 use crate::python::nvidia::Wheel;
 use crate::python::{Package, Packages, Pin, Torch, torch_name};
 use crate::text::{file_name, pasteable};
@@ -185,9 +185,16 @@ impl<'a> Pip<'a> {
             let run = self.run(&["--force-reinstall", "--no-deps", &torch.exactly()]);
             return Some(format!("the files of torch do not belong together; {run}"));
         }
+        let (title, torchs) = (owner.title(), torch.title());
+        // torchaudio is numbered as torch is, and its latest releases do not say which they need.
+        let release = |package: &Package| package.version.parse::<Version>().ok();
+        if owner.name == "torchaudio" && release(owner) > release(torch) {
+            let version = torch.version.split('+').next()?;
+            let run = self.run(&[format!("torchaudio=={version}"), torch.exactly()]);
+            return Some(format!("{title} is too new for {torchs}; {run}"));
+        }
         let mut pins = self.packages.pins();
         let pin = pins.find(|pin| pin.by.name == owner.name && pin.name == "torch");
-        let (title, torchs) = (owner.title(), torch.title());
         Some(match pin.filter(|pin| !pin.is_met()) {
             // pip then picks the release of the package that allows this torch.
             Some(pin) => format!(
