@@ -18,7 +18,7 @@ use crate::paths::{could_write_in, folder_of, user_cache, user_data};
 /// A view with its interposer, and the headers of all mends, take less than this together.
 const BYTES_NEEDED: u64 = 1 << 20;
 
-/// Whether the disk and the user's quota leave room in `folder`, which need not exist yet.
+/// Checks that the disk and the user's quota leave room in `folder`, which need not exist yet.
 fn has_room(folder: &Path) -> bool {
     let Some(folder) = folder.ancestors().find(|folder| folder.exists()) else {
         return false;

@@ -17,7 +17,7 @@ use crate::{diagnostic, store, variables};
 
 pub const FILE_NAME: &str = "compile_commands.json";
 
-/// One source in clang's JSON compilation database.
+/// Describes one source in clang's JSON compilation database.
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub directory: PathBuf,

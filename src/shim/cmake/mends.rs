@@ -63,7 +63,7 @@ pub fn make_stand_ins(view: &Path, settings: &Settings) -> Result<[PathBuf; 4]> 
     Ok([view.join("lib64"), view.join("lib64/stubs"), stubs, retired])
 }
 
-/// What one run of CMake has shown.
+/// Holds what one run of CMake has shown.
 pub struct Evidence<'a> {
     pub project: &'a Project,
     pub view: &'a Path,

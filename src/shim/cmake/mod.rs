@@ -2,7 +2,7 @@
 //!
 //! The interposer sends every CMake that may configure here, also one that make or Ninja starts
 //! because a script has changed. The step runs with the mends that the build folder has needed so far.
-//! It runs again only if its errors call for another mend.
+//! The step runs again only if its errors call for another mend.
 
 mod generated;
 mod mends;

@@ -1,4 +1,4 @@
-//! What CMake itself, its cache and its file API say about a project and its build folder.
+//! Learns about a project and its build folder from CMake itself, its cache and its file API.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;

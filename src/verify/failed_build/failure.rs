@@ -1,4 +1,4 @@
-//! What is known about a step of a build that has failed.
+//! Describes a step of a build that has failed.
 
 use std::path::Path;
 

@@ -5,7 +5,8 @@ use crate::support::Project;
 #[test]
 fn a_note_appears_once_and_is_counted_at_the_end() {
     let project = Project::with_pip();
-    let makefile = "all: a b c\na b c:\n\t@cp main.c $@.c; nvcc -arch=sm_20 -ptx $@.c\n";
+    let makefile = "all: a b c\na b c:\n\t@cp main.c $@.c; nvcc -arch=sm_20 -E whole.cu >$@.ii; \
+                    nvcc -ptx $@.c\n";
     project
         .write("Makefile", makefile)
         .sh("cudald run sh -c 'make -j3; echo done' 2>&1 | sed -n '/^done/,$p;/note/p'; ls $TMPDIR")
