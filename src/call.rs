@@ -8,8 +8,8 @@ use crate::args::{Language, is_binary_name};
 use crate::binary::{self, Binary};
 use crate::config::{OPTION_PREFIX, STEP_OPTION};
 use crate::host::{Family, is_cache, mirrored_compiler};
-use crate::shim::assumed_gpu;
 use crate::text::{file_name, os};
+use crate::whole_build::assumed_gpu;
 
 /// Which compiler cudald stands in for.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -18,8 +18,8 @@ use crate::plan::dependencies::Dependencies;
 use crate::plan::nvcc_options::{Purpose, Translation};
 use crate::plan::{self, host_compile};
 use crate::python::{Requirements, nvidia::Wheel};
-use crate::shim::make::{MakeLine, Skim};
 use crate::text::os;
+use crate::whole_build::make::{MakeLine, Skim};
 
 /// Words are divided by line breaks. Those that would make cudald read a file are left out.
 pub fn arguments(bytes: &[u8]) {
@@ -258,7 +258,7 @@ mod tests {
                 (arguments as fn(&[u8]), &line[..]),
                 (response_file, line),
                 (requirements, b"Requires-Dist: cuda-toolkit[all]>=13; python_version > '3'"),
-                (makefile, include_bytes!("shim/make/sdk.mk")),
+                (makefile, include_bytes!("whole_build/make/sdk.mk")),
                 (fatbin, object.device.modules()[0].fatbin.bytes),
                 (archive, binary::load(&cudadevrt).unwrap()),
                 (loader_log, b"7:\tfile=libc.so.6 [0];  needed by ./app [0]\n\

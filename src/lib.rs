@@ -26,7 +26,6 @@ mod python;
 #[cfg(test)]
 mod repository;
 mod retry;
-mod shim;
 mod store;
 #[cfg(test)]
 mod testing;
@@ -36,6 +35,7 @@ mod toolchain;
 mod toolkit;
 mod variables;
 mod verify;
+mod whole_build;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -77,9 +77,9 @@ fn answer(call: Call) -> error::Result<()> {
         Call::Intercepted(words) => {
             answer(Call::as_itself(cli::run::with_present_compiler(words)?))
         }
-        Call::Cmake(words) => shim::cmake::configure(&words),
-        Call::GpuQuery { program, args } => shim::assumed_gpu::answer(&program, &args),
-        Call::Make { shim, args } => shim::make::run(&shim, args),
+        Call::Cmake(words) => whole_build::cmake::configure(&words),
+        Call::GpuQuery { program, args } => whole_build::assumed_gpu::answer(&program, &args),
+        Call::Make { shim, args } => whole_build::make::run(&shim, args),
         Call::Tool(words) => Err(exec::Command::new(&words[0]).args(&words[1..]).exec()),
     }
 }

@@ -1,4 +1,4 @@
-//! Questions about paths that several parts of cudald ask.
+//! Helpers for paths that several parts of cudald use.
 
 use std::cell::RefCell;
 use std::env;
@@ -58,13 +58,13 @@ pub struct Listings(RefCell<FxHashMap<OsString, Listing>>);
 
 #[derive(Default)]
 struct Listing {
-    questions: usize,
+    lookups: usize,
     /// The names are in lower case, so the answer is also right on a file system that ignores case.
     names: Option<FxHashSet<Vec<u8>>>,
 }
 
 impl Listings {
-    /// Listing a folder costs as much as this many questions about single names.
+    /// Listing a folder costs as much as this many lookups about single names.
     const WORTH_A_LISTING: usize = 12;
 
     /// False only if `folder` certainly has no entry called `name`.
@@ -74,8 +74,8 @@ impl Listings {
             Some(listing) => listing,
             None => listings.entry(folder.into()).or_default(),
         };
-        listing.questions += 1;
-        if listing.questions == Listings::WORTH_A_LISTING {
+        listing.lookups += 1;
+        if listing.lookups == Listings::WORTH_A_LISTING {
             let name_of = |entry: fs::DirEntry| entry.file_name().as_bytes().to_ascii_lowercase();
             listing.names = fs::read_dir(folder)
                 .and_then(|all| all.map(|entry| entry.map(name_of)).collect())

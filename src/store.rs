@@ -117,7 +117,7 @@ pub fn stamp(path: &Path) -> Option<String> {
     ))
 }
 
-/// Returns the answer of `program` to a question. `ask` runs only if the user's cache has no answer
+/// Returns the answer of `program` to a query. `ask` runs only if the user's cache has no answer
 /// from this very file.
 pub fn remembered(
     topic: &str,

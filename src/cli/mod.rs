@@ -16,10 +16,10 @@ use crate::config::Settings;
 use crate::diagnostic::{answer, note};
 use crate::error::{Error, IoContext, Result};
 use crate::python::{self, Environment, Torch};
-use crate::shim::{self, View};
 use crate::text::joined;
 use crate::toolkit::runtimes::Runtime;
 use crate::toolkit::{discover, install, standalone};
+use crate::whole_build::{self, View};
 
 const USAGE: &str = "\
 cudald [gcc or nvcc arguments]...
@@ -170,7 +170,7 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
             }
             run::run(&settings, command)
         }
-        Own::Env => answer(shim::exports(&view()?)),
+        Own::Env => answer(whole_build::exports(&view()?)),
         Own::CmakeFile => answer(joined(view()?.cmake_file(), "\n").into_encoded_bytes()),
         Own::Toolkit(ToolkitCommand::Install { wanted, libraries }) => install(&wanted, libraries),
         Own::Toolkit(ToolkitCommand::List) => {

@@ -14,9 +14,9 @@ use crate::exec::Command;
 use crate::host::is_cache;
 use crate::inspect::purpose::Purpose;
 use crate::paths::{from_variable, same_file};
-use crate::shim::missing::{compilers, folders};
-use crate::shim::{self, View};
 use crate::text::{file_name, joined};
+use crate::whole_build::missing::{compilers, folders};
+use crate::whole_build::{self, View};
 
 /// A shell exits with these statuses when it cannot start a command.
 const NOT_FOUND: u8 = 127;
@@ -45,7 +45,7 @@ pub fn run(settings: &Settings, mut words: Vec<OsString>) -> Result<()> {
         }
         command.env(crate::variables::MAKE_PROGRAM, make);
     }
-    shim::meson::add_machine_file(view, &mut words)?;
+    whole_build::meson::add_machine_file(view, &mut words)?;
     // bear starts its command in a way that the interposer does not see.
     if file_name(Path::new(&words[0])) == b"bear"
         && let Some(at) = words.iter().position(|word| word == "--")
@@ -53,18 +53,18 @@ pub fn run(settings: &Settings, mut words: Vec<OsString>) -> Result<()> {
         words.splice(at + 1..at + 1, [view.shim("cudald").into(), "run".into()]);
     }
     let mut path = view.path_prefix();
-    if let Some(folder) = shim::assumed_gpu::folder_for_path(&view.root, settings)? {
+    if let Some(folder) = whole_build::assumed_gpu::folder_for_path(&view.root, settings)? {
         path.push(joined(":", folder));
     }
     let rest = from_variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
     command
         .args(words)
         .env("PATH", joined(path, joined(":", rest)));
-    let for_python = shim::python::startup(settings, view)?;
+    let for_python = whole_build::python::startup(settings, view)?;
     for (name, value) in view.variables.iter().chain(&for_python) {
         command.env(name, value);
     }
-    shim::intercept(&mut command, &view.root, settings, &[], &[]);
+    whole_build::intercept(&mut command, &view.root, settings, &[], &[]);
     Err(command.exec_as(START_NAME.as_ref()))
 }
 
@@ -72,7 +72,7 @@ pub fn start(words: Vec<OsString>) -> Result<()> {
     let (program, args) = words.split_first().ok_or(Error::Exit(2))?;
     let mut command = Command::new(program);
     command.args(args);
-    shim::run_and_summarize(command, program).map_err(|error| {
+    whole_build::run_and_summarize(command, program).map_err(|error| {
         let Error::Io { source, .. } = &error else {
             return error;
         };
@@ -105,7 +105,7 @@ pub fn with_present_compiler(mut words: Vec<OsString>) -> Result<Vec<OsString>> 
     // A build that hides the answer only wants to know whether the compiler is installed.
     let is_looking = is_query && same_file("/proc/self/fd/2".as_ref(), "/dev/null".as_ref());
     let stays_missing = if is_nvcc {
-        !settings.make_variables.0
+        !settings.make_variables.is_on()
     } else {
         is_looking
     };
@@ -116,7 +116,7 @@ pub fn with_present_compiler(mut words: Vec<OsString>) -> Result<Vec<OsString>> 
     let is_probe = line.is_probe(&std::env::current_dir().unwrap_or_default());
     let (compiler, note) = if is_nvcc {
         (
-            shim::nvcc(),
+            whole_build::nvcc(),
             folders::note_for(folders::missing_part_of(named)),
         )
     } else {
@@ -130,8 +130,8 @@ pub fn with_present_compiler(mut words: Vec<OsString>) -> Result<Vec<OsString>> 
         })?;
         (replacement.compiler.into(), replacement.note)
     };
-    // The answer to a question is often read together with the messages.
-    if !(is_query || is_probe || is_nvcc && shim::lacks_a_toolkit()) {
+    // The answer to a query is often read together with the messages.
+    if !(is_query || is_probe || is_nvcc && whole_build::lacks_a_toolkit()) {
         diagnostic::Note::from(&note).print_once();
     }
     words[at] = compiler.into();

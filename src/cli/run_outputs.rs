@@ -7,8 +7,8 @@ use crate::diagnostic::report;
 use crate::error::{Error, IoContext, Result};
 use crate::exec::Command;
 use crate::paths::{folder_of, from_variable, resolved};
-use crate::shim::compile_commands;
 use crate::variables;
+use crate::whole_build::compile_commands;
 
 /// A file that `run` writes when the build ends.
 pub struct Output<'a> {

@@ -74,6 +74,12 @@ pub enum Thrust {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Switch(pub bool);
 
+impl Switch {
+    pub fn is_on(self) -> bool {
+        self.0
+    }
+}
+
 impl Default for Switch {
     fn default() -> Self {
         Switch(true)

@@ -27,10 +27,10 @@ use crate::mend::{self, Setup, WrittenLine};
 use crate::paths::same_file;
 use crate::plan::route::{self, Reader, Route};
 use crate::plan::{Policy, host_compile};
-use crate::shim;
-use crate::shim::missing::{self, line::Adapted};
 use crate::text::shown;
 use crate::toolchain::{NVCC_FLAG_VARIABLES, Toolchain};
+use crate::whole_build;
+use crate::whole_build::missing::{self, line::Adapted};
 use context::Context;
 use reporter::Reporter;
 use runner::Runner;
@@ -115,7 +115,7 @@ fn read(persona: &Persona, words: Vec<OsString>) -> Result<Reading> {
     mend::manual::check_names(&settings)?;
     let policy = Policy {
         is_probe: line.is_probe(&std::env::current_dir().unwrap_or_default()),
-        is_in_a_build: shim::is_in_a_build(),
+        is_in_a_build: whole_build::is_in_a_build(),
         serves_as_cxx: *persona == Persona::Itself,
         project: Project::around(&line, settings.written_for),
         known_purpose: Default::default(),
@@ -147,7 +147,7 @@ fn read(persona: &Persona, words: Vec<OsString>) -> Result<Reading> {
     {
         line.leave_cuda_to_the_host();
     }
-    let route = match (route::question_for(&line), dialect) {
+    let route = match (route::reader_of_query(&line), dialect) {
         (Some(reader), _) => Route::Unchanged(reader),
         (None, Dialect::Gcc) if is_nested => Route::Unchanged(Reader::Host),
         (None, Dialect::Nvcc) if is_nested => Route::Unchanged(Reader::Nvcc),

@@ -13,9 +13,9 @@ use crate::inspect::purpose::Purpose;
 use crate::paths::resolved;
 use crate::plan::Policy;
 use crate::plan::route::{Reader, reader_of};
-use crate::shim::failures;
 use crate::text::{list, shown};
 use crate::verify::failed_build::Failure;
+use crate::whole_build::failures;
 
 pub struct Reporter<'a> {
     policy: &'a Policy,

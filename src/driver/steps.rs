@@ -15,7 +15,7 @@ use crate::plan::dependencies::{with_names_escaped, with_phony_headers, with_rel
 use crate::plan::job::{Special, Step};
 use crate::text::shown;
 use crate::toolkit::Toolkit;
-use crate::{shim, store};
+use crate::{store, whole_build};
 
 /// What goes to standard output is added to `printed`.
 pub(super) fn take(step: &Step, printed: &mut Vec<u8>) -> Result<()> {
@@ -97,7 +97,7 @@ fn special(kind: Special, args: &[OsString]) -> Result<()> {
             let toolkit = toolkit.ok_or_else(|| {
                 Error::Message(format!("{} is not the nvcc of a toolkit", shown(nvcc)))
             })?;
-            shim::lay_out_toolkit(&toolkit, Path::new(folder))
+            whole_build::lay_out_toolkit(&toolkit, Path::new(folder))
         }
         _ => Err(Error::Message(format!(
             "{STEP_OPTION} got the wrong arguments"

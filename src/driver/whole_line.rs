@@ -21,7 +21,7 @@ pub fn run(context: Context) -> Result<()> {
     // An input of an unknown kind may be the value of an unknown option.
     let mut other_inputs = line.with_role(Role::Input(Language::None));
     let can_compile_first = line.has_language(Language::Cuda)
-        && policy.settings.mend.0
+        && policy.settings.mend.is_on()
         && !policy.is_probe
         && !line.has(WITHOUT_PLAIN_COMPILE)
         && other_inputs.all(|arg| is_binary_name(Path::new(&arg.value)));
@@ -76,7 +76,7 @@ fn leave_to_nvcc(context: Context) -> Result<()> {
     })?;
     let job = context.planner(&nvcc).whole_line()?;
     context.reporter.notes(&job.notes);
-    if context.policy.settings.mend.0 {
+    if context.policy.settings.mend.is_on() {
         let lost = || Vec::from_iter(lockstep::findings::on_whole_line(context.setup()));
         context.reporter.judge(lost)?;
     }

@@ -168,9 +168,9 @@ impl Compiler {
 
     /// Returns what the compiler prints for an option such as `-dumpmachine`. If it fails, the
     /// error holds its messages.
-    fn ask(&self, flags: &[OsString], question: &str) -> Result<Vec<u8>> {
+    fn ask(&self, flags: &[OsString], query: &str) -> Result<Vec<u8>> {
         let mut command = self.command();
-        command.args(flags).arg(question).env("LC_ALL", "C");
+        command.args(flags).arg(query).env("LC_ALL", "C");
         let outcome = command.capture()?;
         if outcome.is_success() {
             return Ok(outcome.stdout);

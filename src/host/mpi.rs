@@ -66,8 +66,8 @@ impl Mpi {
 /// wrapper is called, and whichever script stands in front of it.
 pub fn is_open_mpi() -> bool {
     only_wrapper(Family::C).is_some_and(|(_, program)| {
-        let question = ["-E", "-dM", "-include", "mpi.h", "-xc", "/dev/null"];
-        let answer = compiler_command(program).args(question).capture();
+        let query = ["-E", "-dM", "-include", "mpi.h", "-xc", "/dev/null"];
+        let answer = compiler_command(program).args(query).capture();
         answer.is_ok_and(|macros| macros.stdout.contains_str("#define OPEN_MPI "))
     })
 }

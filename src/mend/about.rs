@@ -41,7 +41,7 @@ pub trait Mend: Sync {
     }
 
     fn is_switched_on(&self, settings: &Settings) -> bool {
-        settings.mend.0
+        settings.mend.is_on()
     }
 }
 

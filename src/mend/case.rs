@@ -206,7 +206,7 @@ impl<'a> Case<'a> {
         text.uses_thrust() && !self.defines_late(text, &settings)
     }
 
-    /// Puts a question about a mend to the gate. A source that compiles untouched is never
+    /// Asks the gate about a mend. A source that compiles untouched is never
     /// preprocessed for that.
     pub(super) fn request<T>(&self, mend: &dyn SourceMend, ask: impl FnOnce(&Request) -> T) -> T {
         let has_failed = !self.compiled.is_success && !self.is_fortran();

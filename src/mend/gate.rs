@@ -48,7 +48,7 @@ impl<'a> Request<'a> {
             || (self.uses_cuda)()
     }
 
-    /// The cheap questions come first, because every compile asks this for some mends.
+    /// The cheap checks come first, because every compile asks this for some mends.
     pub fn decide(&self, mend: &dyn Mend) -> Result<(), Refusal> {
         let (Setup { line, policy, .. }, about) = (self.setup, mend.about());
         let is_for_any_code = about.scope == Scope::CudaProject;

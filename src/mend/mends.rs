@@ -33,7 +33,7 @@ pub struct Choices {
     pub has_sync_forms: bool,
 }
 
-type Question<'a> = &'a dyn Fn(&dyn SourceMend, &Case) -> Found;
+type Detector<'a> = &'a dyn Fn(&dyn SourceMend, &Case) -> Found;
 /// A mend's name, and one of its subjects.
 type Item = (&'static str, String);
 
@@ -85,7 +85,7 @@ impl Mends {
     }
 
     /// Asks each mend in turn, lets the gate decide, and returns what is new.
-    fn learn(&mut self, case: &Case, ask: Question) -> Vec<Item> {
+    fn learn(&mut self, case: &Case, detect: Detector) -> Vec<Item> {
         let mut new = Vec::new();
         for mend in case.source_mends() {
             if self.has_withdrawn(mend) {
@@ -95,7 +95,7 @@ impl Mends {
                 mends: self,
                 ..*case
             };
-            let mut found = Subjects::from_iter(ask(mend, &before));
+            let mut found = Subjects::from_iter(detect(mend, &before));
             found.retain(|subject| !self.has_subject(mend, subject));
             if !found.is_empty() && before.allows(mend) {
                 new.extend(found.iter().map(|it| (mend.name(), it.clone())));
@@ -106,10 +106,10 @@ impl Mends {
     }
 
     /// Like `learn`, and also records the places of the errors that call for the new subjects.
-    fn learn_from_errors(&mut self, case: &Case, ask: Question) -> bool {
-        let new = self.learn(case, ask);
+    fn learn_from_errors(&mut self, case: &Case, detect: Detector) -> bool {
+        let new = self.learn(case, detect);
         for mend in source_mends().filter(|mend| new.iter().any(|it| it.0 == mend.name())) {
-            for (subject, place) in places::in_errors(case, |one| ask(mend, one)) {
+            for (subject, place) in places::in_errors(case, |one| detect(mend, one)) {
                 self.places
                     .entry((mend.name(), subject))
                     .or_default()

@@ -28,7 +28,7 @@ pub fn allowed(
     if link.is_partial || (is_on_purpose && !is_like_nvcc) {
         return Allowed::NOTHING;
     }
-    let toolkit_libraries = policy.settings.add_libraries.0 && !is_on_purpose;
+    let toolkit_libraries = policy.settings.add_libraries.is_on() && !is_on_purpose;
     // A feature test of the C compiler must get the C compiler's own answer.
     let is_c_probe = policy.is_probe && line.has_language(Language::C);
     let cxx_runtime =

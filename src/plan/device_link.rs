@@ -100,7 +100,7 @@ pub fn users_line(
             .arg("-dlto")
             .because("-dlto is added: some objects hold code for nothing else");
     }
-    if planner.policy.settings.pic.0 {
+    if planner.policy.settings.pic.is_on() {
         job.command
             .args(for_host("-fPIC"))
             .because("-fPIC is added, so that the object can also go into a shared library");

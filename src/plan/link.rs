@@ -202,7 +202,8 @@ impl Planner<'_> {
             nvcc: &device_link.nvcc,
             scratch: self.scratch,
         };
-        let registration = match self.link.is_shared && self.policy.settings.private_kernels.0 {
+        let registration = match self.link.is_shared && self.policy.settings.private_kernels.is_on()
+        {
             true => Registration::Private,
             false => Registration::Exported,
         };

@@ -124,13 +124,13 @@ pub fn is_ruled_out(line: &Invocation) -> bool {
 
 /// Returns the command that makes nvcc list the steps of `compile`, with their files in `folder`.
 /// Returns `None` if the list, which has one step on each line, could not be read safely.
-pub fn question(compile: &Command, folder: &Path) -> Option<Command> {
-    let mut question = compile.clone();
-    question
+pub fn dry_run(compile: &Command, folder: &Path) -> Option<Command> {
+    let mut dry_run = compile.clone();
+    dry_run
         .args(["--dryrun", "--keep", "--keep-dir"])
         .arg(folder);
     let has_line_break = |word: &OsString| word.as_bytes().contains(&b'\n');
-    (!compile.replays_input && !compile.words.iter().any(has_line_break)).then_some(question)
+    (!compile.replays_input && !compile.words.iter().any(has_line_break)).then_some(dry_run)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -45,13 +45,13 @@ pub fn reader_of(line: &Invocation) -> Reader {
 
 /// Returns the compiler that answers the line, if the line only asks for information such as a
 /// version.
-pub fn question_for(line: &Invocation) -> Option<Reader> {
-    let question = line.with_role(Role::Query).next();
+pub fn reader_of_query(line: &Invocation) -> Option<Reader> {
+    let query = line.with_role(Role::Query).next();
     let has_inputs =
         line.inputs().next().is_some() || !LinkLine::read(&line.args).requests.is_empty();
-    match question {
+    match query {
         None if has_inputs => None,
-        Some(question) if question.audience == Audience::Nvcc => Some(Reader::Nvcc),
+        Some(query) if query.audience == Audience::Nvcc => Some(Reader::Nvcc),
         _ if line.dialect == Dialect::Nvcc => Some(Reader::Nvcc),
         _ => Some(Reader::Host),
     }
@@ -143,10 +143,13 @@ mod tests {
     }
 
     #[test]
-    fn a_question_goes_to_the_compiler_that_knows_it() {
-        assert_eq!(question_for(&line("--version")), Some(Reader::Host));
-        assert_eq!(question_for(&line("--list-gpu-code")), Some(Reader::Nvcc));
-        assert_eq!(question_for(&nvcc_line("--version")), Some(Reader::Nvcc));
-        assert_eq!(question_for(&line("-lmain")), None);
+    fn a_query_goes_to_the_compiler_that_knows_it() {
+        assert_eq!(reader_of_query(&line("--version")), Some(Reader::Host));
+        assert_eq!(
+            reader_of_query(&line("--list-gpu-code")),
+            Some(Reader::Nvcc)
+        );
+        assert_eq!(reader_of_query(&nvcc_line("--version")), Some(Reader::Nvcc));
+        assert_eq!(reader_of_query(&line("-lmain")), None);
     }
 }

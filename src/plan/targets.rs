@@ -24,7 +24,7 @@ pub struct Targets {
 
 /// Whether the choice depends on the toolkit's oldest architecture, which costs a process to learn.
 pub fn may_be_retired(line: &Invocation, settings: &Settings) -> bool {
-    settings.retired.0
+    settings.retired.is_on()
         && (!settings.arch_options.is_empty() || line.options().any(is_architecture_option))
 }
 
@@ -51,7 +51,7 @@ impl Targets {
         if targets.options.is_empty() && line.dialect == Dialect::Gcc {
             targets.options.push(NO_DEPRECATION_WARNING.into());
         }
-        if settings.retired.0
+        if settings.retired.is_on()
             && let Some(replacement) =
                 oldest.and_then(|oldest| without_retired(&targets.known, oldest))
         {

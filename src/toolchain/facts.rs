@@ -16,9 +16,9 @@ use crate::plan::nvcc::Nvcc;
 use crate::plan::nvcc_options::{is_safe_between_quotes, is_safe_for_nvcc};
 use crate::plan::route::{Reader, reader_of};
 use crate::plan::{Policy, prefix_maps, targets};
-use crate::shim;
 use crate::text::{file_name, os};
 use crate::toolkit::{REAL_NVCC_IN_VIEW, Toolkit};
+use crate::whole_build;
 
 pub const NVCC_FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
@@ -80,7 +80,7 @@ impl Toolchain<'_> {
         if policy.is_probe
             && let Some(nvcc) = self.nvcc_in_view()
         {
-            host_compiler = shim::shim_for(&nvcc, &host_compiler).unwrap_or(host_compiler);
+            host_compiler = whole_build::shim_for(&nvcc, &host_compiler).unwrap_or(host_compiler);
         }
         let may_be_retired = targets::may_be_retired(self.line, self.settings);
         Ok(Nvcc {

@@ -21,7 +21,7 @@ impl Toolchain<'_> {
             Role::Input(language) => language.may_include_cuda_headers() || arg.value == "-",
             _ => false,
         });
-        if !has_source || !self.settings.headers.0 || self.line.has(&["-nostdinc"]) {
+        if !has_source || !self.settings.headers.is_on() || self.line.has(&["-nostdinc"]) {
             return Headers::default();
         }
         let Ok(toolkit) = self.toolkit() else {

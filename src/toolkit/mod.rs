@@ -159,12 +159,12 @@ impl Toolkit {
     }
 
     /// Returns what nvcc prints for one option, or `None` if nvcc cannot be run or fails.
-    fn ask_nvcc(&self, question: &str) -> Option<String> {
+    fn ask_nvcc(&self, query: &str) -> Option<String> {
         let ask = || {
-            let answer = self.run_nvcc(&[question.as_ref()])?.stdout;
+            let answer = self.run_nvcc(&[query.as_ref()])?.stdout;
             Ok(String::from_utf8_lossy(&answer).into_owned())
         };
-        remembered(&format!("nvcc{question}"), &self.nvcc, ask).ok()
+        remembered(&format!("nvcc{query}"), &self.nvcc, ask).ok()
     }
 
     pub fn vocabulary(&self) -> Option<Vocabulary> {

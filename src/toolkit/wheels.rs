@@ -24,7 +24,7 @@ pub struct Wheels {
 
 impl Toolkit {
     pub fn with_wheels(mut self, settings: &Settings) -> Self {
-        if settings.python_wheels.0
+        if settings.python_wheels.is_on()
             && let Some(environment) = Environment::of_build(settings.python.as_deref())
             && let Some(version) = self.version()
         {

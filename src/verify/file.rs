@@ -16,7 +16,7 @@ use super::loaded::Loaded;
 use super::loading::{self, Check};
 use super::mangling::readable;
 use super::process::{Opener, Process};
-use super::undefined_symbols::{self, Need, Question};
+use super::undefined_symbols::{self, Need, UndefinedSymbols};
 use super::{extension, objects, versions};
 use crate::binary::{self, Binary, DeviceCode, Linked, MappedFiles, REGISTER_PREFIX};
 use crate::config::Settings;
@@ -265,7 +265,7 @@ fn loading_findings<'f>(
         need,
         torch,
     };
-    let answer = undefined_symbols::explain(&Question {
+    let answer = undefined_symbols::explain(&UndefinedSymbols {
         missing: &missing,
         files,
         toolkit: options.toolkit,

@@ -11,7 +11,7 @@ use super::forgotten_inputs;
 use super::loading::{self, Check, Problems};
 use super::missing::Missing;
 use super::similar_symbols::is_fortran_object;
-use super::undefined_symbols::{self, Need, Question};
+use super::undefined_symbols::{self, Need, UndefinedSymbols};
 use super::{device_link_objects, duplicates, extension, mangling, objects, parts, versions};
 use crate::args::linker::Name;
 use crate::binary::{self, REGISTER_PREFIX, WRAPPER_PREFIX};
@@ -251,14 +251,14 @@ impl Facts<'_> {
     }
 
     fn explain(&self, missing: &[Missing], need: Need, severity: Severity) -> Vec<Finding> {
-        let question = Question {
+        let undefined = UndefinedSymbols {
             missing,
             files: self,
             toolkit: self.toolkit,
             need,
             severity,
         };
-        undefined_symbols::explain(&question).findings
+        undefined_symbols::explain(&undefined).findings
     }
 
     fn about_device_code(&self) -> Vec<Finding> {

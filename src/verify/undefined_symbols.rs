@@ -49,7 +49,7 @@ pub trait Files {
     }
 }
 
-pub struct Question<'a> {
+pub struct UndefinedSymbols<'a> {
     pub missing: &'a [Missing<'a>],
     pub files: &'a dyn Files,
     pub toolkit: Option<&'a Toolkit>,
@@ -58,7 +58,7 @@ pub struct Question<'a> {
     pub severity: Severity,
 }
 
-pub struct Answer<'a> {
+pub struct Explanation<'a> {
     pub findings: Vec<Finding>,
     /// The symbols that no cause fits.
     pub unexplained: Vec<&'a [u8]>,
@@ -87,27 +87,27 @@ const CAUSES: &[(Certainty, Cause)] = &[
     (Certainty::Likely, no_closer_cause),
 ];
 
-/// A question, together with the files that have been read so far to answer it.
+/// Holds the undefined symbols, and the files that have been read so far to explain them.
 struct Inquiry<'a> {
-    question: &'a Question<'a>,
+    undefined: &'a UndefinedSymbols<'a>,
     similar: OnceCell<SimilarSymbols<'a>>,
     unused_files: OnceCell<UnusedFiles>,
 }
 
-pub fn explain<'a>(question: &Question<'a>) -> Answer<'a> {
+pub fn explain<'a>(undefined: &UndefinedSymbols<'a>) -> Explanation<'a> {
     let inquiry = Inquiry {
-        question,
+        undefined,
         similar: OnceCell::new(),
         unused_files: OnceCell::new(),
     };
     let (mut explained, mut unexplained) = (Vec::new(), Vec::new());
-    for missing in question.missing {
+    for missing in undefined.missing {
         match inquiry.first_cause(missing) {
             Some(finding) => explained.push((missing.name, finding)),
             None => unexplained.push(missing.name),
         }
     }
-    Answer {
+    Explanation {
         findings: one_for_each_mistake(explained),
         unexplained,
     }
@@ -119,15 +119,15 @@ impl Inquiry<'_> {
             let finding = cause(self, missing)?;
             Some(match certainty {
                 Certainty::Certain => finding,
-                Certainty::Likely => finding.severity(self.question.severity),
+                Certainty::Likely => finding.severity(self.undefined.severity),
             })
         })
     }
 
     fn similar_definition(&self, missing: &Missing) -> Option<Finding> {
-        let files = self.question.files;
+        let files = self.undefined.files;
         self.similar
-            .get_or_init(|| files.similar(self.question.missing, self.question.need))
+            .get_or_init(|| files.similar(self.undefined.missing, self.undefined.need))
             .explain(missing, &|symbol| files.is_used(symbol))
     }
 }
@@ -136,18 +136,18 @@ fn module_kept_by_a_library(inquiry: &Inquiry, missing: &Missing) -> Option<Find
     if !names::is_internal_symbol(missing.name) {
         return None;
     }
-    let libraries = inquiry.question.files.libraries();
+    let libraries = inquiry.undefined.files.libraries();
     libraries
         .into_iter()
         .find_map(|(library, path)| cuda_symbols::module_inside(missing, library, path))
 }
 
 fn wheel_older_than_toolkit(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
-    extension::in_newer_wheel(missing, inquiry.question.toolkit?)
+    extension::in_newer_wheel(missing, inquiry.undefined.toolkit?)
 }
 
 fn cudas_own(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
-    cuda_symbols::explain(missing, inquiry.question.toolkit)
+    cuda_symbols::explain(missing, inquiry.undefined.toolkit)
 }
 
 /// Overloads and static functions are common in correct code, so a forgotten file with the exact
@@ -174,14 +174,14 @@ fn of_a_retired_library(_: &Inquiry, missing: &Missing) -> Option<Finding> {
 
 fn openmp_without_its_flag(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
     let finding = openmp::compiled_without_flag(missing)?;
-    let mut all = inquiry.question.missing.iter();
+    let mut all = inquiry.undefined.missing.iter();
     let has_directives = all.any(|other| runtime_of_directive(other.name).is_some());
-    (inquiry.question.need == Need::Linking && !has_directives).then_some(finding)
+    (inquiry.undefined.need == Need::Linking && !has_directives).then_some(finding)
 }
 
 fn forgotten_file(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
     let other = overload_or_static(inquiry, missing);
-    let may_be_forgotten = match inquiry.question.need {
+    let may_be_forgotten = match inquiry.undefined.need {
         Need::Linking | Need::Loading => true,
         Need::LoadingInto(_) => false,
         // The objects of a plugin's host often lie beside it.
@@ -190,33 +190,33 @@ fn forgotten_file(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
     if !may_be_forgotten {
         return None;
     }
-    let files = inquiry.question.files;
+    let files = inquiry.undefined.files;
     let finding = match files.system_library_with(missing.name) {
         Some(name) => {
             forgotten_inputs::forgotten(missing, &format!("lib{name}"), &format!("-l{name}"))
         }
         None => inquiry
             .unused_files
-            .get_or_init(|| files.unused_files(inquiry.question.missing))
+            .get_or_init(|| files.unused_files(inquiry.undefined.missing))
             .explain(missing)?,
     };
     Some(finding.evidence(other.map(|other| format!("another possible cause: {}", other.message))))
 }
 
 fn another_torch(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
-    let finding = extension::of_another_torch(missing, inquiry.question.files.torch()?)?;
+    let finding = extension::of_another_torch(missing, inquiry.undefined.files.torch()?)?;
     let other = overload_or_static(inquiry, missing);
     Some(finding.evidence(other.into_iter().flat_map(|other| other.evidence)))
 }
 
 fn part_not_installed(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
-    parts::missing_symbol(missing.name, inquiry.question.toolkit?)
+    parts::missing_symbol(missing.name, inquiry.undefined.toolkit?)
 }
 
 fn spelled_like_cudas(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
-    let finding = cuda_symbols::suspect(missing, inquiry.question.toolkit)?;
+    let finding = cuda_symbols::suspect(missing, inquiry.undefined.toolkit)?;
     let driver = names::driver_library_for(missing.name).map(str::as_bytes);
-    let mut libraries = inquiry.question.files.libraries().into_iter();
+    let mut libraries = inquiry.undefined.files.libraries().into_iter();
     let linked = libraries.find(|(_, path)| Some(names::stem(file_name(path))) == driver);
     Some(match linked {
         Some((library, path)) if library.defines(missing.name) => {
@@ -228,7 +228,7 @@ fn spelled_like_cudas(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
 }
 
 fn no_closer_cause(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
-    let help = match inquiry.question.need {
+    let help = match inquiry.undefined.need {
         Need::Linking | Need::Unknown => return None,
         Need::Loading => "add the object or library that defines it to the link".to_owned(),
         Need::LoadingInto(host) => format!(

@@ -13,10 +13,10 @@ use crate::inspect::purpose::Purpose;
 use crate::plan::compile::Unit;
 use crate::plan::host_compile;
 use crate::plan::route::Reader;
-use crate::shim::compile_commands::{self, Entry};
 use crate::text::{joined, pasteable, words};
 use crate::toolkit::Toolkit;
-use crate::{shim, store};
+use crate::whole_build::compile_commands::{self, Entry};
+use crate::{store, whole_build};
 
 /// clang includes these headers by itself. CUDA 13 has removed the first, and the second comes with
 /// cuRAND, so empty files stand in for them.
@@ -153,7 +153,7 @@ fn in_clangs_spelling(context: Context, nvcc: &Command, unit: &Unit) -> Result<V
 
 fn options_to_read_cuda(line: &Invocation, toolkit: &Toolkit) -> Result<Vec<OsString>> {
     let is_its_view = |view: &PathBuf| Toolkit::at(view).is_some_and(|it| it.nvcc == toolkit.nvcc);
-    let root = shim::current_view()
+    let root = whole_build::current_view()
         .filter(is_its_view)
         .unwrap_or(toolkit.root.clone());
     let stand_ins = store::writable("supplied/for-clang")?;

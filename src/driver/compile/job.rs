@@ -322,15 +322,15 @@ fn cicc_folder(fix: &Fix) -> Result<PathBuf> {
 /// nvcc's profile says where cicc is, and beats the environment. So nvcc is asked what its profile
 /// sets, and gets that as variables in its place. It stays one command, which ccache can run.
 fn stand_in_for_cicc(nvcc: &mut Nvcc, line: &Invocation, folder: &Path, number: u32) -> Result<()> {
-    let mut question = nvcc.command.clone();
-    question.arg("-ccbin").arg(&nvcc.host_compiler);
+    let mut dry_run = nvcc.command.clone();
+    dry_run.arg("-ccbin").arg(&nvcc.host_compiler);
     let for_target = line
         .options()
         .filter(|arg| arg.is("-target-dir") || arg.is("--target-directory"));
-    question.args(for_target.flat_map(|arg| &arg.words));
-    question.args(["--dryrun", "-E", "-x", "cu", "/dev/null"]);
+    dry_run.args(for_target.flat_map(|arg| &arg.words));
+    dry_run.args(["--dryrun", "-E", "-x", "cu", "/dev/null"]);
     let scratch = Scratch::default();
-    let answer = question.env("TMPDIR", scratch.create()?).capture()?;
+    let answer = dry_run.env("TMPDIR", scratch.create()?).capture()?;
     for (name, value) in overlap::variables(&answer.stderr) {
         match name {
             "CICC_PATH" => nvcc

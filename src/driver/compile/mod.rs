@@ -34,7 +34,7 @@ impl Position {
     /// library.
     pub fn for_cuda(line: &Invocation, policy: &Policy) -> Self {
         let is_lacking = line.has(&["-shared", "--shared"]) && !line.has(&["-fPIC", "-fpic"]);
-        match is_lacking && policy.settings.pic.0 {
+        match is_lacking && policy.settings.pic.is_on() {
             true => Position::Independent,
             false => Position::AsTheLineSays,
         }

@@ -86,11 +86,11 @@ fn list_steps(
 ) -> Result<Option<Overlap>> {
     scratch.create()?;
     let folder = folder(scratch, compile);
-    let Some(mut question) = overlap::question(compile, &folder) else {
+    let Some(mut dry_run) = overlap::dry_run(compile, &folder) else {
         return Ok(None);
     };
     fs::create_dir_all(&folder).cannot("create", &folder)?;
-    let answer = question.env("TMPDIR", scratch.folder()).capture()?;
+    let answer = dry_run.env("TMPDIR", scratch.folder()).capture()?;
     if !answer.is_success() || !answer.stdout.is_empty() {
         return Ok(None);
     }

@@ -8,8 +8,8 @@ use crate::diagnostic::Note;
 use crate::mend::Case;
 use crate::plan::Policy;
 use crate::retry::Repair;
-use crate::shim::{self, missing};
 use crate::verify::compile::described;
+use crate::whole_build::{self, missing};
 
 /// Returns its note. The evidence is that of the last attempt, which had the recipe's earlier
 /// changes; a repair that has nothing to add leaves the recipe as it is.
@@ -29,7 +29,7 @@ pub static TABLE: &[(Repair<Apply>, Scope)] = &[
         Repair {
             when: "a source fails on what older tools had, and one of the mends applies",
             then: "that source again, with cudald's headers and edits for what it misses",
-            is_on: |policy| policy.settings.mend.0,
+            is_on: |policy| policy.settings.mend.is_on(),
             // The note is told at the end, so that there is one however many rounds it takes.
             apply: |case, recipe| {
                 recipe.mends.after(case);
@@ -42,7 +42,7 @@ pub static TABLE: &[(Repair<Apply>, Scope)] = &[
         Repair {
             when: "a source uses device code of another file, or launches a kernel from a kernel",
             then: "the CUDA sources again, with -rdc=true, and then nvcc -dlink",
-            is_on: |policy| policy.settings.auto_rdc.0,
+            is_on: |policy| policy.settings.auto_rdc.is_on(),
             apply: add_rdc,
         },
         Scope::CudaSourcesOfALink,
@@ -53,7 +53,9 @@ pub static TABLE: &[(Repair<Apply>, Scope)] = &[
             then: "that source again, with this machine's toolkit mapped there",
             is_on: |policy| {
                 let settings = &policy.settings;
-                settings.make_variables.0 && settings.intercept.0 && shim::current_view().is_some()
+                settings.make_variables.is_on()
+                    && settings.intercept.is_on()
+                    && whole_build::current_view().is_some()
             },
             apply: map_included_toolkit,
         },

@@ -35,7 +35,7 @@ pub fn run(
 ) -> Result<Vec<Outcome>> {
     // With a cache in front, the command must be the same however busy the machine is.
     let may_spread = launcher.is_empty() && !line.has_nvcc(Effect::Threads);
-    let may_overlap = settings.overlap.0 && !is_ruled_out(line);
+    let may_overlap = settings.overlap.is_on() && !is_ruled_out(line);
     let overlaps =
         |one: &Planned| may_overlap && one.has_chains && (may_spread || one.step_cache.is_some());
     let more_cores = |one: &&Planned| match one.passes {

@@ -175,7 +175,7 @@ impl<'a> Compile<'a> {
 
     fn may_mend(&self, unit: &Unit) -> bool {
         let Context { line, policy, .. } = self.context;
-        policy.settings.mend.0 && Scope::EachSource.covers(line, &unit.source)
+        policy.settings.mend.is_on() && Scope::EachSource.covers(line, &unit.source)
     }
 
     fn apply_repairs(&self, evidence: &[Evidence], recipes: &mut [Recipe]) -> Vec<Note> {

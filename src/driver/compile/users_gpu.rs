@@ -13,8 +13,8 @@ use crate::inspect::compiled::Compiled;
 use crate::plan::compile::Unit;
 use crate::plan::targets::Targets;
 use crate::plan::users_gpu::{self, Gap, Reason, Wanted};
-use crate::shim::missing::compilers::is_cross;
 use crate::toolkit::{Toolkit, known_gpus};
+use crate::whole_build::missing::compilers::is_cross;
 
 #[derive(Default)]
 pub struct UsersGpu {
@@ -35,7 +35,7 @@ impl UsersGpu {
             toolchain,
             ..
         } = context;
-        if !policy.settings.add_gpu_code.0 || line.has_nvcc(Effect::LinkTimeOptimization) {
+        if !policy.settings.add_gpu_code.is_on() || line.has_nvcc(Effect::LinkTimeOptimization) {
             return UsersGpu::default();
         }
         let written = architectures::requested(line).unwrap_or_default();

@@ -141,7 +141,7 @@ fn from_toolkit(
 /// Returns `cublas` for `cublas_static`, which NVIDIA's wheels lack. cuFFT is left out, because
 /// only its archive supports callbacks.
 fn shared_twin<'a>(name: &'a str, policy: &Policy) -> Option<&'a str> {
-    let is_allowed = policy.settings.add_libraries.0 && !policy.is_probe;
+    let is_allowed = policy.settings.add_libraries.is_on() && !policy.is_probe;
     name.strip_suffix("_static")
         .filter(|it| is_allowed && !it.starts_with("cufft"))
         .filter(|it| names::is_toolkit_library(format!("lib{it}.so").as_bytes()))
@@ -330,7 +330,8 @@ impl<'a> Files<'a> {
                 _ => return None,
             };
             let is_hidden = policy.is_probe && retired.origin == Origin::SampleKit;
-            (policy.settings.retired.0 && is_cudas && !is_hidden).then_some((request, retired))
+            (policy.settings.retired.is_on() && is_cudas && !is_hidden)
+                .then_some((request, retired))
         };
         (0..self.link.requests.len()).filter_map(retired).collect()
     }

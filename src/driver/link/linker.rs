@@ -19,7 +19,7 @@ pub fn better(attempt: &Attempt) -> Option<Linker> {
         return None;
     }
     if linker.cxx_runtime.is_none()
-        && context.policy.settings.add_libraries.0
+        && context.policy.settings.add_libraries.is_on()
         && let Some(folder) = newer_cxx_runtime(attempt)
     {
         return Some(Linker {

@@ -51,7 +51,7 @@ pub static TABLE: &[(Repair<Apply>, Scope)] = &[
         Repair {
             when: "a program fails to link for want of the driver's functions",
             then: "the link again, with libcuda or libnvidia-ml",
-            is_on: |policy| policy.settings.add_libraries.0,
+            is_on: |policy| policy.settings.add_libraries.is_on(),
             apply: |evidence, changes| {
                 if evidence.has_failed && !evidence.is_shared {
                     add_new(&mut changes.drivers, &evidence.drivers);
@@ -75,7 +75,7 @@ pub static TABLE: &[(Repair<Apply>, Scope)] = &[
         Repair {
             when: "a device link of archive members that nothing uses fails",
             then: "the device link and the link again, without them",
-            is_on: |policy| policy.settings.device_link.0,
+            is_on: |policy| policy.settings.device_link.is_on(),
             apply: |evidence, changes| changes.takes_only_used_members |= evidence.has_failed,
         },
         Scope::DeviceLinks,
@@ -84,7 +84,7 @@ pub static TABLE: &[(Repair<Apply>, Scope)] = &[
         Repair {
             when: "a device link fails without the device runtime",
             then: "the device link and the link again, with it",
-            is_on: |policy| policy.settings.device_link.0,
+            is_on: |policy| policy.settings.device_link.is_on(),
             apply: |evidence, changes| {
                 changes.offers_cudadevrt |= evidence.has_failed_in_device_link
             },

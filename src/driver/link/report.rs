@@ -92,7 +92,7 @@ fn facts<'a>(attempt: &'a Attempt) -> verify::link::Facts<'a> {
         output: files.output,
         is_cuda: survey.is_cuda,
         omits_run_paths: survey.is_cuda
-            && (!context.policy.settings.run_paths.0 || survey.facts.packaging.is_some()),
+            && (!context.policy.settings.run_paths.is_on() || survey.facts.packaging.is_some()),
         leaves_device_link: leaves_device_link(context),
         links_clangs_code: context.line.has_prefix(&CLANGS_DEVICE_LINK),
         toolkit: context.toolchain.toolkit().ok(),

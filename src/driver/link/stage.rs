@@ -91,7 +91,7 @@ impl<'a> Link<'a> {
                 runner.foretell(repair.when, repair.then)?;
             }
         }
-        if survey.is_cuda && policy.settings.mend.0 {
+        if survey.is_cuda && policy.settings.mend.is_on() {
             runner.foretell(
                 "it fails for want of MPI, on an input that is not position independent, or on a variable that several C files define",
                 "the link again, with the mend mpi, no-pie or common-variables",

@@ -50,7 +50,7 @@ pub struct Surveyor<'a> {
 }
 
 pub fn leaves_device_link(context: Context) -> bool {
-    context.line.has_nvcc(Effect::NoDeviceLink) || !context.policy.settings.device_link.0
+    context.line.has_nvcc(Effect::NoDeviceLink) || !context.policy.settings.device_link.is_on()
 }
 
 /// Whether a symbol that nothing defines shows that a link uses CUDA.
@@ -137,7 +137,7 @@ impl<'a> Surveyor<'a> {
         let resolution = adder.resolution;
         let needed = self.needed(&resolution);
         facts.has_shared_runtime = needed.iter().any(|one| names::stem(one.name) == b"cudart");
-        if is_cuda && policy.settings.run_paths.0 && !files.link.is_partial {
+        if is_cuda && policy.settings.run_paths.is_on() && !files.link.is_partial {
             facts.nameless = self.nameless();
             if !files.link.is_static && files.loader.system.is_this_machine() {
                 let toolkit = self.toolkit();

@@ -16,7 +16,7 @@ use crate::verify::loaded::Loaded;
 use crate::verify::loading::Check;
 use crate::verify::missing::Missing;
 use crate::verify::similar_symbols::{SimilarSymbols, is_fortran_file};
-use crate::verify::undefined_symbols::{self, Need, Question};
+use crate::verify::undefined_symbols::{self, Need, UndefinedSymbols};
 use crate::verify::{driver, process};
 
 /// Whether the root of `graph` holds device code, or needs CUDA's or torch's libraries.
@@ -135,7 +135,7 @@ pub fn of_symbol<'f>(
         need,
         torch: torch.as_ref(),
     };
-    let answer = undefined_symbols::explain(&Question {
+    let answer = undefined_symbols::explain(&UndefinedSymbols {
         missing: std::slice::from_ref(&missing),
         files,
         toolkit,

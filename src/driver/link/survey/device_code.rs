@@ -111,7 +111,7 @@ impl Surveyor<'_> {
         own: Option<&DeviceLink>,
     ) -> Vec<UsersDeviceLink> {
         let mut links = Vec::new();
-        if !self.files.link.is_shared || !self.policy.settings.private_kernels.0 {
+        if !self.files.link.is_shared || !self.policy.settings.private_kernels.is_on() {
             return links;
         }
         let is_elsewhere = |name| {

@@ -99,7 +99,7 @@ pub fn ignored_in_output(case: &Case) -> Option<usize> {
     };
     let is_wanted = case.compiled.is_success
         && (case.messages().all().any(is_about_one) || is_in_the_project())
-        && case.setup.policy.settings.mend.0
+        && case.setup.policy.settings.mend.is_on()
         && are_ignored(case.setup);
     (is_wanted && super::releases::would_serve(case, OldThrust::V2_7))
         .then(|| ignored(case, &case.text()))?

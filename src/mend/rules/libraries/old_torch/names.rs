@@ -95,7 +95,7 @@ fn unmended(case: &Case) -> Option<Finding> {
             .map(|(error, name)| (case.compiled.place_of(error), name))?,
     };
     let is_mendable = is_lost_header(torch, name) || names().any(|it| it == name);
-    let help = if is_mendable && !is_c(case) && !case.setup.policy.settings.mend.0 {
+    let help = if is_mendable && !is_c(case) && !case.setup.policy.settings.mend.is_on() {
         "cudald supplies it unless the setting `mend` is off"
     } else if is_of_old_tensors(name) || is_c(case) {
         "port the file to C++ and at::Tensor of <torch/extension.h>, where \

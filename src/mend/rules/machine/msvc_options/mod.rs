@@ -25,7 +25,7 @@ impl Mend for MsvcOptions {
     }
 
     fn is_switched_on(&self, settings: &Settings) -> bool {
-        settings.retired.0
+        settings.retired.is_on()
     }
 }
 

@@ -23,7 +23,7 @@ impl Mend for X86Options {
     }
 
     fn is_switched_on(&self, settings: &Settings) -> bool {
-        settings.retired.0
+        settings.retired.is_on()
     }
 }
 

@@ -13,10 +13,10 @@ use crate::error::{IoContext, Result};
 use crate::host::find_real;
 use crate::inspect::project::MOST_FILES;
 use crate::paths::folder_of;
-use crate::shim::SHIMS;
 use crate::store;
 use crate::text::{file_name, os, shell_quoted};
 use crate::toolkit::Toolkit;
+use crate::whole_build::SHIMS;
 
 /// These bytes end a path in a CMake script or a .pc file.
 const ENDS: &[u8] = b" \t\r\n\"';,)>\\";

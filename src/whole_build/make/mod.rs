@@ -70,7 +70,7 @@ pub fn run(shim: &Path, mut args: Vec<OsString>) -> Result<()> {
 
     let default = line.default_file();
     let has_work = default.is_some() || !line.files.is_empty() || line.has_goal;
-    if settings.make_rules.0
+    if settings.make_rules.is_on()
         && has_work
         && !line.shortens_file_option
         && skim.lacks_cu_rule()
@@ -91,7 +91,7 @@ pub fn run(shim: &Path, mut args: Vec<OsString>) -> Result<()> {
     let Some(view) = super::current_view() else {
         return Err(command.exec_as(make));
     };
-    let is_for_sdk = settings.make_rules.0 && skim.is_for_the_sdk();
+    let is_for_sdk = settings.make_rules.is_on() && skim.is_for_the_sdk();
     let for_sdk = (variables::OLD_SDK, is_for_sdk.then(|| "1".into()));
     command.environment.push(for_sdk);
     // A static make would pass the interposer on to everything that it starts.

@@ -58,7 +58,9 @@ pub fn startup(settings: &Settings, view: &View) -> Result<Vec<(&'static str, Os
         Some(others) => joined(joined(folder, ":"), others),
         None => folder.into(),
     };
-    let oldest = view.oldest_architecture.filter(|_| settings.assume_gpu.0);
+    let oldest = view
+        .oldest_architecture
+        .filter(|_| settings.assume_gpu.is_on());
     let assumed = as_torch_list(&Vec::from_iter(oldest.map(Code::Ptx)));
     Ok(vec![
         ("PYTHONPATH", path),

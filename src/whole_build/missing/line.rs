@@ -14,9 +14,9 @@ use crate::config::Settings;
 use crate::diagnostic::Finding;
 use crate::host::find_real;
 use crate::paths::resolved;
-use crate::shim::{assumed_gpu, current_view, interposer};
 use crate::text::{file_name, os};
 use crate::toolkit::{Toolkit, names};
+use crate::whole_build::{assumed_gpu, current_view, interposer};
 
 /// A path may follow these options without a space.
 const JOINED: [&str; 7] = [
@@ -51,7 +51,7 @@ pub fn adapt(
         return Ok(None);
     }
     let mapper = view.map(|view| Mapper { view, nvcc });
-    let mapper = mapper.filter(|_| settings.make_variables.0);
+    let mapper = mapper.filter(|_| settings.make_variables.is_on());
     let mut notes = Vec::new();
     let mut words = line.own.clone();
     for arg in line.args.iter().filter(|it| it.audience != Audience::Host) {

@@ -10,8 +10,8 @@ use wildmatch::WildMatch;
 
 use super::MakeLine;
 use crate::paths::{entries, folder_of, resolved};
-use crate::shim::ROOT_VARIABLES;
-use crate::shim::missing::folders::{root_by_name, root_of};
+use crate::whole_build::ROOT_VARIABLES;
+use crate::whole_build::missing::folders::{root_by_name, root_of};
 
 const MOST_FILES: usize = 200;
 const LONGEST_VALUE: usize = 4096;

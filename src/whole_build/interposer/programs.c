@@ -165,10 +165,10 @@ static int is_command(const char *text, const char *at) {
 
 /* Returns whether the recipe may only be asking if the program `name` is installed. */
 static int asks_about(const char *name) {
-    static const char *const questions[] = {"command -", "type ", "hash "};
+    static const char *const queries[] = {"command -", "type ", "hash "};
     for (char **arg = recipe; *arg; arg++)
-        for (size_t each = 0; each < sizeof questions / sizeof *questions; each++)
-            for (const char *at = *arg; (at = strstr(at, questions[each])); at++) {
+        for (size_t each = 0; each < sizeof queries / sizeof *queries; each++)
+            for (const char *at = *arg; (at = strstr(at, queries[each])); at++) {
                 size_t length = strcspn(at, ";&|)`\n");
                 if (is_command(*arg, at) &&
                     (memchr(at, '$', length) || memmem(at, length, name, strlen(name))))

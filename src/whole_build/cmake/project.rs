@@ -18,7 +18,7 @@ use crate::store;
 use crate::text::{file_name, os, shell_split};
 
 /// A script for `-C` that prints the folders. Only an existing cache sets the last variable.
-const QUESTION: &str = "message(\"cudald-folders\\n${CMAKE_SOURCE_DIR}\\n${CMAKE_BINARY_DIR}\\n\
+const QUERY: &str = "message(\"cudald-folders\\n${CMAKE_SOURCE_DIR}\\n${CMAKE_BINARY_DIR}\\n\
                         ${CMAKE_HOME_DIRECTORY}\")\n";
 
 /// Lists the mends of a build folder. `cmake --fresh` deletes it with the rest of CMakeFiles.
@@ -42,12 +42,12 @@ impl Project {
     /// Asks CMake which folders these arguments mean. With `-N`, it reads its presets and its cache,
     /// and does not configure.
     pub fn ask(cmake: &Command, args: &[OsString], view: &Path) -> Result<Self> {
-        let question = view.join("share/folders.cmake");
-        store::write(&question, QUESTION.as_bytes())?;
+        let query = view.join("share/folders.cmake");
+        store::write(&query, QUERY.as_bytes())?;
         let mut cmake = cmake.clone();
         cmake
             .args(["-N", "-C"])
-            .arg(question)
+            .arg(query)
             .args(without_scripts(args));
         let answer = cmake.capture()?.stderr;
         let mut lines = answer

@@ -13,8 +13,8 @@ use super::project::{Project, is_definition};
 use crate::config::Settings;
 use crate::host::find_real;
 use crate::paths::resolved;
-use crate::shim::missing::{compilers, folders};
 use crate::text::os;
+use crate::whole_build::missing::{compilers, folders};
 
 /// CMake 4 has dropped the OLD behaviour of these policies. Their NEW behaviour only refuses more, or
 /// concerns another system, so a project that configures with it keeps its meaning.
@@ -70,7 +70,7 @@ impl Editor<'_> {
     fn script(&mut self, text: &[u8], is_top: bool) -> Vec<u8> {
         let lines = text.lines_with_terminator();
         let mut text = Vec::from_iter(lines.flat_map(|line| self.line(line)));
-        if !self.settings.retired.0 {
+        if !self.settings.retired.is_on() {
             return text;
         }
         if self.mends.contains(&Mend::Policies) {
@@ -148,7 +148,7 @@ impl Editor<'_> {
             return None;
         }
         if self.mends.contains(&Mend::Toolkits)
-            && self.settings.make_variables.0
+            && self.settings.make_variables.is_on()
             && let Some((missing, new)) = in_view(word, self.view)
         {
             self.notes.push(folders::note_for(&missing));

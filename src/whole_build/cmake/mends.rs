@@ -18,10 +18,10 @@ use crate::error::Result;
 use crate::inspect::messages::build_tools::{CmakeError, misses_cuda};
 use crate::inspect::messages::words;
 use crate::plan::retired_libraries::{self, Retired};
-use crate::shim::layout;
 use crate::store;
 use crate::text::{file_name, shown};
 use crate::toolkit::discover;
+use crate::whole_build::layout;
 
 /// Build folders record these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -94,7 +94,9 @@ impl Evidence<'_> {
 
     fn calls_for(&self, mend: Mend, is_success: bool) -> bool {
         if mend == Mend::StandIns {
-            return self.settings.retired.0 && has_nvcc(self.view) && self.misses_cuda_library();
+            return self.settings.retired.is_on()
+                && has_nvcc(self.view)
+                && self.misses_cuda_library();
         }
         let replaced = (self.replaced_by)(mend);
         let says = |text: &str| self.errors.iter().any(|it| it.text.contains(text));

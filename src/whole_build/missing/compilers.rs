@@ -27,7 +27,7 @@ enum Class {
 /// place.
 pub fn replacement(missing: &Path, settings: &Settings) -> Result<Replacement, Finding> {
     let name = shown(missing);
-    if settings.replace_compilers.0
+    if settings.replace_compilers.is_on()
         && CRAY.iter().any(|it| missing.ends_with(it))
         && let Some((compiler, _)) = Family::of(missing).and_then(mpi::only_wrapper)
     {
@@ -38,7 +38,7 @@ pub fn replacement(missing: &Path, settings: &Settings) -> Result<Replacement, F
         Class::Native(compiler) if find_real(compiler.as_ref()).is_err() => {
             ("compiler", format!("install {compiler}"))
         }
-        Class::Native(compiler) if settings.replace_compilers.0 => {
+        Class::Native(compiler) if settings.replace_compilers.is_on() => {
             let note = format!("{name} is not on this machine; using {compiler}");
             return Ok(Replacement { compiler, note });
         }

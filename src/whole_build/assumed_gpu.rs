@@ -44,15 +44,15 @@ pub fn architectures(settings: &Settings) -> Vec<Arch> {
     let targets = line
         .and_then(|line| architectures::requested(&line))
         .unwrap_or_default();
-    if targets.is_empty() || !settings.assume_gpu.0 || has_real_gpu() {
+    if targets.is_empty() || !settings.assume_gpu.is_on() || has_real_gpu() {
         return Vec::new();
     }
     Vec::from_iter(BTreeSet::from_iter(targets.iter().map(|it| it.code.arch())))
 }
 
-pub fn note(question: &str, architectures: &[Arch]) -> String {
+pub fn note(query: &str, architectures: &[Arch]) -> String {
     let names = list(architectures.iter().map(|it| it.sm()));
-    format!("this machine has no GPU, so {question} gives {names}, from the `arch` setting")
+    format!("this machine has no GPU, so {query} gives {names}, from the `arch` setting")
 }
 
 /// Returns a folder for PATH that holds cudald under the names of [`PROGRAMS`]. Other builds share the
@@ -69,7 +69,7 @@ pub fn folder_for_path(view: &Path, settings: &Settings) -> Result<Option<PathBu
     Ok(Some(folder))
 }
 
-/// Stands in for one of [`PROGRAMS`]. Any other question goes to the real program.
+/// Stands in for one of [`PROGRAMS`]. Any other query goes to the real program.
 pub fn answer(program: &OsStr, args: &[OsString]) -> Result<()> {
     // Builds expect one line, and the PTX for the oldest architecture serves the others.
     let oldest = architectures(&Settings::load(&[])?).into_iter().next();
@@ -128,7 +128,7 @@ pub fn in_place_of_native(settings: &Settings) -> Option<(Vec<OsString>, Option<
     // A build folder keeps the answer that its configure step got, also without the setting.
     let here = std::env::current_dir()
         .ok()
-        .filter(|_| settings.assume_gpu.0 && !has_real_gpu())?;
+        .filter(|_| settings.assume_gpu.is_on() && !has_real_gpu())?;
     let cache = here
         .ancestors()
         .find_map(|it| std::fs::read(it.join("CMakeCache.txt")).ok())?;

@@ -83,7 +83,7 @@ impl View {
             store::link(&cudald, &root.join(SHIMS).join(name))?;
         }
         make::write_rules(&root)?;
-        if settings.intercept.0
+        if settings.intercept.is_on()
             && let Err(error) = interposer::build(&root)
         {
             crate::diagnostic::warning(format!(
@@ -103,7 +103,7 @@ impl View {
         variables.extend(named_compilers::for_environment(&cudald, &root)?);
         variables.extend(python::variables(settings, toolkit.as_ref()));
         let (name, oldest) = cmake::OLDEST_POLICIES;
-        if settings.retired.0 && std::env::var_os(name).is_none() {
+        if settings.retired.is_on() && std::env::var_os(name).is_none() {
             variables.push((name, oldest.into()));
         }
         variables.push((crate::variables::VIEW, root.clone().into()));
@@ -158,7 +158,7 @@ pub fn intercept(
     named: &[PathBuf],
     outputs: &[PathBuf],
 ) {
-    if settings.intercept.0
+    if settings.intercept.is_on()
         && let Some((name, value)) = interposer::preload(root)
     {
         command.env(name, value);
@@ -168,7 +168,7 @@ pub fn intercept(
     };
     // A build that finds another toolkit among its candidates must go on finding that one.
     let is_another = |path: &PathBuf| Toolkit::at(path).is_some_and(|other| other.nvcc != own.nvcc);
-    let mappings = if settings.make_variables.0 && !named.iter().any(is_another) {
+    let mappings = if settings.make_variables.is_on() && !named.iter().any(is_another) {
         let mut missing = [&[folders::USUAL_FOLDER.into()], named].concat();
         missing.retain(|path| !path.exists());
         folders::variable_with(&missing, outputs, root)
