@@ -74,6 +74,8 @@ pub struct Resolution {
     open: Vec<usize>,
     pulled: FxHashSet<(*const u8, usize)>,
     wrapped: Vec<Name>,
+    /// The names of `-u`. They pull archive members, and keep no library that is only linked as needed.
+    required: Vec<Name>,
 }
 
 impl Resolution {
@@ -88,12 +90,13 @@ impl Resolution {
         let mut this = Resolution {
             inputs,
             wrapped: link.wrapped.iter().map(symbol).collect(),
+            required: link.required.iter().map(symbol).collect(),
             ..Resolution::default()
         };
         let assigned = link.assigned.iter().map(|name| (symbol(name), Slot::Used));
         this.symbols.extend(assigned);
         let main = (!link.is_shared && link.has_default_libraries).then_some(&b"main"[..]);
-        let required = link.required.iter().map(symbol);
+        let required = this.required.clone().into_iter();
         for name in required.chain(wanted.iter().copied()).chain(main) {
             this.refer(name, Referrer::Line);
         }
@@ -193,10 +196,14 @@ impl Resolution {
             }
             Content::Shared(_) => {
                 let as_needed = input.state.as_needed;
-                self.search(index, &mut |_, _| true);
+                let is_kept = as_needed.map_or(unused == UnusedLibraries::Kept, |is_on| !is_on);
+                let required = self.required.clone();
+                self.search(index, &mut |name, referrer| {
+                    is_kept || looks_back || referrer != Referrer::Line || !required.contains(&name)
+                });
                 if as_needed == Some(false) {
                     self.use_library(index);
-                } else if looks_back || (as_needed.is_none() && unused == UnusedLibraries::Kept) {
+                } else if looks_back || is_kept {
                     self.open.push(index);
                 }
             }

@@ -44,6 +44,16 @@ fn a_c_program_gets_the_runtime_with_every_linker() {
 }
 
 #[test]
+fn an_undefined_option_does_not_keep_a_shared_library_that_stands_too_early() {
+    let p = Project::with_pip();
+    p.objects("whole")
+        .sh("cudald -shared whole.o -o libshared.so && gcc -c main.c")
+        .is_silent();
+    p.sh("cudald -Wl,--as-needed,-u,compute -L. -lshared main.o -o app");
+    p.runs("app");
+}
+
+#[test]
 fn libraries_before_their_users_are_repaired_with_one_note() {
     let p = Project::with_pip();
     p.objects("whole").sh(
