@@ -45,6 +45,15 @@ fn the_old_sdk_on_the_host_without_its_library() {
 }
 
 #[test]
+fn the_sdks_printf_for_kernels() {
+    let p = Project::with_pip();
+    copy_sources(&p)
+        .sh("cudald -Werror all-warnings main.c printing.cu -o app")
+        .says_once("a missing cuPrintf.cu");
+    p.computes("app");
+}
+
+#[test]
 fn both_kits_in_a_kernel_and_a_second_make() {
     with_each_toolkit(|p| {
         let standard = if p.toolkit().major == 12 { "03" } else { "20" };

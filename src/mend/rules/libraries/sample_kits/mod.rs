@@ -61,6 +61,12 @@ macro_rules! parts {
 }
 
 static HEADERS: &[Header] = &[
+    Header {
+        name: "cuPrintf.cu",
+        origin: Origin::SampleKit,
+        file: "cudald/cuPrintf/cuPrintf.cu",
+        text: "#include \"../parts/kernel_printf.h\"\n",
+    },
     kit!("cutil"),
     kit!("cutil_inline"),
     kit!("cutil_inline_runtime", "cutil_inline"),
@@ -94,6 +100,7 @@ static PARTS: &[(&str, &str)] = parts![
     "helper_math.h",
     "helper_string.h",
     "helper_timer.h",
+    "kernel_printf.h",
     "libcutil.cpp",
     "multithreading.h",
     "shrQATest.h",
@@ -107,13 +114,14 @@ const LEFT_OUT_HEADERS: &[&str] = &[
     "helper_cuda_drvapi.h", "helper_cuda_gl.h", "helper_gl.h", "helper_cusolver.h",
     "helper_multiprocess.h", "helper_nvJPEG.hxx", "nvrtc_helper.h", "drvapi_error_string.h",
     "rendercheck_gl.h", "paramgl.h", "cutil_gl_error.h", "cutil_gl_inline.h",
-    "cutil_inline_drvapi.h", "cutil_inline_bankchecker.h", "sdkHelper.h",
+    "cutil_inline_drvapi.h", "cutil_inline_bankchecker.h", "sdkHelper.h", "cuPrintf.cuh",
 ];
 
 /// The kits' names start with one of these prefixes and a capital letter.
 #[rustfmt::skip]
 const PREFIXES: &[&str] = &["cut", "cutil", "__cutil", "CUT_", "sdk", "shr", "getCmdLine",
-    "checkCmdLine", "StopWatch", "checkCuda", "findCuda", "_Convert", "__cudaSafe", "__getLast"];
+    "checkCmdLine", "StopWatch", "checkCuda", "findCuda", "_Convert", "__cudaSafe", "__getLast",
+    "cudaPrintf"];
 
 /// Whether a name is spelled like those of the sample kits.
 fn is_kits_name(name: &str) -> bool {
