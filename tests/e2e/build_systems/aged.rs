@@ -136,6 +136,31 @@ fn permissive_cxx_never_cuts_a_pointer_short() {
 }
 
 #[test]
+fn a_library_may_have_moved_into_the_folder_of_its_one_variant() {
+    let project = Project::with_pip();
+    let build = "CPATH=$PWD/system/include LIBRARY_PATH=$PWD/system/lib cudald run make -B";
+    project
+        .write("system/include/table/serial/table.h", "int table(void);\n")
+        .write(
+            "system/lib/table/serial/t.c",
+            "int table(void) { return 0; }\n",
+        )
+        .write(
+            "app/a.cu",
+            "extern \"C\" {\n#include <table.h>\n}\nint main() { return table(); }\n",
+        )
+        .write("Makefile", "a:\n\tnvcc app/a.cu -ltable -o a\n")
+        .sh("cd system/lib/table/serial && gcc -c t.c && ar rcs libtable.a t.o");
+    project.sh(build).says("table/serial");
+    project.sh("./a");
+    project
+        .write("system/include/table/openmpi/table.h", "")
+        .try_sh(build)
+        .exits(2)
+        .has_notes(0);
+}
+
+#[test]
 fn a_librarys_headers_may_have_moved_into_one_folder_with_a_version() {
     let project = Project::with_pip();
     let build = "CPATH=$PWD/system cudald run make -B a.o";
@@ -189,7 +214,25 @@ fn a_project_from_windows_that_lacks_its_output_folder() {
         )
         .sh("cudald run make; nm -S obj/x/a.o")
         .says("00018 B a")
+        .never_says("/././")
         .has_notes(3);
+}
+
+#[test]
+fn only_an_old_project_may_include_a_header_beside_its_source_in_angle_brackets() {
+    let project = Project::with_pip();
+    project
+        .write("src/sizes.h", "#define WIDTH 2\n")
+        .write("src/a.c", "#include <sizes.h>\nint a[WIDTH];\n")
+        .write("Makefile", "a.o: ; nvcc -c src/a.c\n")
+        .try_sh("cudald run make")
+        .exits(2)
+        .says("CUDALD_WRITTEN_FOR")
+        .has_notes(0);
+    project
+        .sh("CUDALD_WRITTEN_FOR=7.5 cudald run make")
+        .says("src/a.c:1: write the name in quotes")
+        .never_tells("only Windows");
 }
 
 #[test]

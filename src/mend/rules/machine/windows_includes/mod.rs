@@ -7,7 +7,7 @@ use crate::args::Role;
 use crate::inspect::messages::{Fault, Message};
 use crate::mend::*;
 use crate::paths::{entries, folder_of};
-use crate::plan::dependencies::from_anywhere;
+use crate::plan::dependencies::{from_anywhere, with_relative_names};
 use crate::text::file_name;
 
 pub struct WindowsIncludes;
@@ -46,7 +46,11 @@ fn meant(case: &Case, error: &Message, name: &str) -> Option<String> {
         .with_role(Role::IncludeDir)
         .chain(line.with_role(Role::SystemIncludeDir));
     let mut own = beside.chain(named.map(|arg| PathBuf::from(&arg.value)));
-    if let Some(file) = own.find_map(|it| Some(from_anywhere(&it.join(spelling(&it, &slashed)?)))) {
+    let respelled = |folder: PathBuf| {
+        let found = spelling(&folder, &slashed).filter(|it| it.as_os_str() != name)?;
+        Some(from_anywhere(&folder.join(found)))
+    };
+    if let Some(file) = own.find_map(respelled) {
         return Some(format!("\"{}\"", file.to_str()?));
     }
     let found = in_the_toolkit(case, name).or_else(|| spelling("/usr/include".as_ref(), &slashed));
@@ -99,7 +103,9 @@ impl SourceMend for WindowsIncludes {
 
     fn port(&self, subject: &str) -> String {
         let (written, meant) = subject.split_once('\n').unwrap_or_default();
-        format!("{written} is spelled {meant}")
+        let here = std::env::current_dir().unwrap_or_default();
+        let meant = with_relative_names(meant.as_bytes(), &here);
+        format!("{written} is spelled {}", String::from_utf8_lossy(&meant))
     }
 
     fn note(&self, _: &Subjects) -> Vec<String> {
