@@ -42,6 +42,7 @@ kinds! {
     NeedsOpenmp = "needs-openmp",
     MultipleDefinition = "multiple-definition",
     MissingMpi = "missing-mpi",
+    OldOpenssl = "old-openssl",
     Needs64Bits = "needs-64-bits",
     LibraryFileName = "library-file-name",
     LibraryOrder = "library-order",

@@ -8,13 +8,14 @@ use super::removed;
 use crate::args::{Arg, Invocation};
 use crate::diagnostic::{Finding, Kind, without_editing};
 use crate::inspect::compiled::Compiled;
-use crate::inspect::messages::{Fault, Message};
+use crate::inspect::messages::{Fault, Message, Symptom};
 use crate::text::shown;
 
 static CHECKS: &[fn(&Compiled) -> Option<Finding>] = &[
     synchronize_in_kernel,
     cublas_in_kernel,
     missing_mpi,
+    old_openssl,
     for_32_bits,
 ];
 
@@ -73,6 +74,27 @@ fn missing_mpi(compiled: &Compiled) -> Option<Finding> {
     Some(Finding::error(Kind::MissingMpi, message).help(format!(
         "{install}compile and link with mpicc, mpicxx or nvcc -ccbin mpicxx; {}",
         without_editing(r#""$(mpicxx -show | cut -d' ' -f2-)""#)
+    )))
+}
+
+/// OpenSSL 1.1 hid the fields of these structures.
+#[rustfmt::skip]
+const HIDDEN_BY_OPENSSL: &[&str] = &["EVP_CIPHER_CTX", "EVP_MD_CTX", "HMAC_CTX", "EVP_CIPHER", "EVP_MD",
+    "EVP_PKEY", "BIGNUM", "BN_CTX", "BN_MONT_CTX", "ECDSA_SIG"];
+
+fn old_openssl(compiled: &Compiled) -> Option<Finding> {
+    let errors = compiled.messages.errors.iter();
+    let (error, name) = errors
+        .filter(|error| error.shows(Symptom::IncompleteType))
+        .find_map(|error| {
+            let mut hidden = HIDDEN_BY_OPENSSL.iter();
+            Some((error, hidden.find(|name| error.mentions_anywhere(name))?))
+        })?;
+    let place = compiled.place_of(error);
+    let message = format!("{place}: the fields of `{name}` are hidden since OpenSSL 1.1");
+    Some(Finding::error(Kind::OldOpenssl, message).help(format!(
+        "port the code to OpenSSL's functions, or install OpenSSL 1.0 in a folder of its own; {}",
+        without_editing("'-IFOLDER/include -LFOLDER/lib'")
     )))
 }
 

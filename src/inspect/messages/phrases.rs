@@ -16,6 +16,8 @@ pub enum Symptom {
     UnknownType,
     /// A name before `::` is not a namespace.
     UnknownNamespace,
+    /// A type is declared and not defined.
+    IncompleteType,
     NoMatchingOverload,
     TooFewArguments,
     Redefinition,
@@ -72,6 +74,8 @@ const SYMPTOMS: &[(Symptom, &[&str])] = &[
     (Symptom::UnknownType, &["qualified name is not allowed", "not a class or struct name",
         "expected template-name"]),
     (Symptom::UnknownNamespace, &["namespace name"]),
+    (Symptom::IncompleteType, &["incomplete type", "incomplete class type", "storage size of",
+        "incomplete definition"]),
     (Symptom::NoMatchingOverload, &["no instance of"]),
     (Symptom::TooFewArguments, &["too few arguments"]),
     (Symptom::Redefinition, &["redefinition of"]),

@@ -157,6 +157,28 @@ fn a_field_of_the_pointer_attributes_whose_successor_differs() {
 }
 
 #[test]
+fn a_structure_that_openssl_has_hidden() {
+    let p = Project::with_pip();
+    let declared = "typedef struct evp_md_ctx_st EVP_MD_CTX;\n";
+    p.write("new/openssl/evp.h", declared)
+        .write(
+            "old/include/openssl/evp.h",
+            format!("{declared}struct evp_md_ctx_st {{ int flags; }};\n"),
+        )
+        .write(
+            "a.c",
+            "#include <openssl/evp.h>\nvoid hash(void) { EVP_MD_CTX context; }\n",
+        )
+        .write("Makefile", "a.o: ; nvcc $(AS_WHAT) -c a.c\n");
+    for language in ["", "'-x c++'", "'-x cu'"] {
+        let make = format!("CPATH=new cudald run make -B AS_WHAT={language}");
+        p.try_sh(&make)
+            .finds("error[old-openssl]", &["a.c:2", "-IFOLDER/include"]);
+        p.sh(&format!("CUDALD_FLAGS='-Iold/include -Lold/lib' {make}"));
+    }
+}
+
+#[test]
 fn a_missing_mpi_header() {
     if !system_lacks(&["mpi.h"]) {
         return;
