@@ -227,6 +227,10 @@ fn check_says_why_a_program_does_not_load_and_about_what() {
         gcc -shared f.o -Wl,--version-script=v.map -o v/libf.so
         gcc -shared f.o -Wl,--version-script=w.map -o w/libf.so");
     let loaded = |file| Some(Subject::LoadedFile(folder.path(file)));
+    let stale = Subject::StaleCopy {
+        loaded: folder.path("old/libf.so"),
+        good: Some(folder.path("lib/libf.so")),
+    };
     for (against, run_path, wanted, subject) in [
         (
             "lib",
@@ -235,7 +239,7 @@ fn check_says_why_a_program_does_not_load_and_about_what() {
             Some(Subject::MissingLibrary(b"libf.so".into())),
         ),
         ("lib", "bad:@lib", "unloadable-library", None),
-        ("lib", "old:@lib", "stale-library", loaded("old/libf.so")),
+        ("lib", "old:@lib", "stale-library", Some(stale)),
         ("v", "w", "missing-symbol-version", loaded("w/libf.so")),
     ] {
         folder.link(&format!("@main.o -L@{against} -lf -Wl,-rpath,@{run_path}"));

@@ -1,8 +1,9 @@
-//! What a release offered keeps working. The files here are the first release's and those in
-//! `second` the next one's, and they never change.
+//! What a release offered keeps working. The files here are the first release's. Those in `second` and
+//! `third` belong to the next two, and none of them ever changes.
 
 mod second;
 mod stored;
+mod third;
 
 use std::collections::BTreeSet;
 
@@ -10,13 +11,15 @@ use serde_json::Value;
 
 use crate::support::Project;
 
-const SETTINGS: [&str; 2] = [
+const SETTINGS: [&str; 3] = [
     include_str!("cudald.toml"),
     include_str!("second/cudald.toml"),
+    include_str!("third/cudald.toml"),
 ];
-const FINDINGS: [&str; 2] = [
+const FINDINGS: [&str; 3] = [
     include_str!("findings.txt"),
     include_str!("second/findings.txt"),
+    include_str!("third/findings.txt"),
 ];
 const COMPILE: &str = "cudald --cudald-dry-run -c main.c";
 

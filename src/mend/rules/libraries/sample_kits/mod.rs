@@ -164,7 +164,7 @@ fn may_have(header: &Header, case: &Case) -> bool {
         // Makefiles probe with a source on standard input.
         Origin::SampleKit => {
             !case.setup.policy.is_probe
-                && case.compiled.source.path.is_file()
+                && !case.compiled.source.is_standard_input()
                 && may_use_a_kit(case)
         }
     }
