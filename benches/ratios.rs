@@ -14,7 +14,7 @@ struct Row {
     /// Shell lines that make the inputs.
     setup: String,
     ours: String,
-    /// Each with its name, and its commands divided by `;`.
+    /// Each peer has a name, and commands that are divided by `;`.
     peers: Vec<(&'static str, String)>,
     rounds: usize,
 }
@@ -254,7 +254,7 @@ fn flood_of_warnings() -> Row {
     )
 }
 
-/// With the torch 2.11 of the `python3` on PATH. Both sides go through cudald, so that the ratio
+/// This row uses the torch 2.11 of the `python3` on PATH. Both sides go through cudald, so that the ratio
 /// is the cost of the mends alone.
 fn mended_torch(suffix: &str) -> Row {
     let setup = format!(

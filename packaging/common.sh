@@ -1,4 +1,4 @@
-# What packaging/build and packaging/check-glibc share. They source it in the top folder.
+# packaging/build and packaging/check-glibc source this file in the top folder.
 # shellcheck shell=bash
 
 # The oldest glibc that a release runs on: that of CentOS 7.

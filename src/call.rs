@@ -11,7 +11,7 @@ use crate::host::{Family, is_cache, mirrored_compiler};
 use crate::text::{file_name, os};
 use crate::whole_build::assumed_gpu;
 
-/// Which compiler cudald stands in for.
+/// Says which compiler cudald stands in for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Persona {
     Itself,

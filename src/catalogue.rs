@@ -12,7 +12,7 @@ pub struct Part {
     pub group: Group,
     /// The headers that sources include. Every installation has the first.
     pub headers: &'static [&'static str],
-    /// How the names of its functions start, and those of its entries in an include folder.
+    /// The part's functions, and its entries in an include folder, start with these prefixes.
     prefixes: &'static [&'static str],
     /// The libraries, as they are written after `-l`. Every installation has the first.
     pub libraries: &'static [&'static str],

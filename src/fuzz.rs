@@ -105,7 +105,7 @@ pub fn messages(bytes: &[u8]) {
     black_box(messages.all().flat_map(|it| it.places()).count());
 }
 
-/// What `nvcc --dryrun` prints.
+/// Parses what `nvcc --dryrun` prints.
 pub fn nvcc_steps(bytes: &[u8]) {
     let mut compile = crate::exec::Command::new("nvcc");
     compile.args(["-c", "-MD", "k.cu", "-o", "k.o"]);

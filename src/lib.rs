@@ -45,7 +45,7 @@ use error::Error;
 
 /// Runs cudald with these arguments, the first of which is the name that it was called by.
 ///
-/// It may replace the process with the compiler, and it does not return after a signal.
+/// This function may replace the process with the compiler, and does not return after a signal.
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let result = answer(Call::of(arguments));
     match exec::signals::check().and(result) {

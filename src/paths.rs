@@ -40,7 +40,7 @@ pub fn resolved(path: &Path) -> PathBuf {
         .unwrap_or_else(|_| path.to_owned())
 }
 
-/// What a folder holds, sorted. Empty if it cannot be read.
+/// Returns a folder's entries in sorted order, or none if the folder cannot be read.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = fs::read_dir(folder)
         .into_iter()

@@ -18,7 +18,7 @@ pub struct Repair<Apply> {
     pub apply: Apply,
 }
 
-/// What to make of an attempt that followed a repair.
+/// Says what to make of an attempt that followed a repair.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Adopt,
@@ -29,7 +29,7 @@ pub enum Verdict {
 }
 
 pub trait Stage {
-    /// How an attempt differs from the first.
+    /// Records how an attempt differs from the first.
     type Changes: Clone + PartialEq;
     type Attempt;
 

@@ -1,4 +1,4 @@
-//! What the unit tests share.
+//! The unit tests share these helpers.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;

@@ -1,4 +1,4 @@
-//! What `-arch`, `-code` and `-gencode` ask for.
+//! Parses the values of `-arch`, `-code` and `-gencode`.
 
 use super::nvcc::Effect;
 use super::{Arg, Invocation, Role};

@@ -1,4 +1,4 @@
-//! What kind of file an input is, by its name or by `-x`.
+//! Tells the language of an input from its name or from `-x`.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;

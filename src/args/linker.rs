@@ -32,7 +32,7 @@ impl Name {
     }
 }
 
-/// Which files a `-l` may stand for.
+/// Says which files a `-l` may stand for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Linkage {
     #[default]
@@ -51,7 +51,7 @@ pub struct State {
     pub is_in_lib: bool,
 }
 
-/// Where on the line an input is written.
+/// Says where on the line an input is written.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
     Arg(usize),

@@ -27,7 +27,7 @@ pub enum Dialect {
     Nvcc,
 }
 
-/// What a line produces. If it asks for several things, the one that is listed first here wins.
+/// Says what a line produces. If it asks for several things, the one that is listed first here wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
     /// The line has `-M` or `-MM`.
@@ -86,7 +86,7 @@ pub enum Role {
     Nvcc(nvcc::Effect),
 }
 
-/// Which compiler reads an argument.
+/// Says which compiler reads an argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Audience {
     /// The argument is in gcc's spelling. The host compiler gets it as it is, and nvcc gets a

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::{Arg, Audience, Dependency, Dialect, Mode, Role, Vocabulary};
 use crate::text::{escaped, os};
 
-/// What an option of nvcc's means to cudald.
+/// Says what an option of nvcc's means to cudald.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     /// The option matters to nvcc alone.

@@ -11,7 +11,7 @@ use super::elf::{Elf, SymbolTable};
 use super::{Binding, Damaged, DeviceCode, Machine, Symbol, slice};
 use crate::text::c_string;
 
-/// What a file asks of the loader.
+/// Says what a file asks of the loader.
 #[derive(Clone, Debug, Default)]
 pub struct Needs<'a> {
     pub libraries: Vec<&'a [u8]>,

@@ -25,7 +25,7 @@ pub use elf::{Binding, Machine, Symbol};
 pub use linked::{Import, Linked, Needs};
 pub use object::Object;
 
-/// What is wrong with a file that claims to be in a known format.
+/// Describes what is wrong with a file that claims to be in a known format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Damaged(pub &'static str);

@@ -49,7 +49,7 @@ pub enum Cudart {
     None,
 }
 
-/// How the lanes of a warp are scheduled.
+/// Says how the lanes of a warp are scheduled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Warps {
     /// Each source gets the scheduling that it was written for.
@@ -127,14 +127,14 @@ pub struct Settings {
     pub python_wheels: Switch,
     pub cudnn8: bool,
     pub wheel: bool,
-    /// How many folders lie above an output in its wheel.
+    /// This many folders lie above an output in its wheel.
     pub wheel_depth: Option<usize>,
     pub assume_gpu: Switch,
     pub make_variables: Switch,
     pub make_rules: Switch,
     pub intercept: Switch,
     pub replace_compilers: Switch,
-    /// What is wrong with CUDAARCHS. Other tools read it too, so it must not stop a build.
+    /// Says what is wrong with CUDAARCHS. Other tools read that variable too, so it must not stop a build.
     pub unread_variable: Option<String>,
     /// A warning for each cudald.toml that is not safe to obey.
     pub ignored_files: Vec<String>,

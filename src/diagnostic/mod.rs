@@ -24,7 +24,7 @@ pub enum Severity {
     Warning,
 }
 
-/// What a finding is about, for the checks that add to it or must not repeat it.
+/// Says what a finding is about, for the checks that add to it or must not repeat it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Subject {
     /// A DT_NEEDED name that the loader does not find.
@@ -42,7 +42,7 @@ pub enum Subject {
     Gpu(Arch),
 }
 
-/// What is wrong, the evidence, and the fix.
+/// A finding says what is wrong, and gives the evidence and the fix.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
     #[serde(rename = "name")]

@@ -1,4 +1,4 @@
-//! What the compile and link stages of one line share.
+//! Holds what the compile and link stages of one line share.
 
 use super::reporter::Reporter;
 use super::runner::Runner;

@@ -17,7 +17,7 @@ use crate::text::shown;
 use crate::toolkit::Toolkit;
 use crate::{store, whole_build};
 
-/// What goes to standard output is added to `printed`.
+/// Takes one step, and adds its standard output to `printed`.
 pub(super) fn take(step: &Step, printed: &mut Vec<u8>) -> Result<()> {
     match step {
         Step::Write { path, contents } => store::write(path, contents),

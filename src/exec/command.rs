@@ -7,7 +7,7 @@ use std::fmt;
 use crate::text::pasteable;
 use crate::variables;
 
-/// How a program takes more arguments than the system allows on a command line.
+/// Says how a program takes more arguments than the system allows on a command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overflow {
     Never,

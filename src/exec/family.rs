@@ -12,7 +12,7 @@ use std::{fs, io, thread};
 
 use rustix::process::{getpgrp, getpid, set_child_subreaper};
 
-/// How long a child may take to clean up after itself.
+/// A child may take this long to clean up after itself.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// The children that cudald is waiting for.

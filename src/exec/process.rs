@@ -16,7 +16,7 @@ use super::{Command, Transcript, family, signals};
 use crate::error::{Error, IoContext, Result};
 use crate::text::shown;
 
-/// How a command ended, and what it printed if that was captured.
+/// Records how a command ended, and what it printed if that was captured.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     pub status: ExitStatus,

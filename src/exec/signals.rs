@@ -14,7 +14,7 @@ use signal_hook::low_level::emulate_default_handler;
 use super::{family, leftovers};
 use crate::error::{Error, Result};
 
-/// How long cudald may take to unwind once its children are gone.
+/// cudald may take this long to unwind once its children are gone.
 const TIME_TO_UNWIND: Duration = Duration::from_millis(300);
 
 static RECEIVED: AtomicI32 = AtomicI32::new(0);

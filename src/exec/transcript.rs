@@ -1,4 +1,4 @@
-//! What a command wrote to standard error. A compiler can print hundreds of megabytes of warnings,
+//! Keeps what a command wrote to standard error. A compiler can print hundreds of megabytes of warnings,
 //! so only the start stays in memory and the rest goes to a temporary file.
 
 use std::fs::File;
@@ -63,7 +63,7 @@ impl Transcript {
 
 struct Rest<'a> {
     parts: &'a [Part],
-    /// How much of the first part has been read.
+    /// This many bytes of the first part have been read.
     offset: u64,
 }
 

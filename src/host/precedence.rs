@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::{Family, is_wrapper};
 
-/// What chose the host compiler, from the strongest to the weakest.
+/// Says what chose the host compiler, from the strongest to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     CcbinOnLine,

@@ -1,4 +1,4 @@
-//! How an object records a choice that all objects of a program must share. Each name that depends on
+//! An object records each choice that all objects of a program must share. Each name that depends on
 //! the choice gets a weak, hidden symbol such as `__cudald_thrust_2x8_Edge`.
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

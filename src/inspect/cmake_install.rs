@@ -1,4 +1,4 @@
-//! What `cmake --install` will do to a run path.
+//! Predicts what `cmake --install` will do to a run path.
 //!
 //! CMake links a file that it will install with a run path that ends in a colon, and later replaces
 //! that part with the target's INSTALL_RPATH. Entries behind that part stay behind the project's

@@ -1,4 +1,4 @@
-//! What one compile has shown.
+//! Holds what one compile has shown.
 
 use std::path::Path;
 
@@ -19,7 +19,7 @@ pub struct Compiled<'a> {
     pub is_by_nvcc: bool,
     pub is_success: bool,
     pub messages: &'a Messages,
-    /// What it wrote, if that is a file of its own.
+    /// The output of the compile, if that is a file of its own.
     pub output: Option<&'a Path>,
     pub toolkit: Option<&'a Toolkit>,
 }

@@ -38,7 +38,7 @@ pub struct Input {
     /// The input's index in `LinkLine::requests`, or `None` if cudald has added it.
     pub request: Option<usize>,
     pub is_from_script: bool,
-    /// What it was compiled from, if it is a temporary object.
+    /// The source of this input, if the input is a temporary object.
     pub source: Option<PathBuf>,
 }
 

@@ -142,7 +142,7 @@ impl Code {
         0..self.tokens.len()
     }
 
-    /// Where a token lies in the text.
+    /// Returns where a token lies in the text.
     pub fn bytes(&self, at: usize) -> Range<usize> {
         let end = self.text.len();
         let token = self.tokens.get(at);
@@ -194,7 +194,7 @@ impl Code {
         self.kind(at) == Some(Kind::Number)
     }
 
-    /// What stands between a plain string's quotes.
+    /// Returns what stands between a plain string's quotes.
     pub fn string(&self, at: usize) -> Option<&[u8]> {
         self.token(at).strip_prefix(b"\"")?.strip_suffix(b"\"")
     }
@@ -280,7 +280,7 @@ impl Code {
         self.split(open + 1..self.closing(open))
     }
 
-    /// Where a call of the global function named at `at` starts. `None` for a declaration, and for
+    /// Returns where a call of the global function named at `at` starts. `None` for a declaration, and for
     /// a member of a class or namespace.
     pub fn start_of_call(&self, at: usize) -> Option<usize> {
         let start = if self.before(at) == b"::" { at - 1 } else { at };

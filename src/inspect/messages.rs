@@ -1,4 +1,4 @@
-//! What nvcc, gcc or clang printed, parsed once into kinds. The wording that tells the kinds apart
+//! Parses the messages of nvcc, gcc or clang into kinds, once. The wording that tells the kinds apart
 //! is in `phrases`, and no other module matches a compiler's sentences.
 
 pub mod build_tools;

@@ -1,4 +1,4 @@
-//! Which relocatable device modules a link uses and no device link covers yet.
+//! Finds the relocatable device modules that a link uses and that no device link covers yet.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -18,7 +18,7 @@ pub fn wrapper_of(id: &[u8]) -> &'static [u8] {
     [WRAPPER_PREFIX, id].concat().leak()
 }
 
-/// Where the bytes of an object are.
+/// Says where the bytes of an object are.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
     File(PathBuf),

@@ -1,4 +1,4 @@
-//! What a link's objects show of OpenMP.
+//! Finds the uses of OpenMP in a link's objects.
 
 use std::path::PathBuf;
 

@@ -26,7 +26,7 @@ pub enum Cause {
 pub struct Packaging {
     pub cause: Cause,
     output_folder: PathBuf,
-    /// How many folders lie above the output in the wheel.
+    /// This many folders lie above the output in the wheel.
     depth: usize,
     /// The folder whose files go into the wheel as they lie.
     own_tree: PathBuf,
@@ -114,7 +114,7 @@ impl Packaging {
         });
     }
 
-    /// What to require of pip, and where the library then lies among the packages.
+    /// Returns what to require of pip, and where the library then lies among the packages.
     fn package_of(&self, needed: &Needed) -> Option<(String, PathBuf)> {
         let file = resolved(&needed.path);
         let folder =

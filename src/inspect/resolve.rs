@@ -36,7 +36,7 @@ enum Slot {
     Used,
 }
 
-/// What the compiler has the linker do with a shared library that nothing needs yet.
+/// Says what the compiler has the linker do with a shared library that nothing needs yet.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum UnusedLibraries {
     Dropped,
@@ -68,7 +68,7 @@ pub struct Resolution {
     symbols: FxHashMap<Name, Slot>,
     /// Undefined when last seen, in order of first reference.
     pending: Vec<Name>,
-    /// How many of `pending` have been offered to the `open` libraries.
+    /// This many of `pending` have been offered to the `open` libraries.
     offered: usize,
     /// Libraries that satisfy references made after them.
     open: Vec<usize>,

@@ -73,7 +73,7 @@ pub struct Indirect {
     pub naming: Option<Naming>,
 }
 
-/// How to write a library on the line so that the output needs it under its bare name.
+/// Says how to write a library on the line so that the output needs it under its bare name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Naming {
     ByPath,
@@ -112,7 +112,7 @@ fn is_in_view(folder: &Path) -> bool {
         .any(|root| root.join(REAL_NVCC_IN_VIEW).exists())
 }
 
-/// Where the output is to load.
+/// Says where the output is to load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Destination {
     ThisMachine,

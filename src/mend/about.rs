@@ -1,4 +1,4 @@
-//! What every mend says of itself. The manual's page and `cudald explain` are made from this.
+//! Every mend describes itself. The manual's page and `cudald explain` are made from that description.
 
 use crate::config::Settings;
 use crate::inspect::project::Era;
@@ -29,7 +29,7 @@ pub struct About {
     pub explanation: &'static str,
     /// Some code or a command that needs the mend.
     pub example: &'static str,
-    /// What a maintainer writes so that the mend is no longer needed.
+    /// Says what a maintainer writes so that the mend is no longer needed.
     pub port: &'static str,
 }
 

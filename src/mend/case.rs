@@ -25,7 +25,7 @@ use crate::text::shown;
 use crate::toolkit::Toolkit;
 use crate::toolkit::removed::{self, Removed};
 
-/// How many lines before an error can belong to its statement. A table has thousands.
+/// At most this many lines before an error can belong to its statement. A table has thousands.
 const LONGEST_STATEMENT: usize = 20;
 
 /// The lines of a file, which is read once however many errors it has.
@@ -39,7 +39,7 @@ fn written_lines(file: &Path) -> Rc<[String]> {
     READ.with_borrow_mut(|all| all.entry(file.into()).or_insert_with(read).clone())
 }
 
-/// Which of nvcc's passes the preprocessor is asked for. The host compiler has only one.
+/// Says which of nvcc's passes the preprocessor is asked for. The host compiler has only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pass {
     /// The device pass for the line's newest architecture.
@@ -57,7 +57,7 @@ pub trait Preprocessor {
     /// This method may start a process, so a mend calls it only when it has a reason.
     fn text(&self, pass: Pass) -> Rc<Text>;
 
-    /// What the PTX of a successful compile shows. The answer may cost a run of cicc.
+    /// Returns what the PTX of a successful compile shows. The answer may cost a run of cicc.
     fn lanes(&self) -> Rc<Lanes> {
         Rc::default()
     }
@@ -173,7 +173,7 @@ impl<'a> Case<'a> {
         self.setup.age()
     }
 
-    /// What the mends have chosen for the next compile.
+    /// Returns what the mends have chosen for the next compile.
     pub fn choices(&self) -> Choices {
         self.mends.choices()
     }

@@ -1,4 +1,4 @@
-//! What the mends of a source make of its compile.
+//! Collects the changes that the mends of a source make to its compile.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -81,7 +81,7 @@ impl Fix {
         }
     }
 
-    /// What has to be written before the compile.
+    /// Returns what has to be written before the compile.
     pub fn writes(&self) -> impl Iterator<Item = Step> {
         let files = self.files.iter().flat_map(Supplied::files);
         files.map(|(path, text)| Step::write(path, text.to_vec()))

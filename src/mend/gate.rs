@@ -19,7 +19,7 @@ pub enum Refusal {
     FeatureTest,
 }
 
-/// What a compile or a link knows beyond its line.
+/// Holds what a compile or a link knows beyond its line.
 pub struct Request<'a> {
     pub setup: Setup<'a>,
     /// Whether the source or the link uses CUDA. The answer may cost a run of the preprocessor.

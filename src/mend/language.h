@@ -1,4 +1,4 @@
-/* What differs between C and C++. */
+/* These macros hide the differences between C and C++. */
 #ifndef CUDALD_LANGUAGE_H
 #define CUDALD_LANGUAGE_H
 

@@ -1,4 +1,4 @@
-//! What the mends of a link look at, and what they can change.
+//! Defines what the mends of a link look at, and what they can change.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -37,7 +37,7 @@ pub fn wrap_option(symbol: &[u8]) -> Option<OsString> {
 pub struct Definitions {
     pub source: PathBuf,
     pub reason: &'static str,
-    /// What the note lists.
+    /// The note lists these items.
     pub mended: Vec<String>,
 }
 
@@ -62,11 +62,11 @@ pub struct FailedLink<'a> {
     pub has_tentative_variables: bool,
 }
 
-/// How the mends have changed a link.
+/// Records how the mends have changed a link.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LinkFix {
     pub added: Vec<OsString>,
-    /// As written after `-l`.
+    /// These names are spelled as after `-l`.
     pub dropped_libraries: Vec<OsString>,
     pub merges_c_variables: bool,
     pub notes: Vec<String>,

@@ -11,7 +11,7 @@ use crate::inspect::messages::{Fault, Place};
 use crate::text::list;
 use crate::toolkit::old_thrust::OldThrust;
 
-/// What the mends have chosen so far. A mend reads this to learn of the others, and never imports one.
+/// Holds what the mends have chosen so far. A mend reads this to learn of the others, and never imports one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Choices {
     /// A value for `-std`, in place of the line's.
@@ -155,7 +155,7 @@ impl Mends {
         })
     }
 
-    /// What a source's first compile gets from its line and its project's age.
+    /// Returns what a source's first compile gets from its line and its project's age.
     pub fn for_line(case: &Case) -> Self {
         let mut mends = Mends::default();
         mends.learn(case, &|mend, case| mend.in_line(case));
@@ -225,7 +225,7 @@ impl Mends {
         })
     }
 
-    /// What a source in that language is compiled as.
+    /// Returns what a source in that language is compiled as.
     pub fn language_of(&self, written: Language) -> Language {
         self.choices().language.unwrap_or(written)
     }
@@ -249,12 +249,12 @@ impl Mends {
         })
     }
 
-    /// What the note lists.
+    /// Returns what the note lists.
     pub fn listed(&self) -> Vec<String> {
         Vec::from_iter(self.each().flat_map(|(mend, subjects)| mend.note(subjects)))
     }
 
-    /// Where the mends that the note lists are needed. A mend that knows no line stands for `source`.
+    /// Returns where the mends that the note lists are needed. A mend that knows no line stands for `source`.
     pub fn places(&self, source: &Path) -> Vec<MendedPlace> {
         let mut all = Vec::new();
         for (mend, subjects) in self.each().filter(|(mend, it)| !mend.note(it).is_empty()) {

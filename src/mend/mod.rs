@@ -39,7 +39,7 @@ use crate::inspect::lexer;
 use crate::inspect::messages::Symptom;
 use crate::inspect::project::Era;
 
-/// What a mend is applied to, in its own terms: names, headers, a dialect.
+/// A mend's subjects are the things that it is applied to, such as names, headers or a dialect.
 pub type Subjects = BTreeSet<String>;
 /// The subjects that some evidence calls for. An empty list means that the mend does not apply.
 pub type Found = Vec<String>;
@@ -57,7 +57,7 @@ pub trait SourceMend: Mend {
         false
     }
 
-    /// What the line, the settings and the project's age call for by themselves.
+    /// Finds what the line, the settings and the project's age call for by themselves.
     fn in_line(&self, _: &Case) -> Found {
         Found::new()
     }
@@ -68,7 +68,7 @@ pub trait SourceMend: Mend {
         false
     }
 
-    /// What cannot compile, or cannot work, by the text alone. Knowing that saves a failed compile.
+    /// Finds what cannot compile, or cannot work, by the text alone. Knowing that saves a failed compile.
     fn in_text(&self, _: &Case, _: &Text) -> Found {
         Found::new()
     }
@@ -77,17 +77,17 @@ pub trait SourceMend: Mend {
         Found::new()
     }
 
-    /// What a compile has let through, and would fail when it runs.
+    /// Finds what a compile has let through, and would fail when it runs.
     fn in_output(&self, _: &Case) -> Found {
         Found::new()
     }
 
-    /// What a source that needs another mend would probably fail on next.
+    /// Finds what a source that needs another mend would probably fail on next.
     fn likely(&self, _: &Case, _: &Text) -> Found {
         Found::new()
     }
 
-    /// What is worth a try for a failure that nothing else answers.
+    /// Finds what is worth a try for a failure that nothing else answers.
     fn as_last_resort(&self, _: &Case) -> Found {
         Found::new()
     }
@@ -132,7 +132,7 @@ pub trait SourceMend: Mend {
     /// Edits the stub that launches the kernels, which the generated host code includes.
     fn edit_stub(&self, _: &mut Editor) {}
 
-    /// What the note lists. The text names no source, so that a build prints it once.
+    /// Returns what the note lists. The text names no source, so that a build prints it once.
     fn note(&self, subjects: &Subjects) -> Vec<String> {
         subjects.iter().cloned().collect()
     }
@@ -148,12 +148,12 @@ pub trait SourceMend: Mend {
         Vec::new()
     }
 
-    /// What a maintainer would write for one subject.
+    /// Returns what a maintainer would write for one subject.
     fn port(&self, _subject: &str) -> String {
         self.about().port.into()
     }
 
-    /// What stays wrong after the last compile, whether the mend was applied or not.
+    /// Reports what stays wrong after the last compile, whether the mend was applied or not.
     fn findings(&self, _: &Case) -> Vec<Finding> {
         Vec::new()
     }

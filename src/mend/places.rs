@@ -1,4 +1,4 @@
-//! Where a source needs its mends, and what a maintainer would write there.
+//! Finds where a source needs its mends, and what a maintainer would write there.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,7 @@ fn name_in(subject: &str) -> Option<&str> {
     words(name).next().filter(|word| *word == name)
 }
 
-/// What to write in place of a removed name, or else what the mend says for all its subjects.
+/// Returns what to write in place of a removed name, or else what the mend says for all its subjects.
 pub fn advice(mend: &dyn SourceMend, subject: &str) -> String {
     let row = removed::named(name_in(subject).unwrap_or(subject)).next();
     match row.filter(|it| !it.mend.starts_with("thrust")) {

@@ -27,7 +27,7 @@ impl Supplied {
         &self.folder
     }
 
-    /// What has to be written before a compile can use the folder.
+    /// Returns what has to be written before a compile can use the folder.
     pub fn files(&self) -> impl Iterator<Item = (PathBuf, &[u8])> {
         self.files
             .iter()

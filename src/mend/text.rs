@@ -1,4 +1,4 @@
-//! What a source holds, as its preprocessor says: the tokens that are compiled, and whose they are.
+//! Records what a source holds, as its preprocessor says: the tokens that are compiled, and whose they are.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -36,7 +36,7 @@ pub struct Text {
     code: Code,
     files: Vec<(PathBuf, Owner)>,
     runs: Vec<Run>,
-    /// Where each word stands, outside the toolkit's headers.
+    /// Records where each word stands, outside the toolkit's headers.
     uses: FxHashMap<Box<[u8]>, Vec<usize>>,
     declarations: OnceCell<Vec<Declaration>>,
     /// The toolkit's headers that the project includes, each with the folder that it is found in.
@@ -275,12 +275,12 @@ impl Text {
             .filter_map(|word| str::from_utf8(word).ok())
     }
 
-    /// Where a word stands outside the toolkit's headers, in order.
+    /// Returns where a word stands outside the toolkit's headers, in order.
     pub fn uses(&self, word: impl AsRef<[u8]>) -> &[usize] {
         self.uses.get(word.as_ref()).map_or(&[], Vec::as_slice)
     }
 
-    /// Where a word stands in the toolkit's headers. Each call searches the whole text.
+    /// Returns where a word stands in the toolkit's headers. Each call searches the whole text.
     pub fn uses_in_toolkit(&self, word: &str) -> impl Iterator<Item = usize> {
         let all = self.all().filter(move |&at| self.is(at, word));
         all.filter(|&at| self.owner(at) == Owner::Toolkit)

@@ -73,7 +73,7 @@ pub fn without_retired(requested: &[Target], oldest: Arch) -> Option<Replacement
 /// From this architecture on, the lanes of a warp are scheduled independently.
 pub const VOLTA: u32 = 70;
 
-/// How warps are scheduled, which follows from the virtual architecture.
+/// Says how warps are scheduled, which follows from the virtual architecture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Schedule {
     /// The source is compiled through the architecture with this number, in place of Volta and

@@ -18,7 +18,7 @@ pub struct Host {
     pub headers: Headers,
 }
 
-/// How a source finds the toolkit's headers.
+/// Says how a source finds the toolkit's headers.
 #[derive(Default)]
 pub struct Headers {
     /// Folders that are searched after all others.

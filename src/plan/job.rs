@@ -1,4 +1,4 @@
-//! What a plan is made of. The runner executes these values, and the dry run prints them.
+//! A plan is made of these values. The runner executes them, and the dry run prints them.
 
 use std::borrow::Cow;
 use std::ffi::OsString;

@@ -22,7 +22,7 @@ use crate::inspect::{Location, Selected};
 use crate::plan::retired_libraries::Retired;
 use crate::text::{file_name, os, shown};
 
-/// How a link differs from its first attempt. Repairs change it, on the evidence of an attempt.
+/// Records how a link differs from its first attempt. Repairs change it, on the evidence of an attempt.
 #[derive(Clone, Default, PartialEq)]
 pub struct Changes {
     /// An earlier attempt's output has shown that this is a CUDA link.
@@ -63,7 +63,7 @@ pub struct Nameless {
     pub only_as: Option<PathBuf>,
 }
 
-/// What has been found out about a link's inputs.
+/// Holds what has been found out about a link's inputs.
 #[derive(Default)]
 pub struct Facts {
     pub device_link: Option<DeviceLink>,

@@ -1,4 +1,4 @@
-//! What cudald may do to one line.
+//! Holds what cudald may do to one line.
 
 use std::sync::OnceLock;
 

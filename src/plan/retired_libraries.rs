@@ -1,6 +1,6 @@
 //! Libraries that old link lines name and that today's toolkit does not have.
 
-/// Where a library or a header came from.
+/// Says where a library or a header came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     Toolkit,

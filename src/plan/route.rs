@@ -7,7 +7,7 @@ use crate::args::linker::LinkLine;
 use crate::args::nvcc::Effect;
 use crate::args::{Audience, Dialect, Invocation, Language, Mode, Role, is_binary_name};
 
-/// Which compiler a line is meant for.
+/// Says which compiler a line is meant for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reader {
     Host,

@@ -20,7 +20,7 @@ use crate::text::{file_name, joined, os, shown};
 /// A folder for the run path, and the library that it is there for.
 type Entry<'a> = (&'a RpathFolder, &'a Library);
 
-/// How the output gets the loader to a library that only another library needs.
+/// Says how the output gets the loader to a library that only another library needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Reach {
     /// The output names the library too, so that the output's own RUNPATH finds it.

@@ -16,7 +16,7 @@ pub const NO_DEPRECATION_WARNING: &str = "-Wno-deprecated-gpu-targets";
 pub struct Targets {
     /// The architecture options that nvcc gets.
     pub options: Vec<OsString>,
-    /// What the options ask for. The list is empty for nvcc's default, and for values such as
+    /// The options ask for these targets. The list is empty for nvcc's default, and for values such as
     /// `native` that only nvcc can read.
     pub known: Vec<Target>,
     pub notes: Vec<String>,

@@ -1,4 +1,4 @@
-//! What a line lacks for the GPUs that its code is meant to run on.
+//! Works out what a line lacks for the GPUs that its code is meant to run on.
 //!
 //! Code is only ever added, and only through a virtual architecture that the line has already. A
 //! newer one would change how warps are scheduled, and what compiles.

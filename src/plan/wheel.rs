@@ -1,4 +1,4 @@
-//! What a link for a Python wheel needs beyond its run paths.
+//! Works out what a link for a Python wheel needs beyond its run paths.
 
 use std::path::PathBuf;
 

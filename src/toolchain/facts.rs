@@ -22,13 +22,13 @@ use crate::whole_build;
 
 pub const NVCC_FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
-/// What nvcc is to do, as far as it decides which path nvcc is run by.
+/// Says what nvcc is to do, as far as it decides which path nvcc is run by.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NvccJob {
     Plain,
     /// pip's nvcc has to be shown NVIDIA's layout for this.
     LinkTimeOptimization,
-    /// What it prints may be read by a build system, which must learn the paths of the view.
+    /// A build system may read what nvcc prints, and must learn the paths of the view.
     WholeLine,
 }
 

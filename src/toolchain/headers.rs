@@ -1,4 +1,4 @@
-//! How a host compile finds the toolkit's headers.
+//! Decides how a host compile finds the toolkit's headers.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};

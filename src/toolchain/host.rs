@@ -265,7 +265,7 @@ impl Toolchain<'_> {
         triplet.starts_with("aarch64")
     }
 
-    /// What the line builds for, as a triplet or a folder of the toolkit's `targets`.
+    /// Returns what the line builds for, as a triplet or a folder of the toolkit's `targets`.
     pub(super) fn target(&self) -> Option<String> {
         let said = self.line.options().rev().find_map(|arg| {
             if let Some(triplet) = arg.first_word().strip_prefix(b"--target=") {

@@ -31,7 +31,7 @@ pub fn has_driver() -> bool {
         .is_ok()
 }
 
-/// What one copy of libcuda.so.1 says about itself.
+/// Holds what one copy of libcuda.so.1 says about itself.
 pub struct Answer {
     /// The file that the loader has taken.
     pub path: PathBuf,

@@ -1,4 +1,4 @@
-//! Which library and symbol names are CUDA's.
+//! Knows which library and symbol names are CUDA's.
 
 use crate::catalogue::Part;
 pub use crate::catalogue::libraries as families;

@@ -120,7 +120,7 @@ pub fn at_end(
         Some(failure(whole.clone(), error).finding(&help))
     };
 
-    // What the interposer has seen only suggests a cause, so it never replaces a known one.
+    // The interposer's evidence only suggests a cause, so it never replaces a known one.
     let is_vague = |it: &&Finding| matches!(it.kind, Kind::FailedStep | Kind::MissingDependency);
     let vague = finding
         .as_ref()

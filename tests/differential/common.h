@@ -1,4 +1,4 @@
-/* What the programs share. It is C and C++98, and uses nothing that needs a mend. */
+/* The programs share this header. It is valid C and C++98, and uses nothing that needs a mend. */
 #ifndef COMMON_H
 #define COMMON_H
 #include <cuda_runtime_api.h>
@@ -20,7 +20,7 @@ SHARED void must(int status, const char *call, int line) {
 
 SHARED void show(const char *label, double value) { SAY("%s: %.17g", label, value); }
 
-/* What a call returned, and what it left for cudaGetLastError. */
+/* Prints what a call returned, and what it left for cudaGetLastError. */
 SHARED void show_status(const char *label, cudaError_t status) {
   SAY("%s: %s, then %s", label, cudaGetErrorName(status), cudaGetErrorName(cudaGetLastError()));
 }

@@ -126,7 +126,7 @@ impl Cached {
         self
     }
 
-    /// What `app` prints, and a text in its device code.
+    /// Checks what `app` prints, and a text in its device code.
     #[track_caller]
     fn gives(&self, numbers: &str, device_text: &str) {
         self.sh("./app").prints(&format!("{numbers}\n0"));

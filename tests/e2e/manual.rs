@@ -1,4 +1,4 @@
-//! What a reader is given: the completions, the manual page, and the commands that the README and the
+//! Tests what a reader is given: the completions, the manual page, and the commands that the README and the
 //! guides show.
 
 use std::fs;

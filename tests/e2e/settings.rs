@@ -1,4 +1,4 @@
-//! Where settings come from, and which files are trusted.
+//! Tests where settings come from, and which files are trusted.
 
 use crate::support::Project;
 

@@ -1,4 +1,4 @@
-# How tests/machines/run makes each system. A function `make_NAME` fills the folder that it is given.
+# tests/machines/run makes each system with this file. A function `make_NAME` fills the folder that it is given.
 # shellcheck shell=bash
 
 # debian SUITE FOLDER OPTION...: a Debian with g++ and make. The options go to mmdebstrap.

@@ -50,7 +50,7 @@ pub struct Image<'a> {
     /// other kinds.
     pub version: Version,
     payload: Payload<'a>,
-    /// Where the image starts in the decompressed payload.
+    /// The image starts at this offset in the decompressed payload.
     offset: u64,
     pub size: u64,
 }

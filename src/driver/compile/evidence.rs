@@ -1,4 +1,4 @@
-//! What one run of a compiler has shown of a source, and the preprocessor for whatever else a mend
+//! Holds what one run of a compiler has shown of a source, and the preprocessor for whatever else a mend
 //! wants to know.
 
 use std::cell::{OnceCell, RefCell};
@@ -72,7 +72,7 @@ impl Evidence<'_> {
                 || self.recipe.mends.need_warnings() && (is_unreadable || plain::has_options(line)))
     }
 
-    /// What the run has shown, with the messages of a second run if cudald cannot read its own.
+    /// Returns what the run has shown, with the messages of a second run if cudald cannot read its own.
     pub fn with_plain_messages(&self, outcome: &Outcome) -> Option<Seen> {
         let runner = self.context.runner;
         if runner.is_dry_run() || !self.needs_plain_messages(outcome) {

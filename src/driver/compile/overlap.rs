@@ -13,7 +13,7 @@ use crate::exec::{Command, Outcome, Scratch};
 use crate::plan::job::Job;
 use crate::plan::overlap::{self, Overlap, StepCache, Task};
 
-/// How many processes one compile may run, and a function that releases the cores that it no longer
+/// Holds how many processes one compile may run, and a function that releases the cores that it no longer
 /// needs.
 pub struct Cores<'a> {
     pub count: usize,
@@ -74,7 +74,7 @@ fn script(step: &Command) -> String {
     }
 }
 
-/// Where the steps of a compile keep their files.
+/// Returns where the steps of a compile keep their files.
 pub fn folder(scratch: &Scratch, compile: &Command) -> PathBuf {
     scratch.path("steps", &compile.words, "")
 }

@@ -1,4 +1,4 @@
-//! How one source's compile differs from what the line says. Repairs change it.
+//! Describes how one source's compile differs from what the line says. Repairs change it.
 
 use std::ffi::{OsStr, OsString};
 

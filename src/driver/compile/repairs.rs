@@ -15,12 +15,12 @@ use crate::whole_build::{self, missing};
 /// changes; a repair that has nothing to add leaves the recipe as it is.
 type Apply = fn(&Case, &mut Recipe) -> Option<Note>;
 
-/// Which sources a repair looks at, and changes.
+/// Says which sources a repair looks at, and changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     /// Each C, C++, CUDA or Fortran source by itself.
     EachSource,
-    /// What one CUDA source of a link line shows is applied to them all.
+    /// Evidence from one CUDA source of a link line changes them all.
     CudaSourcesOfALink,
 }
 
@@ -148,7 +148,7 @@ mod tests {
         as a static definition";
     const FAILS: &str = "b.cu(1): error: expected a \";\"";
 
-    /// Which sources get `-rdc` after they have said these things.
+    /// Returns which sources get `-rdc` after they have said these things.
     fn with_rdc(words: &str, messages: [&str; 2], policy: &Policy) -> Vec<bool> {
         let line = line(words);
         let (sources, mends) = (line.sources(), Default::default());

@@ -18,7 +18,7 @@ use crate::plan::route::Reader;
 pub struct Planned {
     pub job: Job,
     pub reader: Reader,
-    /// How many times nvcc compiles the source for a GPU.
+    /// nvcc compiles the source this many times for a GPU.
     pub passes: usize,
     /// The job makes an object from a CUDA source, so its host and device steps could overlap.
     pub has_chains: bool,

@@ -1,4 +1,4 @@
-//! What `-lcuda` and `-lnvidia-ml` link against on a machine that may have no GPU driver.
+//! Chooses what `-lcuda` and `-lnvidia-ml` link against on a machine that may have no GPU driver.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;

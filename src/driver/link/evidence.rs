@@ -1,4 +1,4 @@
-//! What an attempt at a link has shown beyond what the survey foresaw. The real output decides,
+//! Gathers what an attempt at a link has shown beyond what the survey foresaw. The real output decides,
 //! because cudald's model of the linker can be wrong.
 
 use std::collections::BTreeSet;

@@ -5,7 +5,7 @@ use crate::args::{Audience, Invocation, Role};
 use crate::error::Result;
 use crate::mend::{FailedLink, LinkFix};
 
-/// What the mends may know of the attempt, if it has failed in a way that they could answer.
+/// Returns what the mends may know of the attempt, if it has failed in a way that they could answer.
 pub fn failed_link<'a>(attempt: &'a Attempt) -> Option<FailedLink<'a>> {
     let (files, survey) = (&attempt.files, &attempt.survey);
     let link = &files.link;

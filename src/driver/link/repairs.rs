@@ -119,7 +119,7 @@ pub fn apply(policy: &Policy, evidence: &Evidence, changes: &mut Changes) {
     }
 }
 
-/// How an attempt has ended.
+/// Says how an attempt has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
     Linked,

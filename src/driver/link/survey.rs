@@ -31,7 +31,7 @@ const USED_BY_ALL_NVCC_OBJECTS: Symbol = b"__cudaRegisterFatBinary";
 
 pub struct Survey {
     pub facts: Facts,
-    /// How the symbols resolve, including the libraries that cudald adds.
+    /// Records how the symbols resolve, including the libraries that cudald adds.
     pub resolution: Resolution,
     /// The libraries that the output is expected to name.
     pub needed: Vec<Needed>,

@@ -1,4 +1,4 @@
-//! What a module's PTX shows about how the threads of a warp, its lanes, depend on each other.
+//! Reads from a module's PTX how the threads of a warp, its lanes, depend on each other.
 //!
 //! The PTX must be optimised, so that calls are inlined and each access names its state space.
 
@@ -73,7 +73,7 @@ fn indices(
     (0..function.instructions.len()).filter(move |&at| test(&function.instructions[at]))
 }
 
-/// How much each register grows from one lane to the next, for those that follow from `threadIdx.x`.
+/// Records how much each register grows from one lane to the next, for those that follow from `threadIdx.x`.
 struct Strides<'a>(FxHashMap<&'a str, i64>);
 
 impl<'a> Strides<'a> {

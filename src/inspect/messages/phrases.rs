@@ -3,7 +3,7 @@
 
 use super::{Fault, Message, Need, words};
 
-/// What a message complains about. A message can show several symptoms, or none.
+/// Says what a message complains about. A message can show several symptoms, or none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Symptom {
     /// A name has more than one meaning in its scope.
@@ -118,7 +118,7 @@ const SYMPTOMS: &[(Symptom, &[&str])] = &[
     (Symptom::UnsupportedPtxVersion, &["Unsupported .version"]),
 ];
 
-/// How the three compilers say that a name is unknown.
+/// The three compilers use these phrases for an unknown name.
 #[rustfmt::skip]
 const UNKNOWN: &[&str] = &["is undefined", "has no member", "scope has no", "is not a template",
     "not declared", "has not been declared", "implicit declaration", "undeclared", "no member",

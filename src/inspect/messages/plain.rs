@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use crate::args::{Arg, Invocation, Role};
 use crate::error::Result;
 
-/// How the options start that change the format of messages, or leave some out.
+/// Options with these prefixes change the format of messages, or leave some out.
 #[rustfmt::skip]
 const FORMAT_OPTIONS: &[&str] = &["-fdiagnostics-format", "-fmessage-length", "-fno-show-",
     "-fno-diagnostics-show-option", "-fno-diagnostics-show-caret", "-fdiagnostics-plain-output",

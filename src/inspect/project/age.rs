@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::gpu_arch::Version;
 use crate::toolkit::old_thrust::OldThrust;
 
-/// What some files or a command line show of their age. Each text says where the sign was seen, as
+/// Records what some files or a command line show of their age. Each text says where the sign was seen, as
 /// in "Makefile:3 names sm_20". Releases are CUDA's major versions.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signs {

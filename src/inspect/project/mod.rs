@@ -113,7 +113,7 @@ impl Project {
     }
 }
 
-/// What lies under `top`, apart from hidden folders and CMake's own, which hold its feature tests.
+/// Lists the files under `top`, apart from hidden folders and CMake's own, which hold its feature tests.
 pub fn files(top: &Path) -> impl Iterator<Item = PathBuf> {
     let entries = WalkDir::new(top).into_iter().filter_entry(|entry| {
         let name = file_name(entry.path());

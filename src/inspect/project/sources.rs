@@ -30,7 +30,7 @@ const ENDINGS: &[(u32, &[&str])] = &[
     (12, &["THC/THC.h"]),
 ];
 
-/// What C++17 dropped from the language and its library.
+/// C++17 dropped these names from the language and its library.
 #[rustfmt::skip]
 const DROPPED_FROM_CXX: &[&str] = &["register", "auto_ptr", "bind1st", "bind2nd", "mem_fun",
     "random_shuffle", "tr1"];

@@ -1,4 +1,4 @@
-//! Which folder a project starts in, and which of the files under it are the project's own.
+//! Finds the top folder of a project, and the files under it that are the project's own.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -168,7 +168,7 @@ impl OwnFiles {
             if is_source(file) {
                 self.sources.push(file.clone());
             } else if is_build_file(file) {
-                // What configure has written names today's toolkit and GPU, whatever the project's age.
+                // A file that configure has written names today's toolkit and GPU, whatever the project's age.
                 if !files.contains(&crate::text::joined(file, ".in").into()) {
                     self.build_files.push(file.clone());
                 }

@@ -1,4 +1,4 @@
-/* For the fixtures. Each defines compute(), which answers 42 if its checks hold. */
+/* The fixtures share this header. Each fixture defines compute(), which answers 42 if its checks hold. */
 #include <stdio.h>
 
 #ifdef __cplusplus
@@ -19,7 +19,7 @@ static int failures;
 #define VERDICT() (OK(cudaDeviceSynchronize()), failures ? 0 : 42)
 
 #ifdef __CUDACC__
-/* Where kernels leave their results. */
+/* Kernels leave their results here. */
 static __managed__ float got[32];
 #define RUN(kernel, threads) (kernel<<<1, threads>>>(), OK(cudaDeviceSynchronize()))
 #endif

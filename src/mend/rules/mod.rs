@@ -11,7 +11,7 @@ pub mod runtime;
 pub mod thrust;
 pub mod warps;
 
-/// What a mend looks at. A mend that looks at two things is in the list twice.
+/// Says what a mend looks at. A mend that looks at two things is in the list twice.
 pub enum Rule {
     Line(&'static dyn LineMend),
     Source(&'static dyn SourceMend),

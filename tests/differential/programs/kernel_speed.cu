@@ -1,4 +1,4 @@
-// What ordinary old kernels cost with the old warp scheduling. Each time is the best of ten.
+// Measures what ordinary old kernels cost with the old warp scheduling. Each time is the best of ten.
 // $ nvcc -O2 -arch=sm_35 kernel_speed.cu -o app
 #include "common.h"
 

@@ -1,4 +1,4 @@
-// What toolkits before 11.8 or after it had, on a line of 2009, with kernels in a .cpp file.
+// Uses what toolkits before 11.8 or after it had, on a line of 2009, with kernels in a .cpp file.
 // $ nvcc -arch=sm_13 -Xptxas -abi=no -Xopencc -O2 --host-compilation=C++ other_toolkits.cpp -lcuda -lcutil_x86_64 -lnvToolsExt -o app
 // Judged by arithmetic: 11.8 has none of it.
 #include <cuda.h>

@@ -1,4 +1,4 @@
-// What references cost. Each time is the best of five.
+// Measures what references cost. Each time is the best of five.
 // $ nvcc -O2 -arch=sm_35 speed.cu -o app
 #include <time.h>
 

@@ -65,7 +65,7 @@ static cudaMipmappedArray_t mipmap(int height, int depth) {
   return made;
 }
 
-// One line for each filter and address mode. `bind` runs after the fields are set, or is empty.
+// Prints one line for each filter and address mode. `bind` runs after the fields are set, or is empty.
 #define MODES(name, when, filters, bind)                                                               \
   for (int mode = 0; mode < 8 * filters; mode++) {                                                     \
     char label[99];                                                                                    \

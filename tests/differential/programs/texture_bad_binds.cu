@@ -1,4 +1,4 @@
-// What bad binds return, and what cudaGetLastError then says. Each probe has a reference of its own.
+// Shows what bad binds return, and what cudaGetLastError then says. Each probe has a reference of its own.
 // $ nvcc -arch=sm_35 texture_bad_binds.cu -o app
 // $ nvcc -DNULL_POINTERS texture_bad_binds.cu -o app
 // $ nvcc -DNO_GPU texture_bad_binds.cu -o app

@@ -9,7 +9,7 @@ static double *out;
 static unsigned char *bytes;
 __device__ float table[256];
 
-// It reads two texels before the memory and some after it, which give 0.
+// The kernel reads two texels before the memory and some after it, which give 0.
 #define LINEAR(name, Type, mode, value)                 \
   texture<Type, 1, mode> name;                          \
   __global__ void read_##name(double *out, int shift) { \

@@ -9,7 +9,7 @@
 texture<int> shared_one, own0, own1, own2, own3;
 texture<float, 2> plane;
 
-// It gives up after about a second, if the host is held back by a bind that waits for the device.
+// The kernel gives up after about a second, if the host is held back by a bind that waits for the device.
 __global__ void wait_for_host(volatile int *go, int *in_time) {
   for (long long start = clock64(); !*go && clock64() - start < 2000000000;) {}
   *in_time = *go;

@@ -5,7 +5,7 @@
 // Judged by arithmetic: 11.8 already has the overloads for doubles.
 #include "common.h"
 
-// It adds 1000, to show whose definition is called.
+// This overload adds 1000, to show whose definition is called.
 __device__ inline double __shfl_down(double value, unsigned int step, int width = 32) {
   return 1000 + __hiloint2double(__shfl_down(__double2hiint(value), step, width), __shfl_down(__double2loint(value), step, width));
 }

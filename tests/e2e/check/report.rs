@@ -1,4 +1,4 @@
-//! What the report holds, as text and as JSON, and the exit status.
+//! Tests what the report holds, as text and as JSON, and the exit status.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! How many findings are printed, and what the settings make of them.
+//! Tests how many findings are printed, and what the settings make of them.
 
 use super::{Builds, Findings, calling};
 use crate::support::Project;

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::support::Project;
 
-/// What starting a program comes to.
+/// Says what starting a program comes to.
 #[derive(Debug, PartialEq)]
 enum Start {
     /// The project's libraries in the order in which they are loaded, as real paths from the

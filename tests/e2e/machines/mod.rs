@@ -1,4 +1,4 @@
-//! What clusters and Arm machines do differently, rebuilt here from real toolkits and compilers.
+//! Tests what clusters and Arm machines do differently, rebuilt here from real toolkits and compilers.
 //! `tests/machines/run` runs a release on the systems themselves.
 
 use crate::diagnoses::{Builds, Findings};

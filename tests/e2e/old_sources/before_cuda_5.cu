@@ -1,4 +1,4 @@
-/* For CUDA 2 to 4, so CUDA 11.8 does not pass this one. */
+/* This source is written for CUDA 2 to 4, so CUDA 11.8 does not pass it. */
 #include <new>
 #include <string>
 #include "check.h"
@@ -22,7 +22,7 @@ static void *address_of(const char *name) {
 
 __device__ int late;
 
-/* It counts twice, to show whose is called. */
+/* This overload counts twice, to show whose definition is called. */
 __device__ double atomicAdd(double *target, double amount) {
     register unsigned long long *bits = (unsigned long long *)target, seen;
     do seen = *bits;

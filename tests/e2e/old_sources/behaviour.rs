@@ -1,4 +1,4 @@
-//! What mending must leave as it was, and what it refuses.
+//! Tests what mending must leave as it was, and what it refuses.
 
 use super::NOTE;
 use crate::support::{Project, has};

@@ -1,4 +1,4 @@
-//! What NVIDIA's libraries have lost or gained, beyond the fixtures of their mends.
+//! Tests what NVIDIA's libraries have lost or gained, beyond the fixtures of their mends.
 
 use super::NOTE;
 use crate::support::{Project, Toolkit};

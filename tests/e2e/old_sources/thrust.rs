@@ -1,4 +1,4 @@
-//! Which release of Thrust a source gets, and what happens when that release is not installed.
+//! Tests which release of Thrust a source gets, and what happens when that release is not installed.
 
 use super::NOTE;
 use crate::diagnoses::Findings;

@@ -1,4 +1,4 @@
-//! Which sources get the warp scheduling from before Volta. The target of their PTX shows that.
+//! Tests which sources get the warp scheduling from before Volta. The target of their PTX shows that.
 
 use crate::support::{Project, Toolkit, has, with_each_toolkit};
 

@@ -34,7 +34,7 @@ fn with_headers() -> Project {
     p
 }
 
-/// How often the compiler only preprocessed a.cpp, and how often it compiled it.
+/// Counts how often the compiler only preprocessed a.cpp, and how often it compiled it.
 fn runs(verbose: &str) -> (usize, usize) {
     let commands = verbose
         .lines()

@@ -1,4 +1,4 @@
-//! What a Python that imports torch is told under `cudald run`.
+//! Tests what a Python that imports torch is told under `cudald run`.
 
 use crate::support::Project;
 

@@ -1,4 +1,4 @@
-//! What a release offered keeps working. The files here are the first release's. Those in `second` and
+//! Everything that a release offered keeps working. The files here are the first release's. Those in `second` and
 //! `third` belong to the next two, and none of them ever changes.
 
 mod second;

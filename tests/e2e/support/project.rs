@@ -22,7 +22,7 @@ pub struct Project {
     toolkit: Option<Toolkit>,
 }
 
-/// What `compute()` returns: 42 on a GPU, else the negated error for a missing driver.
+/// `compute()` returns 42 on a GPU, and otherwise the negated error for a missing driver.
 static ANSWER: LazyLock<&str> = LazyLock::new(|| {
     let has_gpu = Command::new("nvidia-smi")
         .arg("-L")

@@ -1,4 +1,4 @@
-//! What some shell lines did. Every assertion prints the lines and their output when it fails.
+//! Records what some shell lines did. Every assertion prints the lines and their output when it fails.
 
 use std::process::Command;
 

@@ -1,4 +1,4 @@
-//! What must hold with every toolkit. `tests/toolkits` runs these against each kind.
+//! Tests what must hold with every toolkit. `tests/toolkits` runs these against each kind.
 
 use crate::support::{has, with_each_toolkit};
 

@@ -1,4 +1,4 @@
-//! Which host compiler CUDA code gets.
+//! Tests which host compiler CUDA code gets.
 
 use crate::diagnoses::{Builds, Findings};
 use crate::support::{Project, has};

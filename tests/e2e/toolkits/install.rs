@@ -1,4 +1,4 @@
-//! What `cudald toolkit install` brings, and what it says when it cannot.
+//! Tests what `cudald toolkit install` brings, and what it says when it cannot.
 
 use super::parts::{INDEX, OFFLINE, advised_command, with_wheels};
 use crate::diagnoses::{Builds, Findings};

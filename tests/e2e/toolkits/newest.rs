@@ -1,4 +1,4 @@
-//! What only the newest release has.
+//! Tests what only the newest release has.
 
 use crate::diagnoses::{Builds, Findings};
 use crate::support::{Project, Toolkit};

@@ -1,4 +1,4 @@
-//! What fails after loading. A small library answers in the driver's place.
+//! Tests the failures that come after loading. A small library answers in the driver's place.
 
 use crate::check::DRIVER;
 use crate::diagnoses::{Builds, Findings};

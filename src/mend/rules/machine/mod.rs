@@ -1,4 +1,4 @@
-//! What a project expects of the machine on which it was written.
+//! These mends supply what a project expects of the machine on which it was written.
 
 pub mod angle_includes;
 pub mod empty_architecture;

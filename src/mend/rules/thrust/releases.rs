@@ -1,4 +1,4 @@
-//! Which release of Thrust and CUB a source was written for, and whether it can have that release.
+//! Decides which release of Thrust and CUB a source was written for, and whether it can have that release.
 
 use crate::args::Language;
 use crate::config::Thrust;

@@ -1,4 +1,4 @@
-//! Which GPUs a line is written for, as far as that bears on the scheduling of warps.
+//! Decides which GPUs a line is written for, as far as that bears on the scheduling of warps.
 
 use std::fs;
 use std::path::Path;

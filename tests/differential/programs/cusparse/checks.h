@@ -98,7 +98,7 @@ void all_products() {
     Csr stored(triangle(whole, k % 2));
     products(whole, stored, form(k / 2 ? CUSPARSE_MATRIX_TYPE_HERMITIAN : CUSPARSE_MATRIX_TYPE_SYMMETRIC, k % 2),
             stored.nnz, "symmetric csrmv");
-    // One full row and column among short ones.
+    // This matrix has one full row and column among short ones.
     Dense arrow(150, 150);
     EACH(arrow) if (i % 7 != 3 && (i == 70 || i == j || i == j + 2)) arrow.at(i, j) = some_number();
     whole = arrow + op(k / 2 ? ADJOINT : TURNED, arrow), stored = Csr(k % 2 ? triangle(whole, true) : whole);

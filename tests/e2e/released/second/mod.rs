@@ -1,4 +1,4 @@
-//! What the second release stores in the data folder. Build folders, dependency files
+//! Tests what the second release stores in the data folder. Build folders, dependency files
 //! and run paths name these files.
 
 use crate::support::Project;

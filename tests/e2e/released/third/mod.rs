@@ -1,4 +1,4 @@
-//! What the third release stores: the parts that it installed, and its objects with texture references.
+//! Tests what the third release stores: the parts that it installed, and its objects with texture references.
 
 use crate::support::Project;
 

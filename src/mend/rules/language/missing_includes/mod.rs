@@ -9,7 +9,7 @@ use crate::toolkit::old_thrust::OldThrust;
 
 pub struct MissingIncludes;
 
-/// What is supplied comes before the source's first line, and so before such a setting.
+/// A supplied header comes before the source's first line, and so before any of these macros.
 const SETTINGS_OF_CXX: &[&str] = &["_GLIBCXX_USE_CXX11_ABI", "_GLIBCXX_DEBUG"];
 #[rustfmt::skip]
 const SETTINGS_OF_LIBC: &[&str] = &["_GNU_SOURCE", "_DEFAULT_SOURCE", "_BSD_SOURCE", "_SVID_SOURCE",

@@ -16,7 +16,7 @@ typedef struct {
 
 #if CUDART_VERSION >= 12080
 
-/* What a matrix looked like when it was first seen. The matrix may have changed since, so its shape only
+/* Records what a matrix looked like when it was first seen. The matrix may have changed since, so its shape only
    chooses between ways that are all right. */
 typedef struct { const int *rows; int m, magnitude, nnz, longest_row; } cudald_sparse_shape;
 
@@ -42,7 +42,7 @@ CUDALD_SHARED cudald_sparse_shape cudald_sparse_shape_of(cudald_sparse_call *cal
     return shape;
 }
 
-/* How many threads share a row, as a power of two. Each gets about four entries, or fewer if the matrix is too
+/* Returns how many threads share a row, as a power of two. Each gets about four entries, or fewer if the matrix is too
    small to fill a GPU. */
 CUDALD_SHARED int cudald_sparse_shift(cudald_sparse_shape shape) {
     int shift = 0, row = shape.nnz / shape.m;
@@ -64,7 +64,7 @@ CUDALD_SHARED cudaKernel_t cudald_sparse_kernel(cudald_sparse_call *call) {
     return kernel;
 }
 
-/* One run of the kernel. multiply.ptx explains the fields. */
+/* Describes one run of the kernel. multiply.ptx explains the fields. */
 typedef struct { int lowest, highest, conjugates, scatters, shift, chunks, adds_tails; } cudald_sparse_pass;
 
 CUDALD_SHARED void cudald_sparse_launch(cudald_sparse_call *call, cudald_sparse_matrix matrix,

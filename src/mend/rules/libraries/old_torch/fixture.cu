@@ -26,7 +26,7 @@ template <class Action> static bool fails_with(const char *text, Action action) 
     return false;
 }
 
-/* For each shape and form, in tensors whose last two dimensions are columns and rows. A single column
+/* Checks each shape and form, in tensors whose last two dimensions are columns and rows. A single column
    gets a leading dimension that BLAS would refuse. */
 static void multiply(char form_a, char form_b, long m, long n, long k) {
     auto stored = [](at::Tensor x, char form) { return (form == 'n' ? x.mT() : x).contiguous(); };

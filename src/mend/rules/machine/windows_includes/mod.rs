@@ -15,7 +15,7 @@ pub struct WindowsIncludes;
 /// The headers lie this deep in their folder, so that a name can start with as many `../`.
 const DEPTH: usize = 6;
 
-/// How `name` is spelled under `folder`, if just one file differs from it only in case.
+/// Returns how `name` is spelled under `folder`, if just one file differs from it only in case.
 fn spelling(folder: &Path, name: &str) -> Option<PathBuf> {
     let mut found = PathBuf::new();
     for part in name.split('/').filter(|part| !part.is_empty()) {
@@ -38,7 +38,7 @@ fn in_the_toolkit(case: &Case, name: &str) -> Option<PathBuf> {
     folders.into_iter().find_map(|it| spelling(&it, &slashed))
 }
 
-/// What is to follow `#include` in place of `name`.
+/// Returns what is to follow `#include` in place of `name`.
 fn meant(case: &Case, error: &Message, name: &str) -> Option<String> {
     let (line, slashed) = (case.setup.line, name.replace('\\', "/"));
     let beside = error.place.iter().map(|(file, _)| folder_of(file).into());

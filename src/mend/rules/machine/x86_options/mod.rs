@@ -27,13 +27,13 @@ impl Mend for X86Options {
     }
 }
 
-/// What follows `-m` or `-mno-`. These only choose instructions, so a source that compiles without
+/// These names follow `-m` or `-mno-`. They only choose instructions, so a source that compiles without
 /// them keeps its meaning. `-m32` and `-mfpmath=387` change results, and are not here.
 #[rustfmt::skip]
 const FEATURES: &[&str] = &["64", "mmx", "sse*", "ssse3", "avx*", "fma", "fma4", "f16c", "popcnt",
     "lzcnt", "bmi", "bmi2", "aes", "pclmul", "cx16", "3dnow", "fpmath=sse"];
 
-/// What follows `-march=` or `-mtune=`.
+/// These names follow `-march=` or `-mtune=`.
 #[rustfmt::skip]
 const PROCESSORS: &[&str] = &["x86-64*", "nocona", "core2", "corei7*", "core-avx*", "nehalem",
     "westmere", "*bridge", "haswell", "broadwell", "*lake*", "*rapids", "knl", "atom", "intel", "k8*",

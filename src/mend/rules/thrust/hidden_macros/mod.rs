@@ -12,11 +12,11 @@ use crate::mend::*;
 
 pub struct HiddenMacros;
 
-/// How the headers start whose templates have ordinary words as parameters.
+/// Headers with these prefixes have templates with ordinary words as parameters.
 #[rustfmt::skip]
 const TEMPLATE_HEADERS: &[&str] = &["thrust/", "cub/", "cuda/", "cooperative_groups", "curand_",
     "cuda_fp", "cuda_bf", "mma.h"];
-/// How the macros start that are meant for those headers.
+/// Macros with these prefixes are meant for those headers.
 const SETTINGS: &[&str] = &[
     "_",
     "THRUST",

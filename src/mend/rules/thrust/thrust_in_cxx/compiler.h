@@ -1,4 +1,4 @@
-/* Where Thrust, CUB and libcu++ find out which compiler reads them. */
+/* Thrust, CUB and libcu++ learn here which compiler reads them. */
 #pragma GCC system_header
 #pragma push_macro("__NVCC__")
 #ifndef __CUDACC__

@@ -25,7 +25,7 @@ about!(
 
 impl SourceMend for Architecture {
     fn in_errors(&self, case: &Case) -> Found {
-        // Where nvcc's default is new enough, the error has another cause.
+        // If nvcc's default is new enough, the error has another cause.
         let is_needed = |(number, _): &(u32, _)| {
             !case.setup.names_an_architecture() && *number > case.setup.oldest()
         };

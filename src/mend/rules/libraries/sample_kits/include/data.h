@@ -85,7 +85,7 @@ template <class T> bool load_image(const char *path, T **data, unsigned *width, 
     return true;
 }
 
-// With four bytes for each pixel. It always allocates, so `*data` need not be initialised.
+// Loads four bytes for each pixel. The function always allocates, so `*data` need not be initialised.
 template <class T> bool load_padded(const char *path, T **data, unsigned *width, unsigned *height) {
     Image image;
     if (!image.read(path)) return false;

@@ -32,7 +32,7 @@ CUDALD_FUNCTION float rsqrtf(float a) { return 1.0f / sqrtf(a); }
 #define lerp(...) cudald_lerp(__VA_ARGS__)
 #endif
 
-// What is done to one component. No project can overload these names.
+// These functions work on one component. No project can overload their names.
 namespace cudald_math {
 #define CUDALD_SCALAR inline __host__ __device__
 template <class T> CUDALD_SCALAR T least(T a, T b) { return a < b ? a : b; }
@@ -94,7 +94,7 @@ CUDALD_MATH float smoothstep(float low, float high, float a) {
 #define CUDALD_CONVERSION(T, N, FROM) \
     CUDALD_MATH T##N make_##T##N(FROM a) { return CUDALD_EACH(T, N, CUDALD_V, T); }
 
-// What all three types have.
+// Defines the operations that all three types have.
 #define CUDALD_VECTOR(T, N, MIN, MAX) \
     CUDALD_MATH T##N make_##T##N(T a) { return CUDALD_EACH(T, N, CUDALD_S, T); } \
     CUDALD_OPERATOR(T, N, +) \
@@ -144,7 +144,7 @@ CUDALD_VECTORS(2)
 CUDALD_VECTORS(3)
 CUDALD_VECTORS(4)
 
-// One component more, which is zero unless it is given, and one less.
+// Converts to a vector with one component less or one more. The added component is zero unless it is given.
 #define CUDALD_RESIZE(T) \
     CUDALD_MATH T##3 make_##T##3(T##2 a) { return make_##T##3(a.x, a.y, 0); } \
     CUDALD_MATH T##3 make_##T##3(T##2 a, T z) { return make_##T##3(a.x, a.y, z); } \
