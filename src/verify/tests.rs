@@ -226,10 +226,11 @@ fn check_says_why_a_program_does_not_load_and_about_what() {
     folder.sh("mkdir bad v w; echo >bad/libf.so
         gcc -shared f.o -Wl,--version-script=v.map -o v/libf.so
         gcc -shared f.o -Wl,--version-script=w.map -o w/libf.so");
-    let loaded = |file| Some(Subject::LoadedFile(folder.path(file)));
-    let stale = Subject::StaleCopy {
-        loaded: folder.path("old/libf.so"),
-        good: Some(folder.path("lib/libf.so")),
+    let stale = |loaded, good: Option<&str>| {
+        Some(Subject::StaleCopy {
+            loaded: folder.path(loaded).into(),
+            good: good.map(|good| folder.path(good).into()),
+        })
     };
     for (against, run_path, wanted, subject) in [
         (
@@ -239,8 +240,13 @@ fn check_says_why_a_program_does_not_load_and_about_what() {
             Some(Subject::MissingLibrary(b"libf.so".into())),
         ),
         ("lib", "bad:@lib", "unloadable-library", None),
-        ("lib", "old:@lib", "stale-library", Some(stale)),
-        ("v", "w", "missing-symbol-version", loaded("w/libf.so")),
+        (
+            "lib",
+            "old:@lib",
+            "stale-library",
+            stale("old/libf.so", Some("lib/libf.so")),
+        ),
+        ("v", "w", "missing-symbol-version", stale("w/libf.so", None)),
     ] {
         folder.link(&format!("@main.o -L@{against} -lf -Wl,-rpath,@{run_path}"));
         let findings = checked(&folder, "output", None).findings;

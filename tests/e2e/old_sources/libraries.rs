@@ -319,7 +319,7 @@ fn using_namespace_thrust_before_a_use_of_cuda_is_named() {
 }
 
 #[test]
-fn an_old_cub_on_the_path_gives_way_where_another_header_brings_in_thrust() {
+fn an_old_cub_on_the_path_is_noticed_where_another_header_brings_in_thrust() {
     Project::with_pip()
         .write("ext/cub/util_namespace.cuh", "#define CUB_NS_PREFIX\n")
         .write(
@@ -327,5 +327,5 @@ fn an_old_cub_on_the_path_gives_way_where_another_header_brings_in_thrust() {
             "#define IN(folder) <folder/device_ptr.h>\n#include IN(thrust)\n",
         )
         .sh("cudald -Iext -ptx a.cu")
-        .says_once("the toolkit's takes its place");
+        .says_once("the project's own CUB (Thrust gets a private one)");
 }

@@ -126,7 +126,10 @@ fn removed_modules_are_named_where_they_stop_a_program() {
         "a.py",
         "try: import torch._six\nexcept ImportError: pass\nimport torch.other",
     );
-    p.try_sh(&format!("{RUN} a.py")).exits(1).has_no_message();
+    p.try_sh(&format!("{RUN} a.py"))
+        .exits(1)
+        .says("error[failed-step]")
+        .never_tells("removed-torch-api");
 }
 
 #[test]

@@ -23,7 +23,10 @@ fn old_thrust_comes_by_default_or_alone_and_a_default_that_fails_is_a_note() {
     let advised = without.stderr.split('`').nth(1).unwrap();
     p.sh(&format!("{OFFLINE}; {advised}; test ! -e {data}/toolkits"));
     p.sh(&headers).prints("cub\nthrust");
-    p.sh("cudald toolkit list").says("(thrust1) in ");
+    p.sh("cudald toolkit list")
+        .says("(thrust1) in ")
+        .says("(thrust2.7) in ")
+        .says("(thrust2.8) in ");
 
     // A damaged one counts as missing.
     p.sh(&format!(

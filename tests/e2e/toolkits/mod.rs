@@ -116,7 +116,7 @@ fn an_install_that_fails_or_is_killed_leaves_nothing_usable() {
         .exits(1)
         .says("nothing was installed")
         .says("docs.nvidia.com/cuda/eula");
-    p.try_sh("cudald toolkit install 11.8")
+    p.try_sh("cudald toolkit install 8.0")
         .exits(1)
         .says("the versions on offer are 12.0 and later");
     p.sh("ls -A ~/.local/share/cudald/toolkits").prints("");

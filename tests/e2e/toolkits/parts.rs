@@ -31,6 +31,9 @@ for file in thrust/version.h cub/cub.cuh cuda/atomic; do
   install -D /dev/null w/nvidia/cuda_cccl/include/$file
 done
 wheel nvidia_cuda_cccl_cu11 11.8.89
+for version in 12.8.90 12.9.27; do
+  install -D /dev/null w/nvidia/cuda_cccl/include/cub/cub.cuh; wheel nvidia_cuda_cccl_cu12 $version
+done
 mkdir -p $top/lib; gcc -c -xc - -o os.o <<< "int culibosAnswer() { return 0; }"
 ar rc $top/lib/libculibos.a os.o; wheel nvidia_culibos 13.0.1
 wheel cuda_toolkit 13.0.2 "$(pins 13.0 nvcc cufft nvjitlink culibos)"

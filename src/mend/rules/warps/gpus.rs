@@ -87,7 +87,9 @@ fn text_of(file: &Path) -> Option<String> {
 /// Whether nvcc, left to itself, compiles some of the source's code with the old scheduling.
 pub fn has_old_code(case: &Case) -> bool {
     let is_default = !case.setup.names_an_architecture() && case.choices().architecture.is_none();
-    case.setup.oldest() < VOLTA && (is_default || numbers(case).iter().any(|&it| it < VOLTA))
+    case.is_cuda()
+        && case.setup.oldest() < VOLTA
+        && (is_default || numbers(case).iter().any(|&it| it < VOLTA))
 }
 
 /// Whether all code of the next compile has the old scheduling, from a mend or from nvcc itself.

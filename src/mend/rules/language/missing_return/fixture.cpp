@@ -1,6 +1,6 @@
 /* As: cpp cu
    Written for: 7.5
-   With: -O2 -w
+   With: -O2 -w -arch=sm_80
    Mended: silently */
 #include <cuda_runtime.h>
 #include "check.h"

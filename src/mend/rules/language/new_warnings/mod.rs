@@ -39,9 +39,10 @@ fn warning_in<'a>(case: &Case, error: &'a Message) -> Option<&'a str> {
 }
 
 impl SourceMend for NewWarnings {
+    /// A warning beside other errors may only follow from them, so those are mended first.
     fn in_errors(&self, case: &Case) -> Found {
-        let names = case.errors().filter_map(|error| warning_in(case, error));
-        names.map(String::from).collect()
+        let name = |error| warning_in(case, error).map(String::from);
+        Option::from_iter(case.errors().map(name)).unwrap_or_default()
     }
 
     fn fix(&self, names: &Subjects, _: Setup, fix: &mut Fix) {

@@ -103,6 +103,9 @@ impl SourceMend for Lockstep {
     }
 
     fn in_output(&self, case: &Case) -> Found {
+        if !case.is_cuda() {
+            return Found::new();
+        }
         let is_for_age_alone = case.tried.of(self).is_some_and(|it| {
             Reason::Age.is_in(it) && !Reason::Calls.is_in(it) && !Reason::InStep.is_in(it)
         });
