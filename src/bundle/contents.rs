@@ -1,4 +1,4 @@
-//! Decides which files go into a bundle, and what each of them is to ask of the loader there.
+//! Decides which files go into a bundle, and which run paths and libraries their copies name.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -24,13 +24,14 @@ type Name = &'static [u8];
 pub struct Member {
     pub source: PathBuf,
     file: Rc<Linked<'static>>,
-    /// Its file name in the bundle, and then the other names that the loader is asked for.
+    /// The first name is that of the file in the bundle, and the others become symlinks to it.
     pub names: Vec<Name>,
-    /// The user named the file.
+    /// Whether the user named the file on the command line.
     pub is_given: bool,
-    /// Whether it needs or opens another member.
+    /// Whether the file needs or opens another member.
     uses_bundle: bool,
-    /// Libraries that it is to load in advance, for the sake of NVIDIA's libraries.
+    /// The copy gets DT_NEEDED entries for these libraries, because an unchanged library of NVIDIA's
+    /// could not find them by itself.
     added_libraries: BTreeSet<Name>,
 }
 
@@ -47,22 +48,22 @@ fn run_path<'a>(file: &Linked<'a>) -> impl Iterator<Item = &'a [u8]> {
     list.flat_map(|list| list.split(|&byte| byte == b':'))
 }
 
-/// NVIDIA's licence allows passing on its libraries only as they are. One with a run path that is
-/// not relative has been edited before, and must lose that run path.
+/// NVIDIA's licence allows passing on its libraries only as they are. A library with an absolute
+/// run path has been edited before, and must lose that run path.
 fn stays_unchanged(file: &Linked) -> bool {
     file.soname.is_some_and(names::is_toolkit_library)
         && run_path(file).all(|entry| entry.starts_with(b"$ORIGIN"))
 }
 
 impl Member {
-    /// Returns its path below the top of the bundle.
+    /// Returns the member's path, relative to the bundle's folder.
     pub fn place(&self) -> PathBuf {
         let folder = if self.file.is_program { "bin" } else { "lib" };
         Path::new(folder).join(os(self.names[0]))
     }
 
-    /// Returns the dynamic entries of its copy, or `None` if its own will do. The run path is an
-    /// RPATH, so that another toolkit on LD_LIBRARY_PATH cannot replace a part of the bundle.
+    /// Returns the dynamic entries for the copy, or `None` if the original's will do. The run path is
+    /// an RPATH, so that another toolkit on LD_LIBRARY_PATH cannot replace a part of the bundle.
     pub fn new_needs(&self) -> Option<Needs<'static>> {
         let is_plain = !self.uses_bundle && run_path(&self.file).next().is_none();
         if is_plain || stays_unchanged(&self.file) {

@@ -13,7 +13,7 @@ use crate::paths::{entries, folder_of, resolved};
 use crate::store;
 use crate::text::shown;
 
-/// Has a line with the size, time and name of each file that cudald has written.
+/// The record has a line with the size, time and name of each file that cudald has written.
 const RECORD: &str = ".cudald-bundle";
 const STAGING: &str = ".cudald-bundle-unfinished";
 const SUBFOLDERS: [&str; 2] = ["bin", "lib"];

@@ -18,7 +18,7 @@ use crate::verify::gpu::{Code, Machine, Verdict};
 const RELEASES: &[(u32, u32, u32)] = &[(10, 410, 30), (11, 450, 35), (12, 525, 50), (13, 580, 75)];
 /// The GPUs that are always asked about. Those that the bundle has code for are added.
 const USUAL_GPUS: &[u32] = &[35, 50, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 103, 120];
-/// Stands for GPUs that do not exist yet.
+/// This architecture stands for the GPUs that do not exist yet.
 const FUTURE_GPU: u32 = 990;
 
 #[derive(Default)]
@@ -34,7 +34,7 @@ pub struct Requirements {
     /// The newest symbol version of each family, such as GLIBC, that the machine must provide.
     versions: BTreeMap<String, Vec<u32>>,
     system_libraries: BTreeSet<String>,
-    /// Loaders outside the usual folders.
+    /// The ELF interpreters that the programs name, if they lie outside the usual folders.
     interpreters: BTreeSet<String>,
 }
 

@@ -87,7 +87,7 @@ fn list_parts(toolkit: &Toolkit) -> Result<()> {
         _ => format!("{label}: {}", list(parts.iter().map(|part| part.name))),
     };
     section(
-        "Its parts",
+        "Parts of the toolkit in use",
         [line("installed", &present), line("missing", &missing)],
     )?;
     if let Some(cccl) = missing.iter().find(|part| part.name == "cccl") {
@@ -128,7 +128,7 @@ pub fn run(settings: &Settings) -> Result<()> {
     )?;
     if let Ok(found) = &chosen {
         section(
-            "Architectures that it builds for",
+            "Architectures that the toolkit builds for",
             [match found.toolkit.architectures() {
                 Some(listed) => list(listed.iter().map(|arch| arch.sm())),
                 None => "its nvcc does not list them".into(),
@@ -226,7 +226,7 @@ fn driver_lines(answer: Option<&Answer>) -> Vec<String> {
     );
     match &answer.failure {
         Some(failure) => lines.push(format!(
-            "it does not start: {}",
+            "the driver does not start: {}",
             verify::driver::describe(failure)
         )),
         None if gpus.is_empty() => lines.push("no GPU is visible".into()),

@@ -15,8 +15,8 @@ fn of_finding(name: &str) -> Option<String> {
     Some(Vec::from_iter(lines).join("\n").trim().to_owned() + "\n")
 }
 
-/// Takes a name also as it is pasted from a message, such as `error[not-pic]`. Without a name, it
-/// lists all names.
+/// Prints the entry for a name, which may be pasted from a message, as in `error[not-pic]`. Without a
+/// name, the command lists all names.
 pub fn run(pasted: Option<&str>) -> Result<()> {
     let mends = manual::all();
     let findings = Vec::from_iter(Kind::ALL.iter().map(|kind| kind.name()));

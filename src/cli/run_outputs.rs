@@ -13,9 +13,9 @@ use crate::whole_build::compile_commands;
 /// A file that `run` writes when the build ends.
 pub struct Output<'a> {
     file: &'a Path,
-    /// Tells the build's compiles where to append their part.
+    /// This variable tells the build's compiles where to append their part.
     variable: &'static str,
-    /// Takes the collected parts and the file.
+    /// This function makes the file, its second argument, from the collected parts.
     write: fn(&Path, &Path) -> Result<()>,
 }
 

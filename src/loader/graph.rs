@@ -8,8 +8,8 @@ use crate::binary::{Import, Linked, Needs};
 use crate::paths::FileId;
 use crate::text::shown;
 
-/// The reason why the loader has looked in a place. A run path carries the node that it is written
-/// in.
+/// The reason why the loader has looked in a place. A run path holds the index of the node whose file
+/// has that run path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Via {
     /// The name holds a slash.

@@ -59,13 +59,13 @@ impl Environment {
         Some(Environment { sites, prefix })
     }
 
-    /// Like `of_user`, but with the folders that the environment's Python reports. Python is
+    /// Returns the environment of `of_user`, with the folders that its Python reports. Python is
     /// started only once.
     pub fn asked(named: Option<&Path>) -> Option<&'static Self> {
         static ANSWER: OnceLock<Option<Environment>> = OnceLock::new();
         let ask = || {
             let chosen = Environment::chosen(named);
-            // Nobody has asked for a .venv to be run, and it may have come with a download.
+            // The Python of a .venv that is not activated is not run, since it may have come with a download.
             if chosen.is_some() && Environment::candidates(named).next().is_none() {
                 return chosen;
             }

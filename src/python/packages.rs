@@ -58,7 +58,7 @@ impl Package {
         folder.is_dir().then_some(folder)
     }
 
-    /// Such as `torch 2.5.1`.
+    /// Returns the name and the version, as in `torch 2.5.1`.
     pub fn title(&self) -> String {
         crate::text::shown(format!("{} {}", self.name, self.version))
     }

@@ -36,7 +36,8 @@ fn finding(choice: &Choice, symbol: &str, with: &str, without: &str) -> Finding 
         .help(help(choice))
 }
 
-/// The names of two Thrust types do not show which older release an object has, but its record does.
+/// Names the release of Thrust in the help of `mixed-thrust` findings. Mangled names do not show which
+/// older release an object was compiled with, so it is read from the symbols that record the choice.
 pub fn name_the_release(findings: &mut [Finding], resolution: &Resolution) {
     for finding in findings
         .iter_mut()
@@ -49,8 +50,8 @@ pub fn name_the_release(findings: &mut [Finding], resolution: &Resolution) {
     }
 }
 
-/// An object that has read the same header with the same choice has the same record. So an object
-/// that shares a recorded function or variable, and lacks the record, has another view of it.
+/// Reports two objects that share a function or a variable, if only one of them has recorded a choice
+/// for it. The same header under the same choice would have left that record in both.
 pub fn mixed(resolution: &Resolution) -> Option<Finding> {
     resolution.objects.iter().find_map(|one| {
         let own = records(one);

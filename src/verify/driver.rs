@@ -1,4 +1,4 @@
-//! A GPU driver that is absent, or does not start.
+//! Reports a GPU driver that is absent or does not start.
 
 use std::path::{Path, PathBuf};
 
@@ -98,7 +98,7 @@ pub fn not_starting(path: &Path, failure: &Failure, is_from_library_path: bool) 
     Some(finding.severity(severity).help(help))
 }
 
-/// Such as "CUDA error 803 (system has unsupported display driver / cuda driver combination)".
+/// Returns the error's number and the driver's own text, as in "CUDA error 100 (no CUDA-capable ...)".
 pub fn describe(failure: &Failure) -> String {
     match &failure.text {
         Some(text) => format!("CUDA error {} ({text})", failure.code),

@@ -20,7 +20,7 @@ enum Entity {
     Function,
     Kernel,
     Variable,
-    /// Before gcc 10, the linker merged these.
+    /// Before gcc 10, C variables without a value were common symbols, which the linker merges.
     CVariable,
 }
 

@@ -99,7 +99,7 @@ fn overwritten_wheels(packages: &Packages) -> Vec<Finding> {
             let command =
                 packages.install_command(&["--force-reinstall", "--no-deps", &wanted.exactly()]);
             let help = format!(
-                "the last one installed wins; to get {}, run `{command}`",
+                "the files are those of the wheel that was installed last; to get {}, run `{command}`",
                 wanted.name
             );
             findings.push(Finding::warning(Kind::MixedToolkits, message).help(help));

@@ -8,7 +8,6 @@ use crate::binary::{DeviceCode, DeviceSymbols};
 use crate::diagnostic::{Finding, Kind, Severity, Subject};
 use crate::gpu_arch::{Arch, Version};
 
-/// This sentence says what happens after a device link has left its image empty.
 pub(super) const LINKED_AT_EACH_START: &str =
     "the driver then has to link the objects' code each time the program starts";
 

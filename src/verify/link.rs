@@ -67,7 +67,7 @@ impl Facts<'_> {
         let mut missing = Vec::new();
         for (node, one) in unbound {
             if !self.is_left_on_purpose(one.name) {
-                // The link knows which of the output's objects needs it.
+                // For a symbol of the output itself, the link's inputs tell which object needs it.
                 missing.push(self.missing(one.name).filter(|_| node == 0).unwrap_or(one));
             }
         }
@@ -285,7 +285,7 @@ impl Facts<'_> {
             .find(|it| names::stem(file_name(&it.path)) == b"cudart")?;
         let major = match runtime.shared() {
             Some(library) => names::cudart_major(library.soname?)?,
-            // An archive does not tell its version, so only this toolkit's is known.
+            // A static runtime does not state its version, which is known only if it lies in this toolkit.
             None => {
                 let (toolkit, path) = (self.toolkit?, resolved(&runtime.path));
                 toolkit

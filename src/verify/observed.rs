@@ -35,7 +35,7 @@ pub struct Watched<'a, 'f> {
 #[derive(Default)]
 pub struct Explanation {
     pub findings: Vec<Finding>,
-    /// What may matter although it is no certain cause.
+    /// Remarks on failures that may matter, although they are no certain cause.
     pub hints: Vec<String>,
 }
 

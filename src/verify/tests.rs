@@ -1,4 +1,4 @@
-//! Which finding a link or a file gets. The files are small ones from the real gcc.
+//! Tests which finding a link or a file gets, on small files that the real gcc builds.
 
 use std::path::Path;
 use std::rc::Rc;
@@ -14,7 +14,7 @@ use crate::testing::Folder;
 use crate::text::list;
 use crate::toolkit::libraries::Libraries;
 
-/// Such as `not-pic, stale-library?`, where the mark stands for a warning.
+/// Lists the findings' names, as in `not-pic, stale-library?`. A question mark stands for a warning.
 fn names(findings: &[Finding]) -> String {
     list(findings.iter().map(|finding| match finding.severity {
         Severity::Error => finding.kind.name().to_owned(),
@@ -192,7 +192,7 @@ fn what_a_library_may_leave_undefined() {
     }
 }
 
-/// main.o, and lib/libf.so, which it needs.
+/// Returns a folder with main.o and with the library lib/libf.so that it needs.
 fn with_library() -> Folder {
     let folder = Folder::new();
     folder.compile("main.c", CALLS_F);

@@ -1,10 +1,10 @@
-//! Objects that pass Thrust's types to each other, and were compiled with different ones. Today's
-//! Thrust and CUB put their version and the architectures into a namespace, and 1.x has none.
+//! Advises on objects that pass Thrust's types to each other and disagree on their names. Today's
+//! Thrust and CUB put their version and the architectures into a namespace, and 1.x does not.
 
 use super::mangling::readable;
 use crate::inspect::messages::words;
 
-/// The fix, if two symbols of one function differ in that namespace.
+/// Returns the help for two symbols of one function that differ in that namespace.
 pub fn help(wanted: &[u8], defined: &[u8]) -> Option<&'static str> {
     let names = [wanted, defined].map(readable);
     if !names

@@ -1,4 +1,4 @@
-//! Why a compile fails, where no mend applies.
+//! Explains a failed compile that no mend applies to.
 
 use std::fs;
 
@@ -24,7 +24,7 @@ pub fn findings(compiled: &Compiled) -> Vec<Finding> {
     checks.filter_map(|check| check(compiled)).collect()
 }
 
-/// The host's functions that device code calls, each with its error.
+/// Returns the host functions that device code calls, each with its error.
 fn called_in_kernels<'a>(compiled: &Compiled<'a>) -> impl Iterator<Item = (&'a Message, &'a str)> {
     compiled
         .messages
@@ -52,7 +52,8 @@ fn synchronize_in_kernel(compiled: &Compiled) -> Option<Finding> {
     )
 }
 
-/// Before CUDA 13 the header lets such a call through, and it fails in ptxas or the device link.
+/// Explains a call of cuBLAS in a kernel. Only CUDA 13 refuses it in the compiler's front end; with
+/// earlier toolkits it fails in ptxas or the device link.
 fn cublas_in_kernel(compiled: &Compiled) -> Option<Finding> {
     let source = shown(&compiled.source.path);
     called_in_kernels(compiled)
@@ -98,7 +99,8 @@ fn old_openssl(compiled: &Compiled) -> Option<Finding> {
     )))
 }
 
-/// The preprocessor cannot get through CUDA's headers for 32 bits, so it cannot say who uses them.
+/// Explains a 32-bit compile that uses CUDA. CUDA's headers stop the preprocessor under -m32, so the
+/// preprocessor cannot be asked whether the source includes them.
 fn for_32_bits(compiled: &Compiled) -> Option<Finding> {
     let finding = cuda_for_32_bits(compiled.line)?;
     let source = Some(&compiled.source.path).filter(|path| path.is_file());
@@ -110,7 +112,7 @@ fn for_32_bits(compiled: &Compiled) -> Option<Finding> {
     (compiled.is_by_nvcc || uses_cuda()).then_some(finding)
 }
 
-/// For a compile or a link with CUDA that has failed.
+/// Explains a failed compile or link with CUDA, if the line asks for 32-bit code.
 pub fn cuda_for_32_bits(line: &Invocation) -> Option<Finding> {
     let is_32 = |arg: &Arg| {
         let words: Vec<_> = arg

@@ -1,4 +1,4 @@
-//! Which `cudald toolkit install` brings the libraries that this machine lacks.
+//! Chooses the `cudald toolkit install` commands that bring the libraries which this machine lacks.
 
 use std::path::Path;
 

@@ -36,7 +36,7 @@ impl<'a> Pip<'a> {
         format!("run `{}`", self.packages.install_command(words))
     }
 
-    /// Returns a requirement on the package `name`. One that is not met comes first.
+    /// Returns a requirement on the package `name`, and prefers one that is not met.
     fn pin_on(&self, name: &str) -> Option<Pin<'a>> {
         let pins = self.packages.pins().filter(|pin| pin.name == name);
         pins.min_by_key(|pin| (pin.is_met(), pin.limits.is_empty()))

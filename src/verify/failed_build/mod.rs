@@ -71,7 +71,7 @@ fn usual_advice(problem: Problem) -> Option<(Kind, String)> {
         ),
         Problem::MissingProgram => (
             Kind::MissingDependency,
-            "install the program that the message above make's error names as not found",
+            "install the program that is reported as not found just above make's error",
         ),
         Problem::ExactVersion => (
             Kind::MissingDependency,

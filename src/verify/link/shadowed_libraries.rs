@@ -58,8 +58,8 @@ pub fn findings(facts: &Facts, graph: &Graph, known: &[Finding]) -> Vec<Finding>
 
 fn is_another_library(linked: &Path, loaded: &Path) -> bool {
     let real = resolved(linked);
-    // A stub and libtool's uninstalled library are linked in place of the real one, and within one
-    // folder the SONAME's symlink decides.
+    // Another file is meant to load if the linked one is a stub or libtool's uninstalled library, or
+    // if both lie in one folder, where the SONAME's symlink decides.
     let is_meant = folder_of(&real).ends_with(".libs")
         || [linked, &real]
             .iter()
@@ -86,7 +86,7 @@ fn finding(output: &Path, linked: &Path, loaded: &Path, is_ours: bool) -> Findin
             "its folder is on the run path for another library, and no order of the folders gives \
              each library its own file"
         }
-        false => "it lies under a run path of the line's own, which comes first",
+        false => "a run path from the link line itself leads to it, and comes first",
     };
     let (name, real) = (
         pasteable(loaded.file_name().unwrap_or_default()),

@@ -6,7 +6,8 @@ use crate::inspect::{Resolution, Used};
 /// A mended object requires this symbol when it names a device variable or a kernel of another file.
 const NEEDS_OTHER_FILES: &[u8] = b"__real___cudaRegisterVar";
 
-/// The look-up sees only the objects of its own link, so another one must have device code.
+/// Reports an object that names another file's symbol by a string, if no other object has device code.
+/// The look-up at run time sees only the objects of the same link.
 pub fn out_of_reach(resolution: &Resolution) -> Option<Finding> {
     let needs_others = |used: &&Used| {
         let mut symbols = used.object.global_symbols();

@@ -1,4 +1,4 @@
-//! What the checks of loading know, and the phrases that their findings share.
+//! Holds the inputs of the checks of loading, and the phrases that their findings share.
 
 use std::path::Path;
 
