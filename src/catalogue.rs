@@ -145,7 +145,7 @@ pub static PARTS: &[Part] = &[
     Part { name: "nvshmem", group: Separate, wheel: Some("nvshmem"),
         libraries: &["nvshmem_host"], ..PART },
     Part { name: "cutensor", group: Separate, prefixes: &["cutensor"], libraries: &["cutensor"],
-        ..PART },
+        optional_libraries: &["cutensorMg"], ..PART },
 ];
 
 fn fits(pattern: &str, name: &[u8]) -> bool {
@@ -197,6 +197,11 @@ impl Part {
 
     pub fn is_installable(&self) -> bool {
         !self.conda.is_empty()
+    }
+
+    /// Whether programs commonly do without this part, as they do without cuTENSOR or NCCL.
+    pub fn is_add_on(&self) -> bool {
+        matches!(self.group, Group::Rare | Group::Separate) && self.name != "cudnn"
     }
 
     fn all_libraries(&self) -> impl Iterator<Item = &'static str> {

@@ -32,6 +32,12 @@ pub fn library_stem(file_name: &[u8]) -> &[u8] {
     name.strip_suffix(b"_static").unwrap_or(name)
 }
 
+/// Returns `path` without its digits, so that the builds of a file for several versions are equal.
+pub fn unnumbered(path: &std::path::Path) -> Vec<u8> {
+    let bytes = path.as_os_str().as_encoded_bytes().iter().copied();
+    bytes.filter(|byte| !byte.is_ascii_digit()).collect()
+}
+
 pub fn has_prefix_then_capital(symbol: &[u8], prefix: &str) -> bool {
     symbol
         .strip_prefix(prefix.as_bytes())

@@ -38,6 +38,10 @@ pub enum Subject {
     },
     /// A part of a package that its import does not load.
     OptionalPart,
+    /// A renamed copy of the CUDA runtime, which auditwheel has put into a wheel.
+    BundledRuntime,
+    /// A symbol of torch's, in a file that does not link torch.
+    TorchSymbol,
     /// Code for this GPU would set it right.
     Gpu(Arch),
 }

@@ -8,6 +8,7 @@ use pep440_rs::{Version, VersionSpecifiers};
 
 use super::environment::Environment;
 use super::marker::normalized;
+use super::nvidia::Wheel;
 use super::requirements::{Requirements, USUAL_PYTHON};
 use crate::paths::{entries, folder_of, resolved};
 use crate::text::pasteable;
@@ -170,6 +171,28 @@ impl Packages {
             of_extras.extend(index.map(|index| read(index, Some(extra))));
         }
         plain.into_iter().chain(of_extras).collect()
+    }
+
+    /// Returns the extra of `package` that brings `wheel`, such as TensorFlow's `and-cuda`. An extra
+    /// that also brings other packages than NVIDIA's is passed over.
+    pub fn extra_with(&self, package: &Package, wheel: Wheel) -> Option<String> {
+        let python = self.environment.python_version().unwrap_or(USUAL_PYTHON);
+        let metadata = package.read("METADATA");
+        let always = Requirements::parse(&metadata, python, None);
+        let is_nvidias = |name: &str| name.starts_with("nvidia-") || name == "cuda-toolkit";
+        let brings_it = |extra: &&str| {
+            let with_extra = Requirements::parse(&metadata, python, Some(extra));
+            let mut required = with_extra.limits();
+            required.all(|(name, _)| is_nvidias(name) || always.has(name))
+                && with_extra.provider_of(wheel).is_some()
+        };
+        let lines = metadata.lines();
+        let extras = lines.filter_map(|line| line.strip_prefix("Provides-Extra:"));
+        let extra = extras.map(str::trim).find(brings_it)?;
+        always
+            .provider_of(wheel)
+            .is_none()
+            .then(|| normalized(extra))
     }
 
     /// Returns a command that installs into this environment, whether or not it is activated.

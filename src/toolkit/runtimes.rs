@@ -2,13 +2,13 @@
 //! that are already built, and are never used for a compile or a link.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::catalogue::Part;
 use crate::error::Result;
 use crate::gpu_arch::Version;
-use crate::paths::user_data;
-use crate::text::{library_stem, shown};
+use crate::paths::{folder_of, same_file, user_data};
+use crate::text::{file_name, library_stem, shown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Runtime {
@@ -64,6 +64,19 @@ impl Runtime {
     pub fn library_dir(self) -> Option<PathBuf> {
         let folder = self.place().ok()?.join("lib");
         folder.join(self.main_library()).is_file().then_some(folder)
+    }
+
+    /// Whether `library` lies in a runtime that is older than a program for CUDA `major` expects.
+    /// libcurand.so.10, for example, has had that name from CUDA 10.1 to 13.
+    pub fn is_outdated(library: &Path, major: Option<u32>) -> bool {
+        let Some(expected) = Release::with_library(file_name(library), major) else {
+            return false;
+        };
+        Runtime::all().any(|runtime| {
+            matches!(runtime, Runtime::Cuda(version) if version.major < expected.major())
+                && major.is_some()
+                && (runtime.library_dir()).is_some_and(|it| same_file(&it, folder_of(library)))
+        })
     }
 
     /// Returns a line that says where the runtime is, if it is installed.

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 
 use super::fix::{Entries, Planner};
 use super::versions;
+use crate::catalogue::Part;
 use crate::diagnostic::{Finding, Kind, Subject};
-use crate::loader::{Edge, Graph, Via};
-use crate::paths::{folder_of, resolved};
+use crate::loader::{Edge, Graph, Node, Via};
+use crate::paths::{folder_of, resolved, same_file};
 use crate::python::{Environment, Packages, Torch, site_of};
 use crate::text::{file_name, list, os, pasteable, shown};
 use crate::toolkit::names;
@@ -169,13 +170,41 @@ impl<'a, 'f> Adviser<'a, 'f> {
         }
     }
 
+    /// Whether the file's package has an extra that brings this version of NVIDIA's library.
+    pub fn is_offered_by_package(&self, library: &[u8]) -> bool {
+        self.pip().is_some_and(|pip| pip.offers(library))
+    }
+
+    /// Returns a remark for each of NVIDIA's libraries that is loaded in place of the copy that the
+    /// Python environment's packages require.
+    pub fn on_wrong_copies(&self) -> Vec<String> {
+        let nodes = self.graph.nodes.iter();
+        let nvidias = nodes.filter(|node| names::is_toolkit_library(file_name(&node.path)));
+        let pip = LazyCell::new(|| self.pip());
+        let remark = |node: &Node| {
+            let (pip, title) = (pip.as_ref()?, Part::with_file(file_name(&node.path))?.title);
+            let folder = shown(resolved(folder_of(&node.path)));
+            let help = match pip.own_copy(file_name(&node.path))? {
+                own if same_file(&own, &node.path) => pip.replace_stale(&own, true)?,
+                _ if node.found?.1 == Via::LdLibraryPath => format!(
+                    "that is not the environment's own copy; take {folder} out of LD_LIBRARY_PATH"
+                ),
+                _ => return None,
+            };
+            Some(format!(
+                "the cause may be the {title} that the command has loaded from {folder}\n  help: {help}"
+            ))
+        };
+        nvidias.filter_map(remark).collect()
+    }
+
     /// Returns the folders on this machine that have some of `names`, and the other names.
     fn locate<'n>(&self, names: &[&'n [u8]]) -> (Vec<PathBuf>, Vec<&'n [u8]>) {
         let (mut folders, mut absent) = (Vec::new(), Vec::new());
+        let major = self.major(names);
         for &name in names {
-            let copies = self.planner.libraries.copies(name, self.file()).into_iter();
-            let mut usable = copies.flat_map(|it| self.planner.loader.try_file(it, Via::Path));
-            match usable.next().map(|copy| folder_of(&copy.path).to_owned()) {
+            let copies = self.planner.copies_for(self.graph, name, major);
+            match copies.first().map(|copy| folder_of(&copy.path).to_owned()) {
                 Some(folder) if folders.contains(&folder) => {}
                 Some(folder) => folders.push(folder),
                 None => absent.push(name),
@@ -184,8 +213,13 @@ impl<'a, 'f> Adviser<'a, 'f> {
         (folders, absent)
     }
 
+    /// Returns the major version of CUDA for which the libraries `names` are wanted.
+    fn major(&self, names: &[&[u8]]) -> Option<u32> {
+        versions::major_of_libraries(names).or_else(|| versions::cuda_major(self.graph))
+    }
+
     fn download(&self, names: &[&[u8]]) -> Option<String> {
-        let major = versions::cuda_major(self.graph);
+        let major = self.major(names);
         let by_pip = |names: &[&[u8]]| self.pip()?.install_wheels(names, major);
         let (in_wheels, others): (Vec<_>, Vec<_>) =
             names.iter().partition(|&&it| by_pip(&[it]).is_some());

@@ -20,7 +20,8 @@ pub fn findings(
     findings.extend(overwritten_wheels(packages));
     if let Some(torch) = Torch::in_environment(&packages.environment) {
         findings.extend(driver.and_then(|driver| against_machine(&torch, driver, packages)));
-        let mismatch = toolkit.and_then(|toolkit| against_toolkit(&torch, toolkit));
+        let build = packages.install_command(&["--no-build-isolation", "."]);
+        let mismatch = toolkit.and_then(|toolkit| against_toolkit(&torch, toolkit, &build));
         findings.extend(mismatch.map(|it| it.severity(Severity::Warning)));
     }
     findings
@@ -49,6 +50,8 @@ fn unmet_requirements(packages: &Packages) -> Vec<Finding> {
                 installed: Some(torch),
                 ..
             }) => vec![by.name.clone(), torch.exactly()],
+            // pip then also installs the extras of `cuda-toolkit` that the package asks for.
+            _ if pins.iter().any(|pin| pin.name == "cuda-toolkit") => vec![pins[0].by.exactly()],
             _ => requirements,
         };
         // NVIDIA's later wheels of one major version usually work too.
@@ -152,7 +155,8 @@ fn against_machine(torch: &Torch, driver: &Driver, packages: &Packages) -> Optio
 }
 
 /// Reports an nvcc of another major version than torch's CUDA, with which torch refuses to build.
-pub fn against_toolkit(torch: &Torch, toolkit: &Toolkit) -> Option<Finding> {
+/// `build` is the command that builds the extension.
+pub fn against_toolkit(torch: &Torch, toolkit: &Toolkit, build: &str) -> Option<Finding> {
     let cuda = torch.cuda()?;
     toolkit
         .version()
@@ -163,8 +167,8 @@ pub fn against_toolkit(torch: &Torch, toolkit: &Toolkit) -> Option<Finding> {
         toolkit.title()
     );
     let help = format!(
-        "run `cudald toolkit install {}`, and build with `cudald run pip install \
-         --no-build-isolation` while CUDA_HOME is unset",
+        "run `cudald toolkit install {}`, and build with `cudald run {build}` while CUDA_HOME is \
+         unset",
         torch.pinned_cuda()?
     );
     Some(Finding::error(Kind::MixedToolkits, message).help(help))

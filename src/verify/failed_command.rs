@@ -21,7 +21,7 @@ pub fn causes(words: &[OsString], status: ExitStatus, settings: &Settings) -> Ve
         Some(1 | 127) => load_errors(words[0].as_ref(), settings),
         _ => Vec::new(),
     };
-    findings.extend(python_build(words, settings));
+    findings.extend(python_build(words, settings, true));
     findings
 }
 
@@ -40,8 +40,13 @@ fn load_errors(program: &Path, settings: &Settings) -> Vec<Finding> {
     findings
 }
 
-/// Returns the likely cause if `words` are a build by pip, uv or setup.py that uses torch.
-fn python_build(words: &[OsString], settings: &Settings) -> Option<Finding> {
+/// Returns the likely cause if `words` are a build by pip, uv or setup.py that uses torch. Only a build
+/// that `is_under_run` has got the toolkit that suits torch.
+pub fn python_build(
+    words: &[OsString],
+    settings: &Settings,
+    is_under_run: bool,
+) -> Option<Finding> {
     let has = |word: &str| {
         words
             .iter()
@@ -61,7 +66,40 @@ fn python_build(words: &[OsString], settings: &Settings) -> Option<Finding> {
     {
         return Some(isolated(words, verb?, project, torch.as_ref()));
     }
-    environment::against_toolkit(&torch?, &discover::choose(settings).ok()?.toolkit)
+    let (torch, found) = (torch?, discover::choose(settings).ok()?);
+    let build = Vec::from_iter(words.iter().map(pasteable)).join(" ");
+    let Some(other) = found.place.passed_over.filter(|_| !is_under_run) else {
+        return environment::against_toolkit(&torch, &found.toolkit, &build);
+    };
+    let message = format!("{} cannot build extensions with {other}", torch.title());
+    let help = format!(
+        "run `cudald run {build}`, which uses {}",
+        found.toolkit.title()
+    );
+    Some(Finding::error(Kind::MixedToolkits, message).help(help))
+}
+
+/// Returns advice for a failed `pip install NAME`. cudald cannot read a setup.py that pip has
+/// downloaded, so it cannot tell whether that script has missed torch.
+pub fn if_isolated(words: &[OsString], settings: &Settings) -> Option<String> {
+    let verb = words
+        .iter()
+        .position(|it| it == "install" || it == "wheel")?;
+    let is_pip = |word: &OsString| file_name(word.as_ref()).starts_with(b"pip");
+    if !words[..verb].iter().any(is_pip) || words.iter().any(|it| it == "--no-build-isolation") {
+        return None;
+    }
+    Torch::of_user(settings.python.as_deref())?;
+    Some(format!(
+        "if the build says \"No module named 'torch'\", pip's isolation has hidden torch, so run `{}`",
+        without_isolation(words, verb)
+    ))
+}
+
+fn without_isolation(words: &[OsString], verb: usize) -> String {
+    let mut words = Vec::from_iter(words.iter().map(pasteable));
+    words.insert(verb + 1, "--no-build-isolation".into());
+    format!("cudald run {}", words.join(" "))
 }
 
 fn imports_torch(project: &Path) -> bool {
@@ -99,8 +137,6 @@ fn misses_torch_when_isolated(project: &Path, is_uv: bool, settings: &Settings) 
 }
 
 fn isolated(words: &[OsString], verb: usize, project: &Path, torch: Option<&Torch>) -> Finding {
-    let mut words = Vec::from_iter(words.iter().map(pasteable));
-    words.insert(verb + 1, "--no-build-isolation".into());
     let first = torch.map_or("install torch, and then ", |_| "");
     let message = format!(
         "{} imports torch, but it is run in an isolated environment that has no torch",
@@ -108,5 +144,5 @@ fn isolated(words: &[OsString], verb: usize, project: &Path, torch: Option<&Torc
     );
     Finding::error(Kind::IsolatedBuild, message)
         .evidence(torch.map(|torch| format!("the build cannot see {}", torch.title())))
-        .help(format!("{first}run `cudald run {}`", words.join(" ")))
+        .help(format!("{first}run `{}`", without_isolation(words, verb)))
 }

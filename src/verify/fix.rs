@@ -20,6 +20,7 @@ use crate::python::{Torch, site_of};
 use crate::text::{file_name, os};
 use crate::toolkit::libraries::Libraries;
 use crate::toolkit::names;
+use crate::toolkit::runtimes::Runtime;
 
 /// Each step adds or moves one entry. No real file needs nearly as many.
 const MOST_STEPS: usize = 100;
@@ -157,8 +158,19 @@ impl<'f> Planner<'_, 'f> {
         }
     }
 
-    fn copies(&self, graph: &Graph, name: &[u8]) -> Vec<Candidate<'f>> {
-        let paths = self.libraries.copies(name, &graph.root_node().path);
+    /// Returns this machine's copies of the library `name` that suit the root of `graph`.
+    pub(super) fn copies(&self, graph: &Graph, name: &[u8]) -> Vec<Candidate<'f>> {
+        self.copies_for(graph, name, versions::cuda_major(graph))
+    }
+
+    pub(super) fn copies_for(
+        &self,
+        graph: &Graph,
+        name: &[u8],
+        major: Option<u32>,
+    ) -> Vec<Candidate<'f>> {
+        let mut paths = self.libraries.copies(name, &graph.root_node().path);
+        paths.retain(|path| !Runtime::is_outdated(path, major));
         let open = |path| self.loader.try_file(path, Via::Path);
         paths.into_iter().flat_map(open).collect()
     }

@@ -7,6 +7,7 @@ mod failures;
 mod kernels;
 mod replay;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::advice::Adviser;
@@ -37,11 +38,15 @@ pub struct Explanation {
     pub findings: Vec<Finding>,
     /// Remarks on failures that may matter, although they are no certain cause.
     pub hints: Vec<String>,
+    /// Remarks on libraries that have loaded, but are not the copies that the packages require.
+    pub wrong_copies: BTreeSet<String>,
 }
 
 /// Whether anything in `run` calls for a closer look. Most processes of a command have nothing.
 pub fn is_eventful(run: &Run) -> bool {
-    let is_eventful = |load: &Load| load.stage != Stage::Done || kernels::uses_cuda(load);
+    let is_eventful = |load: &Load| {
+        load.stage != Stage::Done || kernels::uses_cuda(load) || kernels::uses_toolkit(load)
+    };
     run.last_lookup.is_some() || run.loads.iter().any(is_eventful)
 }
 
@@ -57,6 +62,9 @@ impl<'f> Watched<'_, 'f> {
             findings.extend(self.after_loading(&replay, &mut gpus));
             let is_unexplained = self.has_failed && !findings.iter().any(Finding::is_error);
             findings.extend(self.libraries_opened_in_vain(&replay, is_unexplained));
+            if self.has_failed {
+                all.wrong_copies.extend(self.wrong_copies(&replay));
+            }
             for finding in findings {
                 if all.findings.iter().all(|it| it.message != finding.message) {
                     all.findings.push(finding);
@@ -95,8 +103,8 @@ impl<'f> Watched<'_, 'f> {
             // choice, and neither is the loss of CUDA itself.
             let is_by_design =
                 |it: &Finding| matches!(it.subject, Some(Subject::MissingLibrary(_)));
-            let is_optional =
-                !failures::involves_cuda(&graph) || failures::lacks_only_add_ons(&graph);
+            let is_optional = !failures::involves_cuda(&graph)
+                || failures::lacks_only_add_ons(&graph, self.planner);
             if index > 0 && !is_fatal && is_optional {
                 findings.retain(|finding| !is_by_design(finding) && !self.has_failed);
             }
@@ -164,9 +172,7 @@ impl<'f> Watched<'_, 'f> {
             let is_probing = names::is_toolkit_library(file_name(opener(index)))
                 || (is_by_ctypes(index) && !replay.is_last(index));
             let is_wanted = |part: &Part| {
-                is_fatal(index)
-                    || part.name == "cudart"
-                    || !(is_probing || failures::is_add_on(part))
+                is_fatal(index) || part.name == "cudart" || !(is_probing || part.is_add_on())
             };
             Part::with_file(name).is_some_and(is_wanted)
         };
@@ -176,18 +182,19 @@ impl<'f> Watched<'_, 'f> {
         let mut user = opener(index);
         if is_by_ctypes(index) {
             // The package that has called ctypes is unknown, but its environment has the wheels.
-            let in_package = |node: &Node| site_of(&node.origin).is_some();
-            graph.root = graph.nodes.iter().rposition(in_package).unwrap_or(0);
+            graph.root = graph.nodes.iter().rposition(is_in_package).unwrap_or(0);
             user = &replay.run.program;
         }
-        // A program may try several versions of a library. One of them is enough, and the best is
-        // one that this machine has, or else the first that is spelled as a SONAME.
-        let libraries = self.planner.libraries;
-        let is_absent = |name| libraries.copies(name, &graph.root_node().path).is_empty();
-        wanted.sort_by_key(|&(_, name)| {
+        // A program may try several versions of a library, and needs only one. The best is the
+        // version that its package is made for, then one that this machine has, and then the first
+        // that is spelled as a SONAME.
+        let adviser = Adviser::new(self.planner, &graph, false);
+        let is_absent = |name| self.planner.copies(&graph, name).is_empty();
+        wanted.sort_by_cached_key(|&(_, name)| {
             (
                 names::stem(name),
                 name.ends_with(b".so"),
+                !adviser.is_offered_by_package(name),
                 is_absent(name),
                 !is_soname(name),
             )
@@ -199,12 +206,26 @@ impl<'f> Watched<'_, 'f> {
             shown(user),
             list(names.iter().map(|name| shown(os(name))))
         );
-        let help = Adviser::new(self.planner, &graph, false).for_opened_libraries(&names);
+        let help = adviser.for_opened_libraries(&names);
         let finding = Finding::error(Kind::LibraryNotFound, message).help(help);
         Some(match is_fatal(index) {
             true => finding,
             false => finding.severity(Severity::Warning),
         })
+    }
+
+    /// Returns remarks on NVIDIA's libraries in a Python process. A wrong version often loads, and
+    /// fails only when it is used, as with torch's "cuDNN version incompatibility".
+    fn wrong_copies(&self, replay: &Replay<'_, 'f>) -> Vec<String> {
+        if !replay.run.loads.iter().any(kernels::uses_toolkit) {
+            return Vec::new();
+        }
+        let mut graph = replay.all_files();
+        let Some(root) = graph.nodes.iter().position(is_in_package) else {
+            return Vec::new();
+        };
+        graph.root = root;
+        Adviser::new(self.planner, &graph, false).on_wrong_copies()
     }
 
     /// Judges the driver, the runtimes and the kernels of a process that has used CUDA.
@@ -230,6 +251,11 @@ impl<'f> Watched<'_, 'f> {
         }
         findings
     }
+}
+
+/// Whether the file belongs to a Python package other than NVIDIA's wheels.
+fn is_in_package(node: &Node) -> bool {
+    site_of(&node.origin).is_some() && !names::is_cuda_library(file_name(&node.path))
 }
 
 /// Whether `name` is spelled as a SONAME, unlike the full name libcudnn.so.9.1.0.

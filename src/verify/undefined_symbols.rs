@@ -10,7 +10,7 @@ use super::removed;
 use super::similar_symbols::SimilarSymbols;
 use super::{cuda_symbols, extension, openmp, parts};
 use crate::binary::Linked;
-use crate::diagnostic::{Finding, Kind, Severity};
+use crate::diagnostic::{Finding, Kind, Severity, Subject};
 use crate::inspect::openmp::runtime_of_directive;
 use crate::python::Torch;
 use crate::text::{file_name, list, shown};
@@ -238,7 +238,9 @@ fn no_closer_cause(inquiry: &Inquiry, missing: &Missing) -> Option<Finding> {
         ),
     };
     let rest = "and nothing that is loaded defines it";
-    Some(missing.error(Kind::UndefinedSymbol, rest).help(help))
+    let mut finding = missing.error(Kind::UndefinedSymbol, rest).help(help);
+    finding.subject = extension::is_torchs(missing.name).then_some(Subject::TorchSymbol);
+    Some(finding)
 }
 
 /// Merges the findings for one absent library or object, however many symbols it has.

@@ -58,15 +58,19 @@ pub fn cuda_major(graph: &Graph) -> Option<u32> {
     let names = || graph.edges.iter().rev().map(|edge| edge.name);
     let own = || graph.edges_from(graph.root).map(|edge| edge.name);
     let of_code = || Some(toolkit_of(&graph.root_node().file.as_ref()?.device())?.major);
-    let of_library = |name: &[u8]| {
+    major_of_libraries(&Vec::from_iter(own()))
+        .or_else(of_code)
+        .or_else(|| major_of_libraries(&Vec::from_iter(names())))
+}
+
+/// Returns the major version of CUDA that the names of these libraries show.
+pub fn major_of_libraries(libraries: &[&[u8]]) -> Option<u32> {
+    let of_library = |name: &&[u8]| {
         Part::with_file(name).filter(|part| part.is_numbered_as_cuda)?;
         str::from_utf8(name).ok()?.split('.').nth(2)?.parse().ok()
     };
-    (own().find_map(names::cudart_major))
-        .or_else(|| own().find_map(of_library))
-        .or_else(of_code)
-        .or_else(|| names().find_map(names::cudart_major))
-        .or_else(|| names().find_map(of_library))
+    let of_runtime = libraries.iter().find_map(|it| names::cudart_major(it));
+    of_runtime.or_else(|| libraries.iter().find_map(of_library))
 }
 
 pub fn two_runtimes(graph: &Graph) -> Option<Finding> {

@@ -114,9 +114,10 @@ pub fn at_end(
         } else {
             ""
         };
-        let help = format!(
-            "{OWN_MESSAGES}; if a library does not load, `cudald why COMMAND` finds the cause"
-        );
+        let next_step = failed_command::if_isolated(words, settings).unwrap_or_else(|| {
+            "if a library does not load, `cudald why COMMAND` finds the cause".into()
+        });
+        let help = format!("{OWN_MESSAGES}; {next_step}");
         Some(failure(whole.clone(), error).finding(&help))
     };
 

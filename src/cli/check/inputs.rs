@@ -9,12 +9,11 @@ use rustc_hash::FxHashSet;
 use walkdir::WalkDir;
 
 use crate::binary;
-use crate::diagnostic::{Finding, Kind, Subject};
+use crate::diagnostic::{Finding, Kind};
 use crate::error::{IoContext, Result};
 use crate::paths::{FileId, resolved};
-use crate::python::{Environment, Package, Packages, nvidia, site_of};
-use crate::text::{file_name, shown};
-use crate::toolkit::names;
+use crate::python::{Environment, Package, Packages};
+use crate::text::shown;
 use crate::verify::file::{FileKind, Report};
 
 pub fn is_wheel(path: &Path) -> bool {
@@ -69,31 +68,6 @@ pub fn files_of_package(word: &Path, python: Option<&Path>) -> Option<Vec<Result
     match folder.filter(|_| files.is_empty()) {
         Some(folder) => Some(files_in(&folder)),
         None => installed.map(|_| files.into_iter().map(Ok).collect()),
-    }
-}
-
-/// Marks the plugins of installed packages that are meant to load only in certain setups, and drops
-/// their findings about missing libraries. NVSHMEM has a plugin for each kind of MPI, and triton's
-/// plugins need a library that its extension module has loaded by then.
-pub fn excuse_optional_plugins(reports: &mut [Report]) {
-    let name_of = |report: &Report| file_name(Path::new(&report.path)).to_vec();
-    let extensions = reports
-        .iter()
-        .filter(|it| it.kind == FileKind::PythonExtension);
-    let extensions = FxHashSet::from_iter(extensions.map(name_of));
-    for report in reports {
-        let path = resolved(Path::new(&report.path));
-        let is_excused = |finding: &Finding| match &finding.subject {
-            Some(Subject::MissingLibrary(name)) => {
-                let is_foreign = nvidia::is_in_a_wheel(&path) && !names::is_cuda_library(name);
-                is_foreign || (report.kind == FileKind::Library && extensions.contains(name))
-            }
-            subject => *subject == Some(Subject::OptionalPart),
-        };
-        if site_of(&path).is_some() && report.findings.iter().any(is_excused) {
-            report.findings.retain(|finding| !is_excused(finding));
-            report.is_optional = true;
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! `cudald check`: its arguments, and its report as text or JSON.
 
 mod inputs;
+mod plugins;
 mod text;
 
 use std::path::{Path, PathBuf};
@@ -221,7 +222,7 @@ impl Checker<'_> {
             }
         }
         inputs::excuse_bundled_libraries(&mut reports);
-        inputs::excuse_optional_plugins(&mut reports);
+        plugins::excuse(&mut reports, self.settings.python.as_deref());
         Ok(reports)
     }
 

@@ -34,9 +34,13 @@ fn outcome(report: &Report) -> Outcome {
 /// Returns a report of one line.
 pub fn short(report: &Report) -> String {
     let is_linked = !matches!(report.kind, FileKind::Object | FileKind::Archive);
+    let optional = format!(
+        "ok, as an optional plugin that needs {}",
+        list(&report.optional_needs)
+    );
     let verdict = match outcome(report) {
         Outcome::Passes if is_linked && report.dependencies.is_none() => "for another machine",
-        Outcome::Passes if report.is_optional => "ok, as an optional plugin",
+        Outcome::Passes if !report.optional_needs.is_empty() => &optional,
         Outcome::Passes => "ok",
         Outcome::Warned => "ok, with warnings",
         Outcome::Fails => "FAILS",

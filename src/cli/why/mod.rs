@@ -16,7 +16,7 @@ use walkdir::WalkDir;
 use super::check::apply_settings;
 use crate::binary::{self, Machine, MappedFiles};
 use crate::config::Settings;
-use crate::diagnostic::{self, Finding, answer};
+use crate::diagnostic::{self, Finding, Kind, answer};
 use crate::error::{Error, IoContext, Result};
 use crate::exec::Command;
 use crate::loader::trace::Run;
@@ -25,6 +25,7 @@ use crate::paths::folder_of;
 use crate::text::{file_name, os, shown};
 use crate::toolkit::discover;
 use crate::toolkit::libraries::Libraries;
+use crate::verify::failed_command;
 use crate::verify::file::predict;
 use crate::verify::fix::Planner;
 use crate::verify::observed::{Explanation, Watched};
@@ -72,7 +73,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let Explanation {
         mut findings,
         mut hints,
+        wrong_copies,
     } = explain(&runs, words, has_failed, &settings);
+    if has_failed && let Some(cause) = failed_command::python_build(words, &settings, false) {
+        // A setup.py asks for the driver, but builds without it.
+        findings.retain(|finding| finding.kind != Kind::NoDriver);
+        findings.push(cause);
+    }
 
     let program = which::which(&words[0]).ok();
     let mut notes = Vec::from_iter(program.as_deref().and_then(blind_spot));
@@ -84,13 +91,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             });
             findings.retain(Finding::is_error);
         }
-        if findings.is_empty() && notes.is_empty() && has_started {
+        if findings.is_empty() && notes.is_empty() && wrong_copies.is_empty() && has_started {
             notes.push(
                 "cudald sees no fault in how the command loads its libraries or uses the GPU"
                     .into(),
             );
-            notes.extend(hints.pop());
+            notes.extend(failed_command::if_isolated(words, &settings).or(hints.pop()));
         }
+    }
+    if !findings.iter().any(Finding::is_error) {
+        notes.extend(wrong_copies);
     }
     apply_settings(&settings, &mut findings);
     report(arguments, status, &findings, &notes)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::gpu_arch::{Arch, Version};
 use crate::python::nvidia::Wheel;
 use crate::python::{Package, Packages, Pin, Torch, torch_name};
-use crate::text::{file_name, pasteable};
+use crate::text::{file_name, os, pasteable};
 use crate::toolkit::names;
 use crate::toolkit::runtimes::Release;
 
@@ -52,6 +52,29 @@ impl<'a> Pip<'a> {
         majors.filter_map(move |major| Wheel::with_library(library, major))
     }
 
+    /// Returns the file called `library` in the environment's wheels.
+    pub fn own_copy(&self, library: &[u8]) -> Option<PathBuf> {
+        let sites = &self.packages.environment.sites;
+        let places = self.wheels_with(library).flat_map(|wheel| {
+            let inside = wheel.library_dir().join(os(library));
+            sites.iter().map(move |site| site.join(&inside))
+        });
+        places.into_iter().find(|path| path.is_file())
+    }
+
+    /// Whether an extra of the failing package brings `library`.
+    pub fn offers(&self, library: &[u8]) -> bool {
+        let mut wheels = self.wheels_with(library);
+        wheels.any(|wheel| self.extra_with(wheel).is_some())
+    }
+
+    /// Returns the requirement for the failing package with the extra that brings `wheel`.
+    fn extra_with(&self, wheel: Wheel) -> Option<String> {
+        let owner = self.owner?;
+        let extra = self.packages.extra_with(owner, wheel)?;
+        Some(format!("{}[{extra}]=={}", owner.name, owner.version))
+    }
+
     /// Returns the advice for missing `libraries` if the cause is in the environment: a package for
     /// another torch, a required wheel that is absent or in another version, or a damaged wheel.
     pub fn repair(&self, libraries: &[&[u8]], needs_torch: bool) -> Option<String> {
@@ -76,6 +99,14 @@ impl<'a> Pip<'a> {
                 break;
             }
         }
+        // torch requires NVIDIA's wheels through `cuda-toolkit`, and only that package has the versions.
+        if let Some(pin) = self.pin_on("cuda-toolkit")
+            && pin.installed.is_none()
+            && damaged.is_empty()
+            && libraries.iter().any(|it| names::is_toolkit_library(it))
+        {
+            required = vec![pin.by.exactly()];
+        }
         for list in [&mut required, &mut damaged] {
             list.sort();
             list.dedup();
@@ -97,6 +128,11 @@ impl<'a> Pip<'a> {
     /// replace a wheel that is installed, or overwrite its files.
     pub fn install_wheels(&self, libraries: &[&[u8]], major: Option<u32>) -> Option<String> {
         let major = major.or(self.torchs_major()).unwrap_or(12);
+        // An extra installs the versions that its package was tested with. It also brings wheels that
+        // are not missing, which could replace those that another package requires.
+        let mut pins = self.packages.pins();
+        let may_use_extra =
+            !pins.any(|it| it.name.starts_with("nvidia-") && !it.by.name.starts_with("nvidia-"));
         let mut requirements = Vec::new();
         for &library in libraries {
             // NCCL and cuDNN bring their own runtime, so the oldest wheel serves older programs too.
@@ -113,8 +149,10 @@ impl<'a> Pip<'a> {
             if sites.any(is_taken) {
                 return None;
             }
-            if !requirements.contains(&wheel.requirement()) {
-                requirements.push(wheel.requirement());
+            let extra = self.extra_with(wheel).filter(|_| may_use_extra);
+            let requirement = extra.unwrap_or_else(|| wheel.requirement());
+            if !requirements.contains(&requirement) {
+                requirements.push(requirement);
             }
         }
         Some(self.run(&requirements))

@@ -114,6 +114,7 @@ impl Package<'_> {
             shown(&nodes[self.graph.root].path)
         );
         let finding = Finding::warning(Kind::MixedCudart, message)
+            .about(Subject::BundledRuntime)
             .evidence([first, second].map(|node| format!("loaded: {}", shown(&node.path))))
             .help(
                 "each keeps its own last error and kernels; to share one, build the wheel with \

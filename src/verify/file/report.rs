@@ -1,5 +1,7 @@
 //! The result of checking one file. docs/check.md describes these fields as those of `--json`.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::diagnostic::Finding;
@@ -26,9 +28,9 @@ pub struct Report {
     pub host_symbols: Vec<String>,
     pub device_code: Option<Summary>,
     pub gpus: Vec<OnGpu>,
-    /// The file is a plugin that its package does without, and it lacks a library here.
+    /// What the file lacks here, if it is a plugin that its package can do without.
     #[serde(skip)]
-    pub is_optional: bool,
+    pub optional_needs: BTreeSet<String>,
     pub findings: Vec<Finding>,
 }
 

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::replay::Replay;
-use crate::catalogue::{Group, Part};
+use crate::catalogue::Part;
 use crate::diagnostic::{Finding, Kind, Severity, Subject};
 use crate::loader::trace::{Load, Lookup};
 use crate::loader::{Graph, Via};
 use crate::paths::resolved;
-use crate::python::Torch;
+use crate::python::{Torch, site_of};
 use crate::text::{file_name, list, os, pasteable, shown};
 use crate::toolkit::{Toolkit, names};
 use crate::verify::fix::Planner;
@@ -27,18 +27,22 @@ pub fn involves_cuda(graph: &Graph) -> bool {
         || root.is_some_and(|file| file.device().is_present())
 }
 
-/// Whether programs commonly do without this part, as they do without cuTENSOR or NCCL.
-pub fn is_add_on(part: &Part) -> bool {
-    matches!(part.group, Group::Rare | Group::Separate) && part.name != "cudnn"
-}
-
-/// Whether libraries are missing, and all of them are add-ons. The driver does not count.
-pub fn lacks_only_add_ons(graph: &Graph) -> bool {
-    let missing = graph
-        .missing()
-        .filter(|it| !names::is_driver_soname(it.name));
-    let parts = Vec::from_iter(missing.map(|edge| Part::with_file(edge.name)));
-    !parts.is_empty() && parts.iter().all(|part| part.is_some_and(is_add_on))
+/// Whether libraries are missing, and all of them are add-ons. The driver does not count. Another
+/// project's library, such as FFmpeg for torchaudio, is an add-on to a package's file without kernels.
+pub fn lacks_only_add_ons<'f>(graph: &Graph<'f>, planner: &Planner<'_, 'f>) -> bool {
+    let root = graph.root_node();
+    let has_kernels = root
+        .file
+        .as_ref()
+        .is_some_and(|it| it.device().is_present());
+    let is_add_on = |name: &[u8]| match Part::with_file(name) {
+        Some(part) => part.is_add_on(),
+        None if has_kernels || Torch::is_library(name) => false,
+        None => site_of(&root.origin).is_some() && planner.copies(graph, name).is_empty(),
+    };
+    let missing = graph.missing().map(|edge| edge.name);
+    let missing = Vec::from_iter(missing.filter(|name| !names::is_driver_soname(name)));
+    !missing.is_empty() && missing.into_iter().all(is_add_on)
 }
 
 fn errors_in<'f>(
@@ -218,6 +222,8 @@ pub fn without_the_file(
             let message = format!("{user} needs {name}, which the loader does not find");
             Some(Finding::error(Kind::LibraryNotFound, message).help(next_step))
         }
+        // pyenv's scripts, for example, try to open a .dylib.
+        Err(_) if !name.contains(".so") => None,
         Err(_) => {
             hints.push(format!(
                 "the last library that the loader did not find is {name}, which may be optional"

@@ -28,6 +28,11 @@ pub fn uses_cuda(load: &Load) -> bool {
     load.requests.iter().any(is_driver)
 }
 
+pub fn uses_toolkit(load: &Load) -> bool {
+    let mut paths = load.requests.iter().map(|request| &request.path);
+    paths.any(|path| names::is_toolkit_library(file_name(path)))
+}
+
 /// A driver that a process has loaded.
 pub struct InUse {
     path: PathBuf,

@@ -10,7 +10,7 @@ use crate::binary::{Linked, Needs};
 use crate::loader::trace::{List, Load, Request, Run, Stage};
 use crate::loader::{Edge, Graph, Loader, Node, Via};
 use crate::paths::FileId;
-use crate::text::{file_name, os};
+use crate::text::{file_name, os, unnumbered};
 use crate::toolkit::names;
 
 pub struct Replay<'a, 'f> {
@@ -40,7 +40,7 @@ impl<'a, 'f> Replay<'a, 'f> {
         let loaded = Vec::from_iter(loaded.flat_map(|load| &load.requests));
         let is_made_up_for = move |failed: &Request| {
             let is_same = |other: &&Request| match failed.is_mapped {
-                true => without_digits(&other.path) == without_digits(&failed.path),
+                true => unnumbered(&other.path) == unnumbered(&failed.path),
                 false => library_of(&other.path) == library_of(&failed.path),
             };
             loaded.iter().any(is_same)
@@ -221,11 +221,6 @@ impl<'a, 'f> Replay<'a, 'f> {
         };
         Some(self.loader.open(self.before(index), root))
     }
-}
-
-fn without_digits(path: &Path) -> Vec<u8> {
-    let bytes = path.as_os_str().as_bytes().iter().copied();
-    bytes.filter(|byte| !byte.is_ascii_digit()).collect()
 }
 
 /// Returns `libcudart` for both libcudart.so.12 and auditwheel's copy libcudart-1a2b3c4d.so.12.

@@ -152,4 +152,162 @@ fn a_build_gets_the_toolkit_that_suits_torch_and_is_told_of_isolation() {
         .says("uv pip install --no-build-isolation .");
     p.fails("cudald run tools/uv pip install --no-build-isolation .")
         .never_says("isolated-build");
+    p.fails("cudald why tools/uv pip install .")
+        .finds_only("error[isolated-build]", &[]);
+    let build = "tools/uv pip install --no-build-isolation .";
+    p.fails(&format!("{both}; cudald why {build}"))
+        .finds_only("error[mixed-toolkits]", &[&format!("cudald run {build}")]);
+    for command in ["run", "why"] {
+        p.fails(&format!("cudald {command} tools/uv pip install flash-attn"))
+            .says("cudald run tools/uv pip install --no-build-isolation flash-attn");
+    }
+}
+
+/// Installs a package whose import loads these files of its own, and survives those that end in `?`.
+fn loading_package(p: &Project, site: &str, name: &str, files: &[&str]) {
+    let mut script = String::from("import contextlib, ctypes\n");
+    for file in files {
+        let load = format!("ctypes.CDLL(__path__[0] + '/{}')", file.trim_matches('?'));
+        script += &match file.ends_with('?') {
+            true => format!("with contextlib.suppress(OSError): {load}\n"),
+            false => format!("{load}\n"),
+        };
+    }
+    p.write(format!("{site}/{name}/__init__.py"), script);
+}
+
+#[test]
+fn a_torchaudio_that_is_newer_than_torch_gets_the_release_of_torchs_number() {
+    let p = Project::new(None);
+    let site = p.environment(".venv");
+    let build = |function: &str| {
+        let source =
+            format!("namespace at {{ int {function}(); }} int go() {{ return at::{function}(); }}");
+        let link = format!("-Wl,--no-as-needed {site}/torch/lib/libtorch_cpu.so");
+        p.library(&format!("{site}/torchaudio/core.so"), &source, &link);
+    };
+    p.torch(&site);
+    build("newer");
+    loading_package(&p, &site, "torchaudio", &["core.so"]);
+    record(&p, &site, "torch-2.16.0+cu132", "", &[]);
+    record(&p, &site, "torchaudio-2.17.0", "", &["torchaudio/core.so"]);
+    let import = "cudald why .venv/bin/python -c 'import torch, torchaudio'";
+    let command = ".venv/bin/python3 -m pip install torchaudio==2.16.0 torch==2.16.0+cu132";
+    p.fails(import)
+        .finds_only("error[torch-mismatch]", &["too new", command]);
+
+    // The number of an older torchaudio says nothing, since its last release serves later torches.
+    p.sh(&format!("mv {site}/torchaudio-2.{{17,9}}.0.dist-info"));
+    p.fails(import).never_says("too new");
+    build("answer");
+    p.sh(import).is_silent();
+}
+
+#[test]
+fn a_packages_optional_and_preloaded_libraries_are_no_fault() {
+    if !system_lacks(&["libnccl.so.2", "libcudart.so.12"]) {
+        return;
+    }
+    let p = Project::new(None);
+    let site = p.environment(".venv");
+    let part = |name: &str, needs: &str| {
+        let link = format!("-Wl,--no-as-needed {needs}");
+        p.c_library(&format!("{site}/audio/{name}"), "", &link);
+    };
+    for name in ["libcodec.so.1", "libnccl.so.2", "libcudart.so.12"] {
+        p.c_library(&format!("gone/{name}"), "", "");
+    }
+    p.torch(&site);
+    let torch = format!("{site}/torch/lib/libc10.so");
+    part("cpu.so", "");
+    part("libbase.so", "");
+    part("user.so", &format!("{site}/audio/libbase.so"));
+    part("codec.so", &format!("{torch} gone/libcodec.so.1"));
+    part("cluster.so", "gone/libnccl.so.2");
+    part("cuda121.so", "gone/libcudart.so.12");
+    part("cuda124.so", "gone/libcudart.so.12");
+    loading_package(&p, &site, "audio", &["libbase.so", "user.so", "codec.so?"]);
+    p.sh("cudald why .venv/bin/python -c 'import torch, audio'")
+        .is_silent();
+    p.sh("cudald check audio")
+        .finds_nothing()
+        .says("codec.so: shared library: ok, as an optional plugin that needs libcodec.so.1");
+
+    loading_package(&p, &site, "audio", &["user.so", "codec.so?"]);
+    record(&p, &site, "other-1.0", "nvidia-nccl-cu12", &[]);
+    p.sh(&format!("rm {site}/audio/cuda124.so"));
+    let failed = p.fails("cudald check audio");
+    for name in ["user.so", "cluster.so", "cuda121.so"] {
+        failed.says(&format!("{name}: shared library: FAILS"));
+    }
+
+    p.sh(&format!(
+        "cd {site}; rm audio/{{user,cluster}}.so; mkdir -p nvidia/cuda_runtime/lib
+         cp $OLDPWD/gone/libcudart.so.12 nvidia/cuda_runtime/lib"
+    ));
+    p.fails("cudald check audio");
+    let files = ["audio/cuda121.so"];
+    record(&p, &site, "audio-1.0", "cuda-pathfinder", &files);
+    p.sh("cudald check audio").finds_nothing();
+}
+
+#[test]
+fn missing_wheels_come_from_the_packages_extra_or_its_requirements() {
+    if !system_lacks(&["libnvrtc.so.12", "libnvrtc.so.13"]) {
+        return;
+    }
+    let p = Project::new(None);
+    let site = p.environment(".venv");
+    let tries = "import ctypes; ctypes.CDLL(__path__[0] + '/core.so')
+try: ctypes.CDLL('libnvrtc.so.13')
+except OSError: ctypes.CDLL('libnvrtc.so.12')";
+    p.c_library(&format!("{site}/fast/core.so"), "", "")
+        .write(format!("{site}/fast/__init__.py"), tries);
+    let extras = "cuda-toolkit[nvrtc]==12.*;extra=='ctk' cuda-toolkit[nvrtc]==12.*;extra=='all' \
+        scipy;extra=='all'\nProvides-Extra:all\nProvides-Extra:ctk";
+    record(&p, &site, "fast-1.0", extras, &["fast/core.so"]);
+    p.fails(IMPORT)
+        .finds_only("error", &["libnvrtc.so.12", "install 'fast[ctk]==1.0'`"]);
+
+    let always = "cuda-toolkit[nvrtc]==12.6.3";
+    record(&p, &site, "fast-1.0", always, &["fast/core.so"]);
+    p.fails(IMPORT).finds_only("error", &["install fast==1.0`"]);
+}
+
+#[test]
+fn a_wrong_copy_that_loads_is_named_only_if_the_command_fails() {
+    let (p, site) = with_nccl();
+    let failing = "cudald why .venv/bin/python -c 'import fast; exit(3)'";
+    p.try_sh(failing).says("sees no fault");
+    p.c_library("old/libnccl.so.2", "int ncclCommRegister() {}", "");
+    p.sh(&format!("LD_LIBRARY_PATH=$PWD/old {IMPORT}"))
+        .is_silent();
+    p.try_sh(&format!("LD_LIBRARY_PATH=$PWD/old {failing}"))
+        .exits(3)
+        .finds_nothing()
+        .says("old out of LD_LIBRARY_PATH");
+    p.sh(&format!(
+        "mv {site}/nvidia_nccl_cu12-2.{{21.5,18.1}}.dist-info"
+    ));
+    p.try_sh(failing)
+        .finds_nothing()
+        .says("pip install nvidia-nccl-cu12==2.21.5");
+}
+
+#[test]
+fn an_old_runtime_does_not_serve_a_newer_program() {
+    if !system_lacks(&["libcurand.so.10"]) {
+        return;
+    }
+    let p = Project::new(None);
+    let old = "data/cudald/runtimes/10.2/lib";
+    let link = |runtime: &str| format!("-Wl,--no-as-needed {runtime} {old}/libcurand.so.10");
+    p.c_library(&format!("{old}/libcudart.so.10.2"), "", "")
+        .c_library(&format!("{old}/libcurand.so.10"), "", "")
+        .c_library("lib/libcudart.so.12", "", "")
+        .c_program("old", "", &link(&format!("{old}/libcudart.so.10.2")))
+        .c_program("new", "", &link("lib/libcudart.so.12"));
+    p.sh("XDG_DATA_HOME=$PWD/data cudald fix old; ./old");
+    p.fails("XDG_DATA_HOME=$PWD/data cudald why ./new")
+        .finds_only("error", &["cudald toolkit install 12 curand"]);
 }
