@@ -67,9 +67,12 @@ pub fn excuse(reports: &mut [Report], python: Option<&Path>) {
         let is_preloaded =
             |name: &[u8]| sibling_named(name).is_some() && is_named_in(&file.package, name);
         let is_opened_by_script = LazyCell::new(|| {
-            let is_library = file.kind == FileKind::Library;
-            (is_library && is_named_in(&file.package, file_name(&file.path)))
-                || missing.iter().any(|name| is_preloaded(name))
+            let is_on_demand = match file.kind {
+                FileKind::Library => is_named_in(&file.package, file_name(&file.path)),
+                FileKind::PythonExtension => is_imported_on_demand(&file.package, &file.path),
+                _ => false,
+            };
+            is_on_demand || missing.iter().any(|name| is_preloaded(name))
         });
         let lacks_add_on = is_one_part
             && (missing.iter()).any(|name| is_unrequired_add_on(name, || packages.as_ref()));
@@ -109,6 +112,30 @@ pub fn excuse(reports: &mut [Report], python: Option<&Path>) {
     }
 }
 
+/// Returns the texts of the package's Python files.
+fn scripts(package: &Path) -> impl Iterator<Item = Vec<u8>> {
+    let files = WalkDir::new(package).into_iter().flatten();
+    files
+        .filter(|it| it.file_type().is_file() && file_name(it.path()).ends_with(b".py"))
+        .flat_map(|it| std::fs::read(it.path()))
+}
+
+/// Whether the package imports `module` only within functions or `try` blocks, as Numba imports its
+/// module for TBB.
+fn is_imported_on_demand(package: &Path, module: &Path) -> bool {
+    let name = file_name(module).split_str(".").next();
+    let imports_it = |line: &&[u8]| {
+        let words = || line.fields_with(|it| it.is_whitespace() || ".,".contains(it));
+        words().any(|it| it == b"import") && words().any(|it| Some(it) == name)
+    };
+    let mut are_indented = Vec::new();
+    for text in scripts(package) {
+        let imports = text.lines().filter(imports_it);
+        are_indented.extend(imports.map(|line| line[0].is_ascii_whitespace()));
+    }
+    are_indented.contains(&true) && !are_indented.contains(&false)
+}
+
 /// Whether the package's Python code spells the name of `library`, to which it may add a number.
 fn is_named_in(package: &Path, library: &[u8]) -> bool {
     let stem = match library_stem(library) {
@@ -116,11 +143,7 @@ fn is_named_in(package: &Path, library: &[u8]) -> bool {
         stem => &library[.."lib".len() + stem.len()],
     };
     let stem = stem.trim_end_with(|it| it.is_ascii_digit());
-    let files = WalkDir::new(package).into_iter().flatten();
-    let mut scripts = files.filter(|it| file_name(it.path()).ends_with(b".py"));
-    scripts.any(|it| {
-        it.file_type().is_file() && std::fs::read(it.path()).is_ok_and(|it| it.contains_str(stem))
-    })
+    scripts(package).any(|text| text.contains_str(stem))
 }
 
 /// Whether `library` is an add-on such as NCCL or TensorRT, and no installed package requires it.

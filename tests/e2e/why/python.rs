@@ -249,6 +249,18 @@ fn a_packages_optional_and_preloaded_libraries_are_no_fault() {
     let files = ["audio/cuda121.so"];
     record(&p, &site, "audio-1.0", "cuda-pathfinder", &files);
     p.sh("cudald check audio").finds_nothing();
+
+    let link = "-Wl,--no-as-needed gone/libcodec.so.1";
+    p.c_library(
+        &format!("{site}/audio/pool.so"),
+        "int PyInit_pool() {}",
+        link,
+    )
+    .write(format!("{site}/audio/a.py"), "def f():\n  import pool\n");
+    let by_folder = format!("cudald check {site}/audio");
+    p.sh(&by_folder).finds_nothing();
+    p.write(format!("{site}/audio/b.py"), "from . import pool\n")
+        .fails(&by_folder);
 }
 
 #[test]
