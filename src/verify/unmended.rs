@@ -95,7 +95,7 @@ fn old_openssl(compiled: &Compiled) -> Option<Finding> {
     let message = format!("{place}: the fields of `{name}` are hidden since OpenSSL 1.1");
     Some(Finding::error(Kind::OldOpenssl, message).help(format!(
         "port the code to OpenSSL's functions, or install OpenSSL 1.0 in a folder of its own; {}",
-        without_editing("'-IFOLDER/include -LFOLDER/lib'")
+        without_editing("'-IFOLDER/include -LFOLDER/lib -Wl,-rpath,FOLDER/lib'")
     )))
 }
 
