@@ -21,8 +21,11 @@ use crate::toolkit::Toolkit;
 fn mends_for(record: &str, toolkit: &Toolkit, release: &str) -> Mends {
     let (name, rest) = record.split_once('\n').unwrap();
     let (source, printed) = rest.split_once("\n----\n").unwrap();
+    // Some mends are only for a source that is a file.
+    let folder = Folder::new();
+    folder.write(name, source);
     let (line, written_for) = (
-        &line(&format!("-c {name}")),
+        &line(&format!("-c {}", folder.path(name).display())),
         release.parse::<Version>().ok(),
     );
     let mut policy = Policy {

@@ -4,9 +4,11 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use crate::mend::*;
 use crate::paths::{entries, list_from_variable};
-use crate::text::joined;
+use crate::text::{file_name, joined};
 
 pub struct VariantFolder;
 
@@ -29,7 +31,9 @@ const VARIANTS: &[&str] = &["serial", "openmpi", "mpich"];
 
 /// Returns the variant's folder that holds one of `files`, if just one under `tops` does.
 fn only_folder(tops: &[PathBuf], files: &[OsString]) -> Option<PathBuf> {
-    let libraries = tops.iter().flat_map(|top| entries(top));
+    // The folder of an architecture is no library. Its `mpich` and `openmpi` hold MPI itself.
+    let is_library = |folder: &PathBuf| !file_name(folder).contains_str("-linux-");
+    let libraries = tops.iter().flat_map(|top| entries(top)).filter(is_library);
     let mut folders = libraries
         .flat_map(|library| VARIANTS.iter().map(move |variant| library.join(variant)))
         .filter(|folder| files.iter().any(|file| folder.join(file).is_file()));
