@@ -38,7 +38,7 @@ pub struct Evidence {
     pub libraries: Vec<Needed>,
     /// The output names a C++ runtime that cudald added, and uses nothing of it.
     pub has_needless_cxx_runtime: bool,
-    /// Several C sources of a CUDA link define one variable, as was allowed before gcc 10.
+    /// Several C sources define one variable, as was allowed before gcc 10.
     pub has_tentative_variables: bool,
 }
 
@@ -81,7 +81,7 @@ impl Evidence {
 pub fn after_failure(files: &Files, survey: &Survey, output: Option<&Linked<'static>>) -> Evidence {
     let mut evidence = Evidence {
         has_failed: true,
-        has_tentative_variables: survey.is_cuda && !tentative::find(&survey.resolution).is_empty(),
+        has_tentative_variables: !tentative::find(&survey.resolution).is_empty(),
         ..Evidence::new(files)
     };
     if let Some(output) = output {

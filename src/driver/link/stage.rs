@@ -132,12 +132,12 @@ impl<'a> Stage for Link<'a> {
         Prepared::new(&files, changes)?.execute(last)
     }
 
-    /// The mends wait until no repair has an answer. Another linker is the last resort, and starts
-    /// again without the repairs.
+    /// The mends wait until no repair has an answer, unless the link has no CUDA and so gets only one
+    /// retry. Another linker is the last resort, and starts again without the repairs.
     fn repair(&self, attempt: &Attempt, (linker, fix, changes): &mut Self::Changes) -> Vec<Note> {
         let (fix_before, before) = (fix.clone(), changes.clone());
         repairs::apply(self.context.policy, &attempt.evidence, changes);
-        if *changes == before
+        if (*changes == before || !attempt.survey.is_cuda)
             && let Some(link) = mends::failed_link(attempt)
         {
             link.add_mends(fix);

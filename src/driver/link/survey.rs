@@ -128,7 +128,7 @@ impl<'a> Surveyor<'a> {
                 .iter()
                 .all(|(left_out, _)| left_out != request)
         });
-        if is_cuda && changes.merges_c_variables {
+        if changes.merges_c_variables {
             facts.tentative = tentative::find(&adder.resolution);
         }
         self.add_drivers(&mut adder);

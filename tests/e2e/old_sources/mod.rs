@@ -177,6 +177,10 @@ fn c_variables_that_several_sources_define_are_one() {
         .says_once("such as `cells`, are merged");
         p.try_sh("./app").exits(status);
     }
+    p.write("Makefile", "plain: ; gcc a.o b.o -o $@\n")
+        .sh("CUDALD_WRITTEN_FOR=9 cudald run make")
+        .says("such as `cells`, are merged");
+    p.try_sh("./plain").exits(7);
     p.sh("cp c.o d.o");
     for line in [
         "CUDALD_WRITTEN_FOR=9 cudald a.o b.o c.o d.o whole.o",

@@ -10,7 +10,7 @@ about!(
         name: "common-variables",
         class: Class::Lenient(Era::OldCompilers),
         scope: Scope::CudaProject,
-        explanation: "Several C files of a CUDA link define one variable without a value, usually through \
+        explanation: "Several C files of a link define one variable without a value, usually through \
             a header. Before gcc 10 the linker merged them. cudald links copies of the objects \
             in which the variable is a common symbol, as `-fcommon` would have made it. This \
             works for gcc's objects on x86-64.",
