@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::mangling::readable;
 use crate::diagnostic::{Finding, Kind};
-use crate::inspect::choices::{Choice, recorded};
+use crate::inspect::choices::{Choice, is_among, recorded};
 use crate::inspect::messages::words;
 use crate::inspect::{Resolution, Used};
 
@@ -65,10 +65,10 @@ pub fn mixed(resolution: &Resolution) -> Option<Finding> {
                 .filter(|it| !lacking.is_empty() && symbols.contains(it.name));
             shared.find_map(|symbol| {
                 let name = readable(symbol.name);
-                let without_parameters = name.split('(').next()?;
+                let without_parameters = Vec::from_iter(words(name.split('(').next()?));
                 let (choice, _) = lacking
                     .iter()
-                    .find(|it| words(without_parameters).any(|word| word == it.1))?;
+                    .find(|it| is_among(it.1, &without_parameters))?;
                 Some(finding(
                     choice,
                     &name,

@@ -38,6 +38,22 @@ fn two_standards() {
 }
 
 #[test]
+fn a_function_with_the_name_of_its_namespace_does_not_stand_for_its_neighbours() {
+    let p = Project::with_pip();
+    let build = "cudald -c fill.cpp && cudald -c use.cpp && cudald fill.o use.o -o app";
+    p.write("edge.h", "struct Edge {\n#if __cplusplus >= 201103L\nlong weight;\n#endif\nint id; };\nnamespace graph { void graph(Edge *); }\n")
+        .write("fill.cpp", format!("{IN_CXX03}#include \"edge.h\"\nnamespace graph {{ void graph(Edge *) {{}} void tick() {{}} }}\n"))
+        .write("use.cpp", "namespace graph { void tick(); }\nint main() { graph::tick(); }\n")
+        .sh(build);
+    p.write(
+        "use.cpp",
+        "#include \"edge.h\"\nint main() { graph::graph(0); }\n",
+    )
+    .try_sh(build)
+    .says("error[mixed-dialects]");
+}
+
+#[test]
 fn a_header_that_means_the_same_or_a_mere_pointer_is_no_conflict() {
     let p = Project::with_pip();
     let build = "cudald -c fill.cpp && cudald -c use.cpp && cudald fill.o use.o -o app";

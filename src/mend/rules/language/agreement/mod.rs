@@ -75,6 +75,7 @@ fn dependent_names(
     is_affected: impl Fn(Range<usize>) -> bool,
 ) -> BTreeSet<String> {
     let (mut names, mut files) = (BTreeSet::<&[u8]>::new(), BTreeSet::<&Path>::new());
+    let mut recorded = BTreeSet::new();
     let includes = |file: &Path, header: &Path| {
         file == header || std::fs::read(file).is_ok_and(|it| it.contains_str(file_name(header)))
     };
@@ -86,14 +87,14 @@ fn dependent_names(
             false => files.iter().any(|it| includes(file, it)),
         };
         if is_affected(tokens) || uses_one && is_sure() {
-            names.extend(declaration.name(text).map(|at| text.token(at)));
+            if let Some(name) = declaration.name(text).map(|at| text.token(at)) {
+                names.insert(name);
+                recorded.insert(choices::name_within(&declaration.namespaces, name));
+            }
             files.insert(file);
         }
     }
-    names
-        .into_iter()
-        .map(|name| String::from_utf8_lossy(name).into())
-        .collect()
+    recorded
 }
 
 fn is_declared_in_a_header(case: &Case, text: &Text, declaration: &Declaration) -> bool {
