@@ -166,6 +166,17 @@ fn a_string_is_found_in_any_header_and_only_in_code_that_is_compiled() {
 }
 
 #[test]
+fn a_program_that_ignores_a_failed_query_reads_zero_from_a_removed_field() {
+    let p = Project::with_pip();
+    p.write(
+        "a.c",
+        "#include <string.h>\n#include <cuda_runtime.h>\nint main(void) {\n  struct cudaDeviceProp gpu;\n  \
+         memset(&gpu, 1, sizeof gpu);\n  cudaGetDeviceProperties(&gpu, 9999);\n  return gpu.clockRate;\n}\n",
+    )
+    .sh("cudald a.c -o app && ./app");
+}
+
+#[test]
 fn many_mends_take_one_compile() {
     let p = Project::with_pip();
     let run = p.sh(r#"cudald --cudald-verbose -arch=sm_80 -c "$REPOSITORY"/benches/old.cu"#);

@@ -55,7 +55,12 @@ CUDALD_FUNCTION int cudald_is_last_gpu(const struct cudaDeviceProp *gpu) {
 CUDALD_WRAP_HERE(cudaError_t, cudaGetDeviceProperties, (struct cudaDeviceProp *gpu, int device))
 CUDALD_WRAPPER(cudaError_t, cudaGetDeviceProperties, (struct cudaDeviceProp *gpu, int device)) {
     const cudaError_t error = CUDALD_WRAPPED(cudaGetDeviceProperties)(gpu, device);
-    if (error != cudaSuccess) return error;
+    if (error != cudaSuccess) {
+        /* A program that ignores the error reads 0, whatever its struct held before. */
+        const struct cudald_removed_fields none = {0, 0, 0, 0, 0, 0, 0, 0, CUDALD_FIELDS_MARK};
+        if (gpu) __builtin_memcpy(CUDALD_KEPT(gpu), &none, sizeof none);
+        return error;
+    }
     if (!cudald_is_last_gpu(gpu)) cudald_last_gpu = gpu->uuid, cudald_last_fields = cudald_fields_of(device);
     __builtin_memcpy(CUDALD_KEPT(gpu), &cudald_last_fields, sizeof cudald_last_fields);
     return cudaSuccess;
