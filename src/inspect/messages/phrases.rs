@@ -50,6 +50,8 @@ pub enum Symptom {
     RefusedByC23,
     /// The toolkit's templates refuse the line's dialect.
     NeedsCxx17,
+    /// Thrust 2 and later refuse to ask a `__device__` lambda for its result's type on the host.
+    DeviceLambdaResult,
     FortranArgumentMismatch,
     FortranBozConstant,
 
@@ -107,6 +109,7 @@ const SYMPTOMS: &[(Symptom, &[&str])] = &[
         "number of arguments doesn", "bool", "false", "true", "nullptr", "constexpr", "(void)",
         "…c23"]),
     (Symptom::NeedsCxx17, &["requires at least C++17", "requires at least C++ 17"]),
+    (Symptom::DeviceLambdaResult, &["lambda in a context that requires querying its return type"]),
     (Symptom::FortranArgumentMismatch, &["Type mismatch in argument", "Type mismatch between actual",
         "Rank mismatch in argument", "Rank mismatch between actual", "contains too few elements"]),
     (Symptom::FortranBozConstant, &["BOZ"]),

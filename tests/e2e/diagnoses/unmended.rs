@@ -174,7 +174,9 @@ fn a_structure_that_openssl_has_hidden() {
         let make = format!("CPATH=new cudald run make -B AS_WHAT={language}");
         p.try_sh(&make)
             .finds("error[old-openssl]", &["a.c:2", "-IFOLDER/include"]);
-        p.sh(&format!("CUDALD_FLAGS='-Iold/include -Lold/lib -Wl,-rpath,old/lib' {make}"));
+        p.sh(&format!(
+            "CUDALD_FLAGS='-Iold/include -Lold/lib -Wl,-rpath,old/lib' {make}"
+        ));
     }
 }
 

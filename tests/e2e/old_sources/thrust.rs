@@ -16,6 +16,22 @@ fn is_version(release: u32) -> String {
 }
 
 #[test]
+fn a_device_lambda_that_only_thrust_1_takes_needs_an_old_standard_too() {
+    let p = Project::with_pip().with_old_thrusts();
+    p.write(
+        "a.cu",
+        "#include <thrust/execution_policy.h>\n#include <thrust/reduce.h>\n\
+         int most(int *all) {\n  return thrust::reduce(thrust::device, all, all + 9, 0,\n    \
+         [] __device__(int a, int b) { return a > b ? a : b; });\n}\n",
+    )
+    .sh("cudald nvcc -w -std=c++11 --extended-lambda -c a.cu")
+    .says("Thrust and CUB 1.x");
+    p.try_sh("cudald nvcc -w -std=c++17 --extended-lambda -c a.cu")
+        .says("querying its return type")
+        .has_notes(0);
+}
+
+#[test]
 fn a_source_gets_the_newest_release_that_fits() {
     let p = Project::with_pip().with_old_thrusts();
     for (source, options, release) in [

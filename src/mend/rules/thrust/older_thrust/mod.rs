@@ -88,7 +88,15 @@ fn for_errors(case: &Case) -> Option<OldThrust> {
         .into_iter()
         .flatten()
         .chain(missed_name(case).map(|it| it.2));
-    rows.map(with_name).chain(for_header).min()
+    // New code makes this mistake too, so the source must have another reason for an older release.
+    let is_for_1 = case.messages().show(Symptom::DeviceLambdaResult)
+        && !case.age().is_since(12)
+        && without_evidence(case).is_some();
+    let for_lambda = is_for_1.then_some(OldThrust::V1);
+    rows.map(with_name)
+        .chain(for_header)
+        .chain(for_lambda)
+        .min()
 }
 
 /// The subjects for the oldest of the `wanted` releases, if the source can have it.
