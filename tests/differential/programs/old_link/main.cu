@@ -1,5 +1,5 @@
-// A link that counts on common symbols, forgets OpenMP, and has an archive with its own device link.
-// $ nvcc -dc twice.cu && nvcc -dlink twice.o -o linked.o && ar rc libtwice.a twice.o linked.o && nvcc -Xcompiler -fopenmp -c set.c get.c && nvcc -rdc=true main.cu set.o get.o libtwice.a -o app
+// A link for CUDA 10 that counts on common symbols, forgets OpenMP, and has an archive with its own device link.
+// $ nvcc -dc twice.cu && nvcc -dlink twice.o -o linked.o && ar rc libtwice.a twice.o linked.o && nvcc -Xcompiler -fopenmp -c set.c get.c && CUDALD_WRITTEN_FOR=10 nvcc -rdc=true main.cu set.o get.o libtwice.a -o app
 // Judged by arithmetic: 11.8 cannot link it.
 #include "common.h"
 
