@@ -42,6 +42,21 @@ fn a_name_is_found_in_another_file_with_each_linker() {
 }
 
 #[test]
+fn c_that_calls_the_runtime_without_its_header_gets_the_look_up_too() {
+    let p = Project::with_pip();
+    p.write("tables.cu", TABLES).write(
+        "user.c",
+        "#include <driver_types.h>\nint main(void) {\n  int one = 1;\n  \
+         cudaMemcpyToSymbol(\"table\", &one, 4, 0, cudaMemcpyHostToDevice);\n  \
+         cudaMemcpyToSymbol(\"chair\", &one, 4, 0, cudaMemcpyHostToDevice);\n  return 0;\n}\n",
+    );
+    p.sh("cudald -w user.c tables.cu -o app").says_once(NOTE);
+    p.sh("./app")
+        .says_once("no device variable or kernel is called")
+        .says("called chair");
+}
+
+#[test]
 fn the_compiler_decides_whether_a_templates_argument_is_a_string() {
     let p = Project::with_pip();
     let source = |symbol: &str| {

@@ -22,6 +22,8 @@ pub struct StringSymbols;
 const STRINGS: &str = "strings";
 /// The subject for a source that names a symbol of another file, which only the link can find.
 const NEEDS_THE_LINK: &str = "cudalds_link";
+/// The subject for C that calls the runtime without its header, which the look-up has to follow.
+const LACKS_THE_HEADER: &str = "runtimes_header";
 
 /// The functions that take a variable or a kernel, each with the index of that argument.
 #[rustfmt::skip]
@@ -142,7 +144,11 @@ fn for_strings(text: &Text, calls: &[Call]) -> Found {
         None => own.is_empty(),
     };
     let needs_the_link = calls.iter().any(is_elsewhere);
-    let subjects = [Some(STRINGS), needs_the_link.then_some(NEEDS_THE_LINK)];
+    let subjects = [
+        Some(STRINGS),
+        needs_the_link.then_some(NEEDS_THE_LINK),
+        (!text.toolkit_has("cudaGetSymbolSize")).then_some(LACKS_THE_HEADER),
+    ];
     subjects.into_iter().flatten().map(String::from).collect()
 }
 
@@ -209,6 +215,9 @@ impl SourceMend for StringSymbols {
     fn fix(&self, subjects: &Subjects, setup: Setup, fix: &mut Fix) {
         let [header] = headers!["string_symbols.h"];
         fix.after_runtime(self.name(), [header, file(WRAPPERS)]);
+        if subjects.contains(LACKS_THE_HEADER) {
+            fix.add(["-include", "cuda_runtime_api.h"]);
+        }
         fix.want(subjects.iter().filter(|it| !it.is_empty()));
         fix.edit(self, subjects);
         fix.without_lto(setup);
