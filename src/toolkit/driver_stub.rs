@@ -31,7 +31,9 @@ pub fn functions(toolkit: &Toolkit, library: &str) -> BTreeSet<String> {
         .flat_map(|folder| headers.iter().map(|header| folder.join(header)));
     let mut functions = BTreeSet::new();
     for bytes in paths.flat_map(|path| crate::binary::load(&path)) {
-        let text = String::from_utf8_lossy(bytes);
+        // A few declarations have the function's name on the next line.
+        let text =
+            String::from_utf8_lossy(bytes).replace(&format!("{mark}\n"), &format!("{mark} "));
         let lines = text.lines().map(str::trim_start);
         for line in lines.filter(|line| line.starts_with("#define") || line.contains(mark)) {
             let words = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');

@@ -44,6 +44,16 @@ fn a_c_program_gets_the_runtime_with_every_linker() {
 }
 
 #[test]
+fn the_drivers_stub_has_a_function_whose_declaration_takes_two_lines() {
+    Project::with_pip()
+        .write(
+            "a.c",
+            "#include <cuda.h>\nint main(void) { return cuLinkDestroy(0); }\n",
+        )
+        .sh("cudald a.c -lcuda -o app");
+}
+
+#[test]
 fn an_undefined_option_does_not_keep_a_shared_library_that_stands_too_early() {
     let p = Project::with_pip();
     p.objects("whole")
