@@ -21,21 +21,28 @@ struct Entry {
     advice: String,
 }
 
-/// Does nothing unless the build makes a report.
+/// Adds places to the report, if the build makes one.
 pub fn record(places: &[MendedPlace]) {
-    let Some(path) = from_variable(variables::PLACES).filter(|_| !places.is_empty()) else {
+    append(places.iter().map(|place| Entry {
+        file: resolved(&place.file).to_string_lossy().into(),
+        line: place.line,
+        mend: place.mend.into(),
+        advice: place.advice.clone(),
+    }));
+}
+
+/// Adds the build's notes to the report. They also cover the changes to command lines and paths,
+/// which have no place in a source.
+pub fn record_notes<'a>(notes: impl Iterator<Item = &'a str>) {
+    append(notes);
+}
+
+fn append(items: impl Iterator<Item = impl Serialize>) {
+    let Some(path) = from_variable(variables::PLACES) else {
         return;
     };
-    let line = |place: &MendedPlace| {
-        let entry = Entry {
-            file: resolved(&place.file).to_string_lossy().into(),
-            line: place.line,
-            mend: place.mend.into(),
-            advice: place.advice.clone(),
-        };
-        Some(serde_json::to_string(&entry).ok()? + "\n")
-    };
-    let lines = String::from_iter(places.iter().filter_map(line));
+    let line = |item| Some(serde_json::to_string(&item).ok()? + "\n");
+    let lines = String::from_iter(items.filter_map(line));
     // A single write keeps the lines whole under `make -j`. A file that is gone must not stop a
     // compile.
     let _ = File::options()
@@ -50,6 +57,10 @@ pub fn write(collected: &Path, report: &Path) -> Result<()> {
     let places = lines
         .lines()
         .filter_map(|line| serde_json::from_str::<Entry>(line).ok());
-    let json = serde_json::json!({ "format": 1, "places": BTreeSet::from_iter(places) });
+    let notes = lines
+        .lines()
+        .filter_map(|line| serde_json::from_str::<String>(line).ok());
+    let (places, notes) = (BTreeSet::from_iter(places), BTreeSet::from_iter(notes));
+    let json = serde_json::json!({ "format": 1, "notes": notes, "places": places });
     fs::write(report, format!("{json:#}\n")).cannot("write", report)
 }

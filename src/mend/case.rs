@@ -147,6 +147,7 @@ impl<'a> Case<'a> {
         self.compiled.messages.errors.iter()
     }
 
+    /// Returns the source as the preprocessor gives it. For a CUDA source, that is the device pass.
     pub fn text(&self) -> Rc<Text> {
         self.preprocessor.text(Pass::Device)
     }

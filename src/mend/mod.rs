@@ -44,7 +44,7 @@ pub type Subjects = BTreeSet<String>;
 /// The subjects that some evidence calls for. An empty list means that the mend does not apply.
 pub type Found = Vec<String>;
 
-/// The answer of a mend that has no subjects to tell apart.
+/// Returns the answer of a mend that either applies or does not, and needs no list of names.
 pub fn only_if(applies: bool) -> Found {
     Vec::from_iter(applies.then(String::new))
 }

@@ -7,14 +7,15 @@ mod pip;
 use std::cell::{LazyCell, OnceCell};
 use std::path::{Path, PathBuf};
 
-use super::fix::{Entries, Planner};
+use super::fix::{Entries, Obstacle, Planner};
 use super::versions;
 use crate::catalogue::Part;
 use crate::diagnostic::{Finding, Kind, Subject};
 use crate::loader::{Edge, Graph, Node, Via};
-use crate::paths::{folder_of, resolved, same_file};
+use crate::paths::{entries, folder_of, resolved, same_file};
 use crate::python::{Environment, Packages, Torch, site_of};
 use crate::text::{file_name, list, os, pasteable, shown};
+use crate::toolkit::libraries::Libraries;
 use crate::toolkit::names;
 use pip::Pip;
 
@@ -69,6 +70,7 @@ impl<'a, 'f> Adviser<'a, 'f> {
     pub fn advise(&self, findings: &mut [Finding]) {
         let fix = LazyCell::new(|| self.fix_command());
         let for_missing = LazyCell::new(|| self.for_missing_libraries(fix.as_deref()));
+        let left_out = LazyCell::new(|| self.for_left_out_library());
         for finding in findings {
             let help = match (finding.kind, &finding.subject) {
                 (_, Some(Subject::MissingLibrary(_))) => for_missing.clone(),
@@ -85,7 +87,7 @@ impl<'a, 'f> Adviser<'a, 'f> {
                     | Kind::DriverNotLinked
                     | Kind::ForgottenInput,
                     _,
-                ) => fix.clone(),
+                ) => fix.clone().or_else(|| left_out.clone()),
                 _ => None,
             };
             finding.help = match help {
@@ -115,10 +117,44 @@ impl<'a, 'f> Adviser<'a, 'f> {
     /// Returns the advice to run `cudald fix`, if that would change the file and make it load.
     fn fix_command(&self) -> Option<String> {
         let file = self.graph.root_node().file.as_ref()?;
-        let entries = self.planner.plan(self.file(), file)?;
+        let entries = self.planner.plan(self.file(), file).ok()?;
         let is_useful = entries != Entries::of(&file.needs);
         (is_useful && !self.planner.is_protected(self.file()))
             .then(|| format!("run `cudald fix {}`", pasteable(self.file())))
+    }
+
+    /// Returns the advice for a file that uses one of NVIDIA's libraries without linking it, if this
+    /// machine lacks that library.
+    fn for_left_out_library(&self) -> Option<String> {
+        let file = self.graph.root_node().file.as_ref()?;
+        let Err(Obstacle::Symbol(symbol)) = self.planner.plan(self.file(), file) else {
+            return None;
+        };
+        let (part, major) = (
+            Part::with_symbol(&symbol)?,
+            versions::cuda_major(self.graph)?,
+        );
+        let is_its = |name: &[u8]| Part::with_file(name) == Some(part);
+        let folders = self.planner.libraries.folders_for(self.file());
+        let mut present = folders.iter().flat_map(|folder| entries(folder));
+        if self.planner.is_protected(self.file())
+            || self.graph.edges.iter().any(|edge| is_its(edge.name))
+            || present.any(|it| is_its(file_name(&it)) && Libraries::serves(file_name(&it), major))
+        {
+            return None;
+        }
+        let library = format!("lib{}.so", part.libraries.first()?);
+        let by_pip = || {
+            self.pip()?
+                .install_wheels(&[library.as_bytes()], Some(major))
+        };
+        Some(format!(
+            "the file uses `{}`, but does not link {}; {}, and then `cudald fix {}`",
+            shown(os(&symbol)),
+            part.title,
+            by_pip().or_else(|| downloads::for_part(part, major))?,
+            pasteable(self.file())
+        ))
     }
 
     fn for_missing_libraries(&self, fix: Option<&str>) -> Option<String> {
@@ -137,7 +173,8 @@ impl<'a, 'f> Adviser<'a, 'f> {
         let file = pasteable(self.file());
         let is_fixable = !self.planner.is_protected(self.file());
         if absent.is_empty() {
-            return Some(with_library_path(&present));
+            let left_out = self.for_left_out_library();
+            return Some(left_out.unwrap_or_else(|| with_library_path(&present)));
         }
         Some(match self.download(&absent) {
             Some(download) if is_fixable => format!("{download}, and then `cudald fix {file}`"),

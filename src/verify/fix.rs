@@ -82,30 +82,40 @@ enum Step<'f> {
 enum Verdict<'f> {
     Loads,
     Needs(Step<'f>),
-    CannotLoad,
+    CannotLoad(Obstacle),
+}
+
+/// Says why run paths and this machine's libraries are not enough for a file.
+#[derive(PartialEq, Eq)]
+pub enum Obstacle {
+    /// This symbol stays undefined after all of the file's libraries are found.
+    Symbol(Vec<u8>),
+    Other,
 }
 
 impl<'f> Planner<'_, 'f> {
     /// Returns the entries with which the file loads without LD_LIBRARY_PATH. They are its own if it
-    /// loads already. Returns `None` if run paths and this machine's libraries are not enough.
-    pub fn plan(&self, path: &Path, file: &Rc<Linked<'f>>) -> Option<Entries> {
+    /// loads already.
+    pub fn plan(&self, path: &Path, file: &Rc<Linked<'f>>) -> Result<Entries, Obstacle> {
         let mut root = Node::root(path, file.clone());
-        let process = Process::new(&root, self.loader, self.opener).ok()?;
+        let process = Process::new(&root, self.loader, self.opener).or(Err(Obstacle::Other))?;
         let mut entries = Entries::of(&file.needs);
         for _ in 0..MOST_STEPS {
             let graph = process.load(self.loader, &root, &[]);
             let before = entries.clone();
             match self.judge(&graph, file, process.torch.as_ref()) {
-                Verdict::Loads => return Some(entries),
-                Verdict::Needs(step) => self.take(step, &graph, &mut entries)?,
-                Verdict::CannotLoad => return None,
+                Verdict::Loads => return Ok(entries),
+                Verdict::Needs(step) => self
+                    .take(step, &graph, &mut entries)
+                    .ok_or(Obstacle::Other)?,
+                Verdict::CannotLoad(obstacle) => return Err(obstacle),
             }
             if entries == before {
-                return None;
+                break;
             }
             root.needs = entries.applied_to(&file.needs);
         }
-        None
+        Err(Obstacle::Other)
     }
 
     /// Whether the file is the system's or NVIDIA's, which `cudald fix` leaves alone.
@@ -117,7 +127,9 @@ impl<'f> Planner<'_, 'f> {
     }
 
     fn judge(&self, graph: &Graph<'f>, file: &Linked, torch: Option<&Torch>) -> Verdict<'f> {
-        let needs = |step: Option<Step<'f>>| step.map_or(Verdict::CannotLoad, Verdict::Needs);
+        let needs = |step: Option<Step<'f>>| {
+            step.map_or(Verdict::CannotLoad(Obstacle::Other), Verdict::Needs)
+        };
         if let Some(edge) = graph.missing().find(|it| !names::is_driver_soname(it.name)) {
             return needs(self.for_missing_library(graph, edge, torch));
         }
@@ -152,9 +164,9 @@ impl<'f> Planner<'_, 'f> {
         // A plugin may leave symbols to the program that opens it, but not CUDA's or torch's.
         let is_complete = file.is_program || is_extension || self.opener.host.is_some();
         let is_fatal = |name| is_complete || is_cudas(name) || extension::is_torchs(name);
-        match unbound.iter().any(|missing| is_fatal(missing.name)) {
-            true => Verdict::CannotLoad,
-            false => Verdict::Loads,
+        match unbound.iter().find(|missing| is_fatal(missing.name)) {
+            Some(missing) => Verdict::CannotLoad(Obstacle::Symbol(missing.name.into())),
+            None => Verdict::Loads,
         }
     }
 

@@ -65,6 +65,8 @@ pub fn run_and_summarize(mut build: Command, name: &OsStr) -> Result<()> {
 
 fn lines(records: Vec<Record>) -> Vec<String> {
     let counted = counted(records);
+    let notes = counted.iter().filter(|(it, _)| it.topic == Topic::Note);
+    crate::diagnostic::report::record_notes(notes.filter_map(|(it, _)| it.text.lines().next()));
     let mut lines = Vec::new();
     for Section { topic, label, most } in SECTIONS {
         let mut entries = Vec::from_iter(counted.iter().filter(|(it, _)| it.topic == topic));

@@ -17,7 +17,7 @@ use crate::paths::resolved;
 use crate::text::{os, pasteable, shown};
 use crate::toolkit::libraries::Libraries;
 use crate::verify::file::predict;
-use crate::verify::fix::{Entries, Planner};
+use crate::verify::fix::{Entries, Obstacle, Planner};
 use crate::verify::process::Opener;
 use replace::NewFile;
 
@@ -103,12 +103,16 @@ fn fix(path: &Path, arguments: &Arguments, settings: &Settings) -> Result<()> {
             Err(Error::Exit(1))
         }
     };
-    let Some(new) = planner.plan(path, &file) else {
+    let new = planner.plan(path, &file).map_err(|obstacle| {
         let _ = remaining_errors();
-        return Err(Error::Message(format!(
-            "{name} is unchanged, because run paths and this machine's libraries would not make it load"
-        )));
-    };
+        let detail = match obstacle {
+            Obstacle::Symbol(symbol) => format!(": `{}` would stay undefined", shown(os(&symbol))),
+            Obstacle::Other => String::new(),
+        };
+        Error::Message(format!(
+            "{name} is unchanged, because run paths and this machine's libraries would not make it load{detail}"
+        ))
+    })?;
     let old = Entries::of(&file.needs);
     if new == old {
         answer(format!("{name}: needs no change\n"))?;
@@ -124,7 +128,7 @@ fn fix(path: &Path, arguments: &Arguments, settings: &Settings) -> Result<()> {
     let write = |output: &std::fs::File| write_with_needs(file.bytes(), &needs, output);
     let written = NewFile::succeeding(&resolved(path), write).cannot("fix", path)?;
     let reread = open(&written.path, &mapped)?;
-    if Entries::of(&reread.needs) != new || planner.plan(path, &reread) != Some(new) {
+    if Entries::of(&reread.needs) != new || planner.plan(path, &reread) != Ok(new) {
         return Err(Error::Message(format!(
             "{name} is unchanged, because its new version would not load"
         )));

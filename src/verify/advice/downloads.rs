@@ -62,6 +62,18 @@ pub fn advice(names: &[&[u8]], major: Option<u32>) -> Option<String> {
     ))
 }
 
+/// Returns the advice that gets `part` for a program of this major version of CUDA.
+pub fn for_part(part: &Part, major: u32) -> Option<String> {
+    let words = match Runtime::named(&major.to_string()) {
+        Some(runtime) if part.group != Group::Separate => runtime.name(),
+        _ if major < FIRST_WITH_COMPILER => return None,
+        _ if part.is_installable() => format!("{major} {}", part.name),
+        _ if part.group == Group::Compiler => major.to_string(),
+        _ => return None,
+    };
+    Some(format!("run `cudald toolkit install {words}`"))
+}
+
 /// Returns the advice for the library `loaded`, if it is too old and this machine has no newer copy.
 pub fn for_outdated(loaded: &Path, kind: Kind) -> Option<String> {
     let name = file_name(loaded);

@@ -210,6 +210,8 @@ fn the_note_and_the_report_say_where_and_what_to_write() {
             "wait.cpp:4 \"removed-functions\""
         ]
     );
+    p.sh("cudald run --report line.json /opt/cuda-4.0/bin/nvcc -arch=sm_13 -E whole.cu >whole.ii; cat line.json")
+        .says(r#""/opt/cuda-4.0"#);
     p.try_sh("cudald run --report gone/places.json touch ran")
         .exits(1)
         .says("gone/places.json");

@@ -22,6 +22,15 @@ int main(void) {
 "#;
 
 #[test]
+fn the_note_gives_the_line_of_the_call() {
+    let source = "__constant__ int k;\nvoid set(int v) { cudaMemcpyToSymbol(\"k\", &v, 4); }\n";
+    Project::with_pip()
+        .write("a.cu", source)
+        .sh("cudald -c a.cu")
+        .says("a.cu:2: pass the variable itself");
+}
+
+#[test]
 fn a_name_is_found_in_another_file_with_each_linker() {
     let p = Project::with_pip();
     p.write("tables.cu", TABLES).write("user.c", USER);

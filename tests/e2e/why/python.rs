@@ -323,3 +323,37 @@ fn an_old_runtime_does_not_serve_a_newer_program() {
     p.fails("XDG_DATA_HOME=$PWD/data cudald why ./new")
         .finds_only("error", &["cudald toolkit install 12 curand"]);
 }
+
+#[test]
+fn a_library_that_is_neither_linked_nor_installed_is_named() {
+    if !system_lacks(&["libcudart.so.12", "libcurand.so.10"]) {
+        return;
+    }
+    let p = Project::new(None);
+    let site = p.environment(".venv");
+    let runtime = format!("{site}/nvidia/cuda_runtime/lib/libcudart.so.12");
+    let (core, fix) = (format!("{site}/fast/core.so"), "and then `cudald fix");
+    let import = "import ctypes; ctypes.CDLL(__path__[0] + '/core.so')";
+    p.c_library(&runtime, "int cudaFree() {}", "")
+        .c_library(
+            &core,
+            "int go() { cudaFree(); curandGetVersion(); }",
+            &runtime,
+        )
+        .write(format!("{site}/fast/__init__.py"), import);
+    let advice = "-m pip install nvidia-curand-cu12`";
+    p.try_sh(IMPORT).exits(1).says(advice).says(fix);
+    p.try_sh(&format!("LD_LIBRARY_PATH=$(dirname {runtime}) {IMPORT}"))
+        .says(advice);
+    p.try_sh(&format!("cudald fix {core}"))
+        .exits(1)
+        .says("`curandGetVersion` would stay undefined");
+    p.try_sh(&format!(
+        "cp {core} .; cudald fix core.so --from $(dirname {runtime})"
+    ))
+    .says("run `cudald toolkit install 12 curand`");
+
+    let installed = format!("{site}/nvidia/curand/lib/libcurand.so.10");
+    p.c_library(&installed, "int curandGetVersion() {}", "")
+        .sh(&format!("cudald fix {core}; {IMPORT}"));
+}

@@ -241,7 +241,7 @@ about!(
             which no toolkit has. cudald supplies its own version, searched after every other \
             folder. The old names of NVTX's headers lead to the toolkit's `nvtx3`.",
         example: "#include <helper_cuda.h>",
-        port: "copy the header into the project, or name its folder with -I",
+        port: "replace the header's calls, or copy it into the project from NVIDIA's samples or SDK",
     }
 );
 

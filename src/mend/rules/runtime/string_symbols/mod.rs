@@ -206,6 +206,12 @@ impl SourceMend for StringSymbols {
         .concat()
     }
 
+    fn tokens(&self, subject: &str, text: &Text) -> Vec<usize> {
+        let calls = calls(text).into_iter();
+        let strings = calls.filter(|call| subject == STRINGS && call.is_a_string);
+        strings.map(|call| call.argument.start).collect()
+    }
+
     fn is_to_blame(&self, case: &Case) -> bool {
         let names = ["cudald_symbol", "cudald_symbol_named", "cudald_own_symbols"];
         case.errors()
