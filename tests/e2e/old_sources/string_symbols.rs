@@ -66,6 +66,25 @@ fn c_that_calls_the_runtime_without_its_header_gets_the_look_up_too() {
 }
 
 #[test]
+fn an_address_that_is_cast_to_a_string_is_looked_up() {
+    let p = Project::with_pip();
+    let source = |cast: &str| {
+        format!(
+            "__constant__ int table;\nvoid put() {{ cudaMemcpyToSymbol(({cast})&table, \"\", 1); }}\n"
+        )
+    };
+    for cast in ["char *", "const char *"] {
+        p.write("a.cu", source(cast))
+            .sh("cudald -c a.cu && nm a.o")
+            .says_once(NOTE)
+            .says("cudald_symbol_named");
+    }
+    p.write("a.cu", source("const void *"))
+        .sh("cudald -c a.cu")
+        .is_silent();
+}
+
+#[test]
 fn the_compiler_decides_whether_a_templates_argument_is_a_string() {
     let p = Project::with_pip();
     let source = |symbol: &str| {

@@ -1,4 +1,4 @@
-//! Mends calls that name a symbol by a string, as CUDA 4 allowed. They still compile, and can only
+//! Mends calls that name a symbol by a string, or casts its address to `char *`, as CUDA 4 allowed. They still compile, and can only
 //! fail. string_symbols.h looks the name up when the program runs. Merely taking the quotes off would
 //! go wrong where a local variable has the same name, or the symbol is declared further down.
 
@@ -88,6 +88,12 @@ fn is_a_symbol(text: &Text, at: usize) -> bool {
     uses.iter().any(declares_it) && !uses.iter().any(hides_it)
 }
 
+/// CUDA 4 also took a variable's address in place of its name, as `(char *)&table`.
+fn is_an_address_as_a_string(text: &Text, at: usize) -> bool {
+    let cast = at + 1 + usize::from(text.is(at + 1, "const"));
+    text.is(at, "(") && text.has_at(cast, &["char", "*", ")", "&"]) && is_a_symbol(text, cast + 4)
+}
+
 fn calls<'a>(text: &'a Text) -> Vec<Call<'a>> {
     let mut calls = Vec::new();
     for &(function, index) in FOR_VARIABLES.iter().chain(FOR_KERNELS) {
@@ -102,7 +108,8 @@ fn calls<'a>(text: &'a Text) -> Vec<Call<'a>> {
                 .string(last)
                 .filter(|_| argument.len() == 1 || text.before(last) == b")");
             let is_a_string = text.string(last).is_some()
-                || text.has_at(last.wrapping_sub(2), &["c_str", "(", ")"]);
+                || text.has_at(last.wrapping_sub(2), &["c_str", "(", ")"])
+                || is_an_address_as_a_string(text, argument.start);
             let mut words = argument.clone().filter(|&at| text.is_name(at));
             let name = words
                 .find(|&at| !text.is_any(at, &["const", "void", "char"]) && !text.is(at + 1, "::"));
@@ -161,7 +168,7 @@ about!(
         explanation: "A call names a device variable or a kernel by a string, as CUDA 4 allowed. Such a call still \
             compiles and can only fail, so cudald looks the name up when the program runs.",
         example: "cudaMemcpyToSymbol(\"table\", values, size);",
-        port: "pass the variable itself, without quotes",
+        port: "pass the variable itself, without quotes or a cast",
     }
 );
 
