@@ -124,6 +124,10 @@ pub static PARTS: &[Part] = &[
     Part { name: "nvfatbin", title: "nvFatbin", group: Rare, conda: "libnvfatbin-dev",
         headers: &["nvFatbin.h"], wheel: Some("nvfatbin"), is_numbered_as_cuda: true,
         prefixes: &["nvFatbin"], libraries: &["nvfatbin"], ..PART },
+    // The wheel of CUDA 13.0 has the header and lacks libcufilt, so the header alone marks this part.
+    Part { name: "cuxxfilt", title: "cu++filt", group: Rare, conda: "cuda-cuxxfilt",
+        nvidia: Some("cuda-cuxxfilt-MAJOR-MINOR"), headers: &["nv_decode.h"],
+        wheel: Some("cuda_cuxxfilt"), is_numbered_as_cuda: true, ..PART },
     Part { name: "nvptxcompiler", title: "the PTX compiler library", group: Rare,
         conda: "libnvptxcompiler-dev", nvidia: Some("libnvptxcompiler-MAJOR-MINOR"),
         headers: &["nvPTXCompiler.h"], prefixes: &["nvPTXCompiler"],

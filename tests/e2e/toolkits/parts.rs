@@ -215,3 +215,12 @@ fn the_version_suits_the_driver_and_pips_settings_do_not_get_in_the_way() {
     p.fails("PATH=$(dirname $(command -v cudald)) cudald toolkit install 12.9")
         .says("micromamba");
 }
+
+#[test]
+fn the_demanglers_header_is_a_part() {
+    Project::with_pip()
+        .write("a.cu", "#include <nv_decode.h>\n")
+        .try_sh("cudald -c a.cu")
+        .says("error[missing-toolkit-part]: nv_decode.h")
+        .says("cuxxfilt");
+}
