@@ -35,8 +35,8 @@ pub struct Nvcc {
     pub newest_standard: u32,
     /// The toolkit's header folders that nvcc does not find by itself.
     pub header_folders: Vec<PathBuf>,
-    /// The header folders that come before the line's own, each with the option that names it.
-    pub leading_headers: Vec<(&'static str, PathBuf)>,
+    /// These header folders must be searched before the one that nvcc names.
+    pub leading_headers: Vec<(HeaderRank, PathBuf)>,
     pub library_folders: Vec<PathBuf>,
     /// `None` if the line does not need to know the oldest architecture.
     pub oldest_architecture: Option<Arch>,
@@ -46,6 +46,17 @@ pub struct Nvcc {
     pub awkward_files: Vec<(PathBuf, PathBuf)>,
     /// A compiler cache runs nvcc.
     pub is_launched: bool,
+}
+
+/// Says where a header folder stands among those that the line names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum HeaderRank {
+    /// The folder follows the line's `-I` folders.
+    Plain,
+    /// The folder comes before the line's `-isystem` folders.
+    FirstSystem,
+    /// The folder follows the line's `-isystem` folders.
+    LastSystem,
 }
 
 /// A file that goes into a device link or an archive.
@@ -86,6 +97,20 @@ impl Planner<'_> {
         job
     }
 
+    fn header_options(&self, rank: HeaderRank) -> Vec<OsString> {
+        let option = if rank == HeaderRank::Plain {
+            "-I"
+        } else {
+            "-isystem"
+        };
+        let folders = self.nvcc.leading_headers.iter().filter(|it| it.0 == rank);
+        let words = |(_, folder): &(_, PathBuf)| match is_safe_for_nvcc(folder) {
+            true => vec![option.into(), folder.into()],
+            false => [for_host(option), for_host(folder)].concat(),
+        };
+        folders.flat_map(words).collect()
+    }
+
     /// Like `bare_job`, but with the line's options, except those that `Translation` leaves to the
     /// caller.
     pub fn job(&self, purpose: Purpose) -> Result<Job> {
@@ -97,6 +122,8 @@ impl Planner<'_> {
             self.policy.settings.retired,
             self.nvcc.newest_standard,
         );
+        job.command
+            .args(self.header_options(HeaderRank::FirstSystem));
         job.command.args(translation.words);
         job.command.reasons.extend(translation.reasons);
         job.add_notes(translation.notes);
@@ -112,12 +139,8 @@ impl Planner<'_> {
                 .arg("-forward-unknown-to-host-compiler")
                 .because("options that nvcc does not know go to the host compiler");
         }
-        for (option, folder) in &self.nvcc.leading_headers {
-            if is_safe_for_nvcc(folder) {
-                job.command.arg(option).arg(folder);
-            } else {
-                job.command.args(for_host(option)).args(for_host(folder));
-            }
+        for rank in [HeaderRank::Plain, HeaderRank::LastSystem] {
+            job.command.args(self.header_options(rank));
         }
         for folder in &self.nvcc.header_folders {
             job.command

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Toolchain;
 use super::host::ALLOW_ANY_COMPILER;
-use crate::args::{Arg, Audience, Language, Role};
+use crate::args::{Audience, Language, Role};
 use crate::binary::fatbin::Fatbin;
 use crate::error::Result;
 use crate::exec::Scratch;
@@ -12,7 +12,7 @@ use crate::host::precedence::Origin;
 use crate::host::{Compiler, compiler_command};
 use crate::paths::{entries, resolved, same_file};
 use crate::plan::host_compile::Host;
-use crate::plan::nvcc::Nvcc;
+use crate::plan::nvcc::{HeaderRank, Nvcc};
 use crate::plan::nvcc_options::{is_safe_between_quotes, is_safe_for_nvcc};
 use crate::plan::route::{Reader, reader_of};
 use crate::plan::{Policy, prefix_maps, targets};
@@ -108,32 +108,28 @@ impl Toolchain<'_> {
         })
     }
 
-    /// nvcc names its own folder with `-I`. A wheel's header can come before a namesake there only by
-    /// another `-I`, and the folder becomes a system folder only if `-isystem` names it too.
-    fn leading_headers(&self, toolkit: &Toolkit) -> Vec<(&'static str, PathBuf)> {
-        let has_namesake =
-            |header: &PathBuf| toolkit.include_dirs[0].join(os(file_name(header))).exists();
-        let with_option = |folder: PathBuf| match entries(&folder).iter().any(has_namesake) {
-            true => ("-I", folder),
-            false => ("-isystem", folder),
-        };
-        let folders = self.not_on_the_line(toolkit.wheels.include_dirs.clone());
-        let own = &toolkit.include_dirs[0];
+    /// nvcc names its own folder with `-I`, so a wheel's header can come before a namesake there only
+    /// by another `-I`. But if the line makes CUDA's headers system headers, every folder that holds
+    /// them must be a system folder, or their warnings would stop a build with `-Werror`.
+    fn leading_headers(&self, toolkit: &Toolkit) -> Vec<(HeaderRank, PathBuf)> {
+        let (own, wheels) = (&toolkit.include_dirs[0], &toolkit.wheels.include_dirs);
         // The view's header folder may be a selection of symlinks, which gcc takes for another folder.
-        let stands_for_own = |arg: &Arg| {
-            let named = Path::new(&arg.value);
-            same_file(&named.join("cuda.h"), &own.join("cuda.h")) && !same_file(named, own)
+        let holds_cuda = |named: &&Path| {
+            let mut folders = wheels.iter().chain([own]);
+            folders.any(|folder| same_file(&named.join("cuda.h"), &folder.join("cuda.h")))
         };
-        let is_system = self
-            .line
-            .with_role(Role::SystemIncludeDir)
-            .any(stands_for_own);
-        let as_system = is_system.then(|| ("-isystem", own.clone()));
-        folders
-            .into_iter()
-            .map(with_option)
-            .chain(as_system)
-            .collect()
+        let named = self.line.with_role(Role::SystemIncludeDir);
+        let system = Vec::from_iter(named.map(|arg| Path::new(&arg.value)).filter(holds_cuda));
+        let has_namesake = |header: &PathBuf| own.join(os(file_name(header))).exists();
+        let with_rank = |folder: PathBuf| match entries(&folder).iter().any(has_namesake) {
+            true if system.is_empty() => (HeaderRank::Plain, folder),
+            true => (HeaderRank::FirstSystem, folder),
+            false => (HeaderRank::LastSystem, folder),
+        };
+        let lacks_own = !system.is_empty() && !system.iter().any(|named| same_file(named, own));
+        let folders = self.not_on_the_line(wheels.clone()).into_iter();
+        let as_system = lacks_own.then(|| (HeaderRank::LastSystem, own.clone()));
+        folders.map(with_rank).chain(as_system).collect()
     }
 
     /// Prepares `nvcc` for a device link of this code. Asking nvcc which architectures it has

@@ -39,6 +39,26 @@ fn add_wheels(project: &Project, site: &str) {
 }
 
 #[test]
+fn a_wheels_headers_are_system_headers_if_the_toolkits_are() {
+    let project = Project::with_pip();
+    let include = format!("{}/nvidia/cu13/include", project.environment("env"));
+    let source = "#include <curand.h>\n#include <cuda_fp4.h>\nint number = FROM_WHEEL;\n";
+    let noisy = "#define FROM_WHEEL 1\ninline void ignore(int unused) {}\n";
+    project
+        .write(format!("{include}/curand.h"), noisy)
+        .write("a.cu", source)
+        .sh(&format!(
+            "cp $CUDA_HOME/include/{{cuda,cuda_runtime_api}}.h {include}; mkdir {include}/../lib"
+        ));
+    let line = "nvcc -isystem $CUDA_HOME/include -Xcompiler -Wall,-Wextra,-Werror -c a.cu";
+    project
+        .sh(&format!(
+            ". env/bin/activate; cudald {line}; cudald run sh -c '{line}'"
+        ))
+        .is_silent();
+}
+
+#[test]
 fn the_environments_wheels_win_with_header_and_library() {
     if !system_lacks(&["cudnn.h"]) {
         return;
