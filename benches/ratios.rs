@@ -241,10 +241,10 @@ fn narrowed_table(count: usize) -> Row {
     )
 }
 
-/// Each of the 25,000 warnings has a text of 2 KB, and quotes its line.
+/// Each of the 25,000 warnings has a text of 4 KB. gcc would take minutes to quote their lines.
 fn flood_of_warnings() -> Row {
-    let setup = r"yes \#warning $(printf %02000d 0) | head -n 25000 >flood.c";
-    let line = "gcc -c flood.c";
+    let setup = r"yes \#warning $(printf %04000d 0) | head -n 25000 >flood.c";
+    let line = "gcc -fno-diagnostics-show-caret -c flood.c";
     row(
         "compile with 100 MB of warnings",
         3,
