@@ -105,7 +105,7 @@ fn subjects(case: &Case, wanted: impl IntoIterator<Item = OldThrust>) -> Found {
     let forced = releases::forced(case).filter(|_| wanted.is_some());
     let release = forced.or(wanted
         .into_iter()
-        .chain(wanted.and(without_evidence(case)))
+        .chain(wanted.and_then(|_| without_evidence(case)))
         .min());
     let release = release.filter(|&it| it.folder().is_some() && would_serve(case, it));
     let reason = release.and(forced).map(|_| FOR_THE_SETTING.into());
