@@ -34,6 +34,7 @@ pub struct Adviser<'a, 'f> {
     /// The reader may have built the file, so advice about its link is kept as a second choice.
     may_be_builder: bool,
     packages: OnceCell<Option<Packages>>,
+    plan: OnceCell<Result<Entries, Obstacle>>,
 }
 
 impl<'a, 'f> Adviser<'a, 'f> {
@@ -44,6 +45,7 @@ impl<'a, 'f> Adviser<'a, 'f> {
             graph,
             may_be_builder: may_be_builder && !is_installed,
             packages: OnceCell::new(),
+            plan: OnceCell::new(),
         }
     }
 
@@ -114,11 +116,20 @@ impl<'a, 'f> Adviser<'a, 'f> {
         driver.is_some_and(|it| matches!(it.found, Some((_, Via::Rpath(_) | Via::Runpath(_)))))
     }
 
+    /// Returns what `cudald fix` would make of the file, if the file can be read.
+    fn plan(&self) -> Option<&Result<Entries, Obstacle>> {
+        let file = self.graph.root_node().file.as_ref()?;
+        Some(
+            self.plan
+                .get_or_init(|| self.planner.plan(self.file(), file)),
+        )
+    }
+
     /// Returns the advice to run `cudald fix`, if that would change the file and make it load.
     fn fix_command(&self) -> Option<String> {
         let file = self.graph.root_node().file.as_ref()?;
-        let entries = self.planner.plan(self.file(), file).ok()?;
-        let is_useful = entries != Entries::of(&file.needs);
+        let entries = self.plan()?.as_ref().ok()?;
+        let is_useful = *entries != Entries::of(&file.needs);
         (is_useful && !self.planner.is_protected(self.file()))
             .then(|| format!("run `cudald fix {}`", pasteable(self.file())))
     }
@@ -126,12 +137,11 @@ impl<'a, 'f> Adviser<'a, 'f> {
     /// Returns the advice for a file that uses one of NVIDIA's libraries without linking it, if this
     /// machine lacks that library.
     fn for_left_out_library(&self) -> Option<String> {
-        let file = self.graph.root_node().file.as_ref()?;
-        let Err(Obstacle::Symbol(symbol)) = self.planner.plan(self.file(), file) else {
+        let Err(Obstacle::Symbol(symbol)) = self.plan()? else {
             return None;
         };
         let (part, major) = (
-            Part::with_symbol(&symbol)?,
+            Part::with_symbol(symbol)?,
             versions::cuda_major(self.graph)?,
         );
         let is_its = |name: &[u8]| Part::with_file(name) == Some(part);
@@ -150,7 +160,7 @@ impl<'a, 'f> Adviser<'a, 'f> {
         };
         Some(format!(
             "the file uses `{}`, but does not link {}; {}, and then `cudald fix {}`",
-            shown(os(&symbol)),
+            shown(os(symbol)),
             part.title,
             by_pip().or_else(|| downloads::for_part(part, major))?,
             pasteable(self.file())
