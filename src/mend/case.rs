@@ -147,6 +147,12 @@ impl<'a> Case<'a> {
         self.compiled.messages.errors.iter()
     }
 
+    /// Whether an error of the last compile names something that `mend` was applied to.
+    pub fn errors_mention_a_subject_of(&self, mend: &dyn SourceMend) -> bool {
+        let mut names = self.tried.of(mend).into_iter().flatten();
+        names.any(|name| self.errors().any(|error| error.mentions(name)))
+    }
+
     /// Returns the source as the preprocessor gives it. For a CUDA source, that is the device pass.
     pub fn text(&self) -> Rc<Text> {
         self.preprocessor.text(Pass::Device)

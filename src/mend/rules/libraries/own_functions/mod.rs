@@ -67,8 +67,7 @@ impl SourceMend for OwnFunctions {
     }
 
     fn is_suspect(&self, case: &Case) -> bool {
-        let mut names = case.tried.of(self).into_iter().flatten();
-        names.any(|name| case.errors().any(|error| error.mentions(name)))
+        case.errors_mention_a_subject_of(self)
     }
 
     fn fix(&self, names: &Subjects, _: Setup, fix: &mut Fix) {
