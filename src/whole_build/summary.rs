@@ -52,7 +52,10 @@ pub fn run_and_summarize(mut build: Command, name: &OsStr) -> Result<()> {
     } else {
         records.retain(|it| !matches!(it.topic, Topic::Explained | Topic::Failure));
     }
-    let lines = lines(records);
+    let counted = counted(records);
+    let notes = counted.iter().filter(|(it, _)| it.topic == Topic::Note);
+    crate::diagnostic::report::record_notes(notes.filter_map(|(it, _)| it.text.lines().next()));
+    let lines = lines(&counted);
     if !lines.is_empty() {
         crate::diagnostic::summary(&lines);
     }
@@ -63,10 +66,7 @@ pub fn run_and_summarize(mut build: Command, name: &OsStr) -> Result<()> {
     }
 }
 
-fn lines(records: Vec<Record>) -> Vec<String> {
-    let counted = counted(records);
-    let notes = counted.iter().filter(|(it, _)| it.topic == Topic::Note);
-    crate::diagnostic::report::record_notes(notes.filter_map(|(it, _)| it.text.lines().next()));
+fn lines(counted: &[(Record, usize)]) -> Vec<String> {
     let mut lines = Vec::new();
     for Section { topic, label, most } in SECTIONS {
         let mut entries = Vec::from_iter(counted.iter().filter(|(it, _)| it.topic == topic));
@@ -133,7 +133,7 @@ mod tests {
             record(Topic::Warning, "w\n  help: h"),
         ]);
         assert_eq!(
-            lines(records).join("|"),
+            lines(&counted(records)).join("|"),
             "mended: /kit does not exist; using this machine's CUDA toolkit|mended: saturate|\
              w (2 times)|  help: h|the first 5 of 7 errors:|e0|e1|e2|e3|e4"
         );
