@@ -147,7 +147,10 @@ pub fn is_first_in_session(topic: &str) -> bool {
     let Some(file) = user_cache().map(|cache| cache.join(name("said", [topic]))) else {
         return true;
     };
-    let session = format!("{:?}", rustix::process::getsid(None));
+    // In a container, the session's leader may be out of sight. The number is then 0, which rustix
+    // cannot return.
+    // SAFETY: getsid takes no pointers.
+    let session = unsafe { libc::getsid(0) }.to_string();
     let is_first = !fs::read(&file).is_ok_and(|stored| stored == session.as_bytes());
     let _ = write(&file, session.as_bytes());
     is_first

@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
-use rustix::process::{getpgrp, getpid, set_child_subreaper};
+use rustix::process::{getpid, set_child_subreaper};
 
 /// A child may take this long to clean up after itself.
 const GRACE: Duration = Duration::from_secs(2);
@@ -101,7 +101,10 @@ pub(super) fn forget(child: &Child) {
 fn descendants(spared: &[i32]) -> Vec<i32> {
     let ids = fs::read_dir("/proc").into_iter().flatten().flatten();
     let ids = ids.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let group = getpgrp().as_raw_pid();
+    // In a container, the group's leader may be out of sight. The number is then 0, which rustix
+    // cannot return.
+    // SAFETY: getpgrp takes no arguments.
+    let group = unsafe { libc::getpgrp() };
     let mut others: Vec<_> = ids
         .filter_map(Process::read)
         .filter(|one| one.group == group && !one.has_ended && !spared.contains(&one.id))

@@ -204,3 +204,27 @@ fn an_installed_program_prefers_the_projects_own_run_path() {
         .sh("mkdir top/lib; cp $LIB/libcudart.so.13 top/lib; ldd top/bin/own")
         .says("top/bin/../lib/libcudart");
 }
+
+/// `docker exec` and its kin start a command whose session and group have their leaders outside.
+#[test]
+fn a_container_may_hide_the_leaders_of_the_session_and_the_group() {
+    let project = Project::new(None);
+    let inside = "unshare -Urpf --mount-proc";
+    let can_enter = project.try_sh(&format!("{inside} true")).status == 0;
+    if !is_present("a process namespace", can_enter) {
+        return;
+    }
+    project
+        .write("cudald.toml", "cc = 'gcc'")
+        .sh(&format!(
+            "chmod o+w cudald.toml; {inside} sh -ec 'cudald --cudald-dry-run -c main.c; true'"
+        ))
+        .says("anyone may write to it");
+    // A signal makes cudald look for the members of its group.
+    project
+        .try_sh(&format!(
+            "{inside} sh -c 'cudald run sh -c \"kill \\$PPID; exec sleep 600\"; exit $?'"
+        ))
+        .exits(143)
+        .never_says("panicked");
+}
