@@ -13,7 +13,7 @@ use crate::binary::{self, Binary, DeviceCode, DeviceSymbols, Object};
 use crate::gpu_arch::Arch;
 use crate::inspect::messages::{Messages, copy_without_warnings};
 use crate::loader::cache::Cache;
-use crate::mend::{Edits, Text};
+use crate::mend::{EditedFile, Edits, Text};
 use crate::plan::dependencies::Dependencies;
 use crate::plan::nvcc_options::{Purpose, Translation};
 use crate::plan::{self, host_compile};
@@ -84,7 +84,13 @@ pub fn c_source(bytes: &[u8]) {
     let text = Text::with_folders(bytes.to_vec(), |_| None);
     black_box(Text::as_written(bytes.to_vec()));
     let edits = Edits::all();
-    black_box((edits.apply(&text), edits.apply_to_generated(&text)));
+    for file in [
+        EditedFile::Preprocessed,
+        EditedFile::Generated,
+        EditedFile::Stub,
+    ] {
+        black_box(edits.apply(file, &text));
+    }
     for (word, at) in text.words().zip(text.all()) {
         black_box((text.needs(word), text.place(at)));
     }

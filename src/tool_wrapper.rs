@@ -11,7 +11,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::exec::{Command, Scratch};
 use crate::inspect::messages::{Fault, Messages};
 use crate::mend::rules::warps::lockstep;
-use crate::mend::{Edits, Text};
+use crate::mend::{EditedFile, Edits, Text};
 use crate::text::file_name;
 use crate::variables;
 
@@ -29,16 +29,16 @@ pub fn host_compiler(compiler: &OsStr, args: Vec<OsString>) -> Result<()> {
     {
         // nvcc's last step compiles the host code that it has generated from the edited text.
         if file_name(&source.path).ends_with(b".cudafe1.cpp") {
-            edit_file(&source.path, |text| {
-                edits.apply_to_generated(&Text::new(text))
-            })?;
-            edit_file(&source.path.with_extension("stub.c"), |text| {
-                edits.apply_to_stub(&Text::new(text))
-            })?;
+            edit_file(&edits, EditedFile::Generated, &source.path)?;
+            edit_file(
+                &edits,
+                EditedFile::Stub,
+                &source.path.with_extension("stub.c"),
+            )?;
             real = cached(real);
         } else if let (Mode::Preprocess, Some(output)) = (line.mode, line.value(Role::Output)) {
             real.args(&args).run()?.check()?;
-            return edit_file(output.as_ref(), |text| edits.apply(&Text::new(text)));
+            return edit_file(&edits, EditedFile::Preprocessed, output.as_ref());
         } else if matches!(line.mode, Mode::Compile | Mode::Assembly | Mode::SyntaxOnly)
             && matches!(source.language, Language::C | Language::Cxx)
         {
@@ -66,7 +66,8 @@ pub fn cicc(args: Vec<OsString>) -> Result<()> {
     fs::write(ptx, lockstep::ptx::retargeted(&text, number)).cannot("write", ptx)?;
     // cicc may have chosen an instruction that the older target lacks. On a line for PTX alone,
     // nothing would notice before the program starts. With a virtual architecture, ptxas only parses.
-    let Some(arch) = args.iter().skip_while(|word| *word != "-arch").nth(1) else {
+    let arch = args.iter().skip_while(|word| *word != "-arch").nth(1);
+    let Some(arch) = arch.filter(|_| env::var_os(variables::PTX_IS_ASSEMBLED).is_none()) else {
         return Ok(());
     };
     let parsed = Command::new("ptxas")
@@ -86,11 +87,12 @@ pub fn cicc(args: Vec<OsString>) -> Result<()> {
     Ok(())
 }
 
-fn edit_file(path: &Path, edit: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Result<()> {
-    if !path.is_file() {
+fn edit_file(edits: &Edits, file: EditedFile, path: &Path) -> Result<()> {
+    if !edits.concern(file) || !path.is_file() {
         return Ok(());
     }
-    fs::write(path, edit(fs::read(path).cannot("read", path)?)).cannot("write", path)
+    let text = Text::new(fs::read(path).cannot("read", path)?);
+    fs::write(path, edits.apply(file, &text)).cannot("write", path)
 }
 
 /// Preprocesses a C or C++ source, edits the result, and compiles that.
@@ -130,7 +132,7 @@ fn compile_in_two_steps(
         }
     }
     preprocess.run()?.check()?;
-    edit_file(&preprocessed, |text| edits.apply(&Text::new(text)))?;
+    edit_file(edits, EditedFile::Preprocessed, &preprocessed)?;
 
     let mut compile = cached(real.clone());
     compile.args(words(|arg| {

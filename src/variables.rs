@@ -16,6 +16,9 @@ pub const EDITED_CICC: &str = "CUDALD_EDIT_FOR_CICC";
 /// Holds the number of the architecture that cudald writes into cicc's PTX, such as 60.
 pub const PTX_TARGET: &str = "CUDALD_EDIT_TARGET";
 
+/// Is set where ptxas gets that PTX anyway, so that cudald need not have it parsed.
+pub const PTX_IS_ASSEMBLED: &str = "CUDALD_EDIT_ASSEMBLED";
+
 /// Names the sccache that cudald starts the real host compiler or cicc with, when it wraps them.
 /// sccache cannot stand in front of a wrapper, which it would send to its servers without the tool.
 pub const EDITED_TOOLS_CACHE: &str = "CUDALD_EDIT_CACHE";

@@ -98,7 +98,7 @@ fn add_settings_to_output(context: Context) -> Result<()> {
         runner,
         ..
     } = context;
-    let is_cache = |parent: exec::Process| crate::host::is_cache(parent.name.as_ref());
+    let is_cache = |parent: &exec::Process| crate::host::is_cache(parent.name.as_ref());
     if !exec::ancestors().next().is_some_and(is_cache) {
         return Ok(());
     }

@@ -4,13 +4,18 @@
 //! SIGKILL. A signal to cudald alone is passed on to each descendant in that group. A cache's
 //! server has left the group, and lives on.
 
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
 use std::path::PathBuf;
 use std::process::Child;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use rustix::process::{getpid, set_child_subreaper};
+
+use crate::text::os;
 
 /// A child may take this long to clean up after itself.
 const GRACE: Duration = Duration::from_secs(2);
@@ -34,7 +39,13 @@ pub struct Process {
 
 impl Process {
     fn read(id: i32) -> Option<Self> {
-        let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+        // Every compile reads this file for each of its ancestors. The system gives it whole in one read.
+        let mut stat = [0; 1024];
+        let length = File::open(format!("/proc/{id}/stat"))
+            .ok()?
+            .read(&mut stat)
+            .ok()?;
+        let stat = String::from_utf8_lossy(&stat[..length]);
         let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
         let mut fields = rest.split_whitespace();
         Some(Process {
@@ -47,21 +58,29 @@ impl Process {
         })
     }
 
-    pub fn arguments(&self) -> Vec<String> {
+    pub fn arguments(&self) -> Vec<OsString> {
         let line = fs::read(format!("/proc/{}/cmdline", self.id)).unwrap_or_default();
-        Vec::from_iter(String::from_utf8_lossy(&line).split('\0').map(String::from))
+        Vec::from_iter(line.split(|&byte| byte == 0).map(|word| os(word).into()))
+    }
+
+    /// The folder that the process works in, as a symlink.
+    pub fn folder(&self) -> PathBuf {
+        format!("/proc/{}/cwd", self.id).into()
     }
 }
 
 /// The processes that led to this one, nearest first.
-pub fn ancestors() -> impl Iterator<Item = Process> {
-    let parent = Process::read(std::os::unix::process::parent_id().cast_signed());
-    std::iter::successors(parent, |process| Process::read(process.parent))
+pub fn ancestors() -> impl Iterator<Item = &'static Process> {
+    static ANCESTORS: LazyLock<Vec<Process>> = LazyLock::new(|| {
+        let parent = Process::read(std::os::unix::process::parent_id().cast_signed());
+        std::iter::successors(parent, |process| Process::read(process.parent)).collect()
+    });
+    ANCESTORS.iter()
 }
 
 /// A text that identifies the outermost run of make or ninja that led to this process.
 pub fn build_tool() -> Option<String> {
-    let is_build_tool = |it: &Process| matches!(it.name.as_str(), "make" | "gmake" | "ninja");
+    let is_build_tool = |it: &&Process| matches!(it.name.as_str(), "make" | "gmake" | "ninja");
     let outermost = ancestors().filter(is_build_tool).last()?;
     Some(format!("{} {}", outermost.id, outermost.start_time))
 }
@@ -70,7 +89,7 @@ pub fn build_tool() -> Option<String> {
 /// process.
 pub fn outer_folder() -> Option<PathBuf> {
     let here = std::env::current_dir().ok()?;
-    let folders = ancestors().map(|process| fs::read_link(format!("/proc/{}/cwd", process.id)));
+    let folders = ancestors().map(|process| fs::read_link(process.folder()));
     folders.map_while(Result::ok).find(|folder| *folder != here)
 }
 

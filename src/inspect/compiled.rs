@@ -1,15 +1,43 @@
 //! Holds what one compile has shown.
 
-use std::path::Path;
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use bstr::ByteSlice;
 
 use super::messages::{Fault, Message, Messages, Need};
 use crate::args::{Invocation, Mode, Source};
 use crate::binary::fatbin::{Fatbin, Kind};
-use crate::binary::{self, DeviceSymbols};
+use crate::binary::{self, DeviceSymbols, Object};
 use crate::text::shown;
 use crate::toolkit::{Toolkit, removed};
+
+/// The file that a compile has written. Many mends look at its symbols, so it is opened only once.
+#[derive(Clone)]
+pub struct Output {
+    path: PathBuf,
+    object: OnceCell<Option<Rc<Object<'static>>>>,
+}
+
+impl Output {
+    pub fn at(path: &Path) -> Self {
+        Output {
+            path: path.into(),
+            object: OnceCell::new(),
+        }
+    }
+
+    /// A device or a pipe cannot be read back.
+    fn file(&self) -> Option<&Path> {
+        self.path.is_file().then_some(&self.path)
+    }
+
+    pub fn object(&self) -> Option<&Object<'static>> {
+        let open = || binary::open_object(self.file()?).map(Rc::new);
+        self.object.get_or_init(open).as_deref()
+    }
+}
 
 /// The evidence that repairs and findings for a compile work from.
 #[derive(Clone, Copy)]
@@ -20,7 +48,7 @@ pub struct Compiled<'a> {
     pub is_success: bool,
     pub messages: &'a Messages,
     /// The output of the compile, if that is a file of its own.
-    pub output: Option<&'a Path>,
+    pub output: Option<&'a Output>,
     pub toolkit: Option<&'a Toolkit>,
 }
 
@@ -51,7 +79,7 @@ impl Compiled<'_> {
     }
 
     fn with_only_ptx<T>(&self, read: impl FnOnce(&Fatbin) -> Option<T>) -> Option<T> {
-        let object = binary::open_object(self.output.filter(|_| self.is_success)?)?;
+        let object = self.output.filter(|_| self.is_success)?.object()?;
         let fatbin = object.device.complete().into_iter().next()?;
         let is_ptx = fatbin.images.iter().all(|image| image.kind == Kind::Ptx);
         is_ptx.then(|| read(&fatbin))?
@@ -60,10 +88,10 @@ impl Compiled<'_> {
     /// Whether the output may refer to a function of NVIDIA's that passes the test. Assembly and
     /// LLVM bitcode have no symbol table that cudald reads, so any such name in them counts.
     pub fn may_call(&self, test: impl Fn(&str) -> bool) -> bool {
-        let Some(output) = self.output.filter(|it| self.is_success && it.is_file()) else {
+        let Some(output) = self.output.filter(|_| self.is_success) else {
             return false;
         };
-        let Some(object) = binary::open_object(output) else {
+        let Some(object) = output.object() else {
             let starts = ["cuda", "cudnn", "cusparse", "nppi", "npps"];
             // Bitcode joins its names with nothing between them, so a name may end at any letter.
             let starts_with_one = |rest: &[u8]| {
@@ -75,7 +103,8 @@ impl Compiled<'_> {
                 let mut places = starts.iter().flat_map(|it| bytes.find_iter(it));
                 places.any(|at| starts_with_one(&bytes[at..]))
             };
-            return self.line.mode >= Mode::Assembly && binary::load(output).is_ok_and(has_one);
+            let file = output.file().filter(|_| self.line.mode >= Mode::Assembly);
+            return file.is_some_and(|it| binary::load(it).is_ok_and(has_one));
         };
         let undefined = object.global_symbols().filter(|it| !it.is_defined);
         let mut names = undefined.filter_map(|it| str::from_utf8(it.name).ok());
@@ -84,7 +113,7 @@ impl Compiled<'_> {
 
     /// Whether the object that it wrote has a symbol, global or local, that passes the test.
     pub fn has_symbol(&self, test: impl Fn(&[u8]) -> bool) -> bool {
-        let object = self.output.and_then(binary::open_object);
+        let object = self.output.and_then(Output::object);
         object.is_some_and(|it| {
             let mut symbols = it.global_symbols().chain(it.local_symbols());
             symbols.any(|it| test(it.name))

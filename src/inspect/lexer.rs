@@ -4,19 +4,9 @@ use bstr::ByteSlice;
 
 use std::ops::Range;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
-    Word,
-    Number,
-    String,
-    /// Punctuation, or a character constant.
-    Other,
-}
-
-struct Token {
-    kind: Kind,
-    bytes: Range<usize>,
-}
+/// A token's bytes. The preprocessor's output has millions of tokens, and getting the memory for them
+/// takes longer than finding them, so this type is small.
+type Token = Range<u32>;
 
 /// A line that starts with `#`.
 pub struct Directive {
@@ -40,7 +30,7 @@ const BEFORE_EXPRESSIONS: &[&str] = &["return", "else", "do", "case", "throw", "
     "while", "for", "switch", "delete", "and", "or", "not", "__extension__"];
 
 fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || byte >= 0x80
+    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0x80..)
 }
 
 /// The length of `text` up to and with the first `end`, or all of it.
@@ -76,32 +66,35 @@ fn quoted_length(text: &[u8]) -> usize {
     at.min(text.len())
 }
 
-fn token_at(text: &[u8]) -> (Kind, usize) {
-    let run = |belongs: fn(u8) -> bool| text.iter().take_while(|&&byte| belongs(byte)).count();
+fn is_a_number(text: &[u8]) -> bool {
+    matches!(text, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..])
+}
+
+/// The length of the bytes at the start of `text` that pass the test.
+fn run(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
+    text.iter()
+        .position(|&it| !belongs(it))
+        .unwrap_or(text.len())
+}
+
+fn token_length(text: &[u8]) -> usize {
     match text {
-        [b'"', ..] => (Kind::String, quoted_length(text)),
-        [b'\'', ..] => (Kind::Other, quoted_length(text)),
-        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (
-            Kind::Number,
-            run(|byte| is_word_byte(byte) || byte == b'.' || byte == b'\''),
-        ),
-        [b':', b':', ..] | [b'-', b'>' | b'-', ..] | [b'+', b'+', ..] => (Kind::Other, 2),
-        [first, ..] if is_word_byte(*first) => {
-            let (word, rest) = text.split_at(run(is_word_byte));
-            match (word, rest) {
-                (b"R" | b"LR" | b"uR" | b"UR" | b"u8R", [b'"', rest @ ..]) => {
-                    let delimiter = rest.split(|&byte| byte == b'(').next().unwrap_or_default();
-                    let end = [b")", delimiter, b"\""].concat();
-                    (Kind::String, word.len() + 1 + through(rest, &end))
-                }
-                _ => (Kind::Word, word.len()),
+        [b'"' | b'\'', ..] => quoted_length(text),
+        _ if is_a_number(text) => run(text, |it| is_word_byte(it) || it == b'.' || it == b'\''),
+        [b':', b':', ..] | [b'-', b'>' | b'-', ..] | [b'+', b'+', ..] => 2,
+        _ => match text.split_at(run(text, is_word_byte)) {
+            (word, [b'"', rest @ ..]) if matches!(word, b"R" | b"LR" | b"uR" | b"UR" | b"u8R") => {
+                let delimiter = rest.split(|&byte| byte == b'(').next().unwrap_or_default();
+                let end = [b")", delimiter, b"\""].concat();
+                word.len() + 1 + through(rest, &end)
             }
-        }
-        _ => (Kind::Other, 1),
+            (word, _) => word.len().max(1),
+        },
     }
 }
 
 impl Code {
+    /// Finds the tokens in the first 4 GB of a text.
     pub fn new(text: Vec<u8>) -> Self {
         let (mut tokens, mut directives) = (Vec::new(), Vec::new());
         let (mut at, mut starts_line) = (0, true);
@@ -124,9 +117,11 @@ impl Code {
                 }
                 rest => {
                     starts_line = false;
-                    let (kind, length) = token_at(rest);
-                    let bytes = at..at + length;
-                    tokens.push(Token { kind, bytes });
+                    let length = token_length(rest);
+                    let Ok(end) = u32::try_from(at + length) else {
+                        break;
+                    };
+                    tokens.push(at as u32..end);
                     length
                 }
             };
@@ -146,12 +141,12 @@ impl Code {
     pub fn bytes(&self, at: usize) -> Range<usize> {
         let end = self.text.len();
         let token = self.tokens.get(at);
-        token.map_or(end..end, |token| token.bytes.clone())
+        token.map_or(end..end, |it| it.start as usize..it.end as usize)
     }
 
     /// The first token that ends after this byte.
     pub fn token_at_byte(&self, byte: usize) -> usize {
-        self.tokens.partition_point(|token| token.bytes.end <= byte)
+        self.tokens.partition_point(|it| it.end as usize <= byte)
     }
 
     pub fn token(&self, at: usize) -> &[u8] {
@@ -177,21 +172,21 @@ impl Code {
         texts.all(|(offset, text)| self.is(at.wrapping_add(offset), text))
     }
 
-    fn kind(&self, at: usize) -> Option<Kind> {
-        self.tokens.get(at).map(|token| token.kind)
-    }
-
     /// An identifier, or a keyword that could be part of a type.
     pub fn is_name(&self, at: usize) -> bool {
-        self.kind(at) == Some(Kind::Word) && !self.is_any(at, BEFORE_EXPRESSIONS)
+        self.is_word(at) && !self.is_any(at, BEFORE_EXPRESSIONS)
     }
 
     pub fn is_word(&self, at: usize) -> bool {
-        self.kind(at) == Some(Kind::Word)
+        // A raw string starts like a word, and ends with a quote.
+        let token = self.token(at);
+        let ends = token.first().zip(token.last());
+        ends.is_some_and(|(&first, &last)| is_word_byte(first) && is_word_byte(last))
+            && !is_a_number(token)
     }
 
     pub fn is_number(&self, at: usize) -> bool {
-        self.kind(at) == Some(Kind::Number)
+        is_a_number(self.token(at))
     }
 
     /// Returns what stands between a plain string's quotes.
@@ -306,5 +301,9 @@ mod tests {
             b" define f \\\n g"
         );
         assert_eq!(code.directives[0].next_token, 2);
+        assert_eq!(
+            Vec::from_iter(code.all().filter(|&at| code.is_word(at))),
+            [0]
+        );
     }
 }

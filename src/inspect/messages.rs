@@ -215,6 +215,22 @@ impl Messages {
         errors.flat_map(|error| error.names().map(move |name| (error, name)))
     }
 
+    /// Returns what a preprocessor reports if it does not find the header that this place includes.
+    pub fn of_missing_header(header: &str, place: Place) -> Self {
+        let error = Message {
+            place: Some(place),
+            fault: Fault::MissingHeader(header.into()),
+            text: String::new(),
+            details: String::new(),
+            is_from_a_tool: false,
+            symptoms: Symptoms::default(),
+        };
+        Messages {
+            errors: vec![error],
+            warnings: Vec::new(),
+        }
+    }
+
     /// The preprocessor stops at the first header that it does not find.
     pub fn missing_header(&self) -> Option<&str> {
         self.errors.iter().find_map(|error| match &error.fault {

@@ -44,9 +44,9 @@ fn is_started_to_configure() -> bool {
     let mut child = std::process::id().cast_signed();
     for process in exec::ancestors() {
         match process.name.as_str() {
-            "make" | "gmake" => return reads_output_of(&process, child),
+            "make" | "gmake" => return reads_output_of(process, child),
             "cudald" | "ninja" | "cmake" => return false,
-            _ if is_configure_script(&process) => return true,
+            _ if is_configure_script(process) => return true,
             _ => child = process.id,
         }
     }
@@ -55,7 +55,7 @@ fn is_started_to_configure() -> bool {
 
 /// The script is the first argument, or the second if an interpreter runs it.
 fn is_configure_script(process: &Process) -> bool {
-    let is_named_so = |word: &String| {
+    let is_named_so = |word: &std::ffi::OsString| {
         let stem = Path::new(word).file_stem();
         stem.is_some_and(|it| it == "configure" || it == "config")
     };

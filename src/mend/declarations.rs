@@ -1,6 +1,7 @@
 //! The declarations that stand outside every function and class.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::lexer::Code;
 
@@ -8,7 +9,7 @@ pub struct Declaration {
     /// The tokens include a function's body, and leave out the final `;`.
     pub tokens: Range<usize>,
     /// The named namespaces around it.
-    pub namespaces: Vec<Vec<u8>>,
+    pub namespaces: Rc<[Vec<u8>]>,
 }
 
 /// Words whose parentheses say nothing about what is declared.
@@ -16,21 +17,22 @@ const ATTRIBUTES: &[&str] = &["__attribute__", "__align__", "alignas", "__declsp
 
 pub fn all(code: &Code) -> Vec<Declaration> {
     let mut declarations = Vec::new();
-    // Each open brace has an entry with the namespaces that it adds.
-    let mut scopes: Vec<Vec<Vec<u8>>> = Vec::new();
+    // Each open brace has an entry with the namespaces that hold what follows it.
+    let mut scopes: Vec<Rc<[Vec<u8>]>> = Vec::new();
     let mut at = 0;
     while at < code.all().end {
+        let namespaces = scopes.last().cloned().unwrap_or_default();
         if code.is(at, "}") {
             scopes.pop();
             at += 1;
         } else if let Some((names, brace)) = scope_opened_at(code, at) {
-            scopes.push(names);
+            scopes.push(namespaces.iter().cloned().chain(names).collect());
             at = brace + 1;
         } else {
             let end = end_of_declaration(code, at);
             declarations.push(Declaration {
                 tokens: at..end,
-                namespaces: scopes.concat(),
+                namespaces,
             });
             at = if code.is(end, ";") { end + 1 } else { end };
         }

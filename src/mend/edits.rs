@@ -8,6 +8,17 @@ use super::rules::source_mends;
 use super::{SourceMend, Subjects, Text};
 use crate::args::{Invocation, Role};
 
+/// The files that pass through the host compiler, and that a mend can edit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum EditedFile {
+    /// The preprocessor's output.
+    Preprocessed,
+    /// The host code that nvcc generates from the preprocessor's output.
+    Generated,
+    /// The stub that launches the kernels, which the generated host code includes.
+    Stub,
+}
+
 pub struct Edits(Vec<(&'static dyn SourceMend, Subjects)>);
 
 impl Edits {
@@ -26,26 +37,23 @@ impl Edits {
         Edits(source_mends().map(|mend| (mend, Subjects::new())).collect())
     }
 
-    fn edited(&self, text: &Text, edit: fn(&dyn SourceMend, &Subjects, &mut Editor)) -> Vec<u8> {
+    fn of_file(
+        &self,
+        file: EditedFile,
+    ) -> impl Iterator<Item = &(&'static dyn SourceMend, Subjects)> {
+        self.0.iter().filter(move |it| it.0.edited_file() == file)
+    }
+
+    pub fn concern(&self, file: EditedFile) -> bool {
+        self.of_file(file).next().is_some()
+    }
+
+    pub fn apply(&self, file: EditedFile, text: &Text) -> Vec<u8> {
         let mut editor = Editor::new(text);
-        for (mend, subjects) in &self.0 {
-            edit(*mend, subjects, &mut editor);
+        for (mend, subjects) in self.of_file(file) {
+            mend.edit(subjects, &mut editor);
         }
         editor.finish()
-    }
-
-    pub fn apply(&self, preprocessed: &Text) -> Vec<u8> {
-        self.edited(preprocessed, |mend, subjects, editor| {
-            mend.edit(subjects, editor)
-        })
-    }
-
-    pub fn apply_to_stub(&self, stub: &Text) -> Vec<u8> {
-        self.edited(stub, |mend, _, editor| mend.edit_stub(editor))
-    }
-
-    pub fn apply_to_generated(&self, generated: &Text) -> Vec<u8> {
-        self.edited(generated, |mend, _, editor| mend.edit_generated(editor))
     }
 }
 

@@ -7,7 +7,8 @@ use super::rules::source_mends;
 use super::{Case, Class, Fix, Found, Setup, SourceMend, Subjects, Text, places};
 use crate::args::Language;
 use crate::diagnostic::{Finding, MendedPlace};
-use crate::inspect::messages::{Fault, Place};
+use crate::inspect::compiled::Compiled;
+use crate::inspect::messages::{Fault, Messages, Place};
 use crate::text::list;
 use crate::toolkit::old_thrust::OldThrust;
 
@@ -160,6 +161,29 @@ impl Mends {
         let mut mends = Mends::default();
         mends.learn(case, &|mend, case| mend.in_line(case));
         mends
+    }
+
+    /// Adds the headers that a source may miss, for a run of the preprocessor alone, and returns them.
+    pub fn offer(&mut self, case: &Case, written: &Text) -> Subjects {
+        let new = self.learn(case, &|mend, case| mend.offers(case, written));
+        new.into_iter().map(|(_, subject)| subject).collect()
+    }
+
+    /// Adds the offered headers that the preprocessor has taken, as if it had stopped at each.
+    pub fn after_offer(&mut self, case: &Case, written: &Text, offered: &Subjects) {
+        let is_taken =
+            |name: &String| offered.contains(name) && case.text().has_been_supplied(name);
+        for (header, line) in written.written_includes.iter().filter(|it| is_taken(&it.0)) {
+            let place = (case.compiled.source.path.clone(), *line);
+            let compiled = Compiled {
+                is_success: false,
+                messages: &Messages::of_missing_header(header, place),
+                ..case.compiled
+            };
+            self.learn_from_errors(&Case { compiled, ..*case }, &|mend, case| {
+                mend.in_errors(case)
+            });
+        }
     }
 
     /// Adds what a compile calls for, or a run of the preprocessor alone.

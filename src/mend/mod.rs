@@ -26,8 +26,8 @@ pub(crate) use about::about;
 pub use about::{About, Class, Mend, Scope};
 pub use case::{Case, Pass, Preprocessor, Setup};
 use editor::Editor;
-pub use edits::Edits;
 use edits::would_edit;
+pub use edits::{EditedFile, Edits};
 pub use fix::Fix;
 pub use link::{BuildMend, Definitions, FailedLink, Link, LinkFix, LinkMend, wrap_option};
 pub use mends::{Choices, Mends};
@@ -70,6 +70,12 @@ pub trait SourceMend: Mend {
 
     /// Finds what cannot compile, or cannot work, by the text alone. Knowing that saves a failed compile.
     fn in_text(&self, _: &Case, _: &Text) -> Found {
+        Found::new()
+    }
+
+    /// Finds what the mend would supply if the headers that this text includes were missing, and what
+    /// changes nothing if they are there. With that, the first run of the preprocessor gets through.
+    fn offers(&self, _: &Case, _written: &Text) -> Found {
         Found::new()
     }
 
@@ -123,14 +129,13 @@ pub trait SourceMend: Mend {
 
     fn fix(&self, _: &Subjects, _: Setup, _: &mut Fix) {}
 
-    /// Edits the preprocessor's output, if `fix` has asked for that.
+    /// Says which file `edit` works on.
+    fn edited_file(&self) -> EditedFile {
+        EditedFile::Preprocessed
+    }
+
+    /// Edits that file, if `fix` has asked for it.
     fn edit(&self, _: &Subjects, _: &mut Editor) {}
-
-    /// Edits the host code that nvcc generates from the preprocessor's output.
-    fn edit_generated(&self, _: &mut Editor) {}
-
-    /// Edits the stub that launches the kernels, which the generated host code includes.
-    fn edit_stub(&self, _: &mut Editor) {}
 
     /// Returns what the note lists. The text names no source, so that a build prints it once.
     fn note(&self, subjects: &Subjects) -> Vec<String> {

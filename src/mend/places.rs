@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::editor::Editor;
 use super::text::Owner;
-use super::{Case, SourceMend, Subjects, Text};
+use super::{Case, EditedFile, SourceMend, Subjects, Text};
 use crate::inspect::compiled::Compiled;
 use crate::inspect::messages::{Message, Messages, Place, words};
 use crate::toolkit::removed;
@@ -67,7 +67,7 @@ pub fn in_text(mend: &dyn SourceMend, subject: &str, text: &Text) -> BTreeSet<Pl
         .filter(|name| mend.has_names_as_subjects() || removed::named(name).next().is_some());
     let mut tokens = name.map_or(Vec::new(), |name| text.uses(name).to_vec());
     tokens.extend(mend.tokens(subject, text));
-    if tokens.is_empty() {
+    if tokens.is_empty() && mend.edited_file() == EditedFile::Preprocessed {
         let mut editor = Editor::new(text);
         mend.edit(&Subjects::from([subject.into()]), &mut editor);
         tokens = editor.changed_tokens();

@@ -41,6 +41,8 @@ pub struct Text {
     declarations: OnceCell<Vec<Declaration>>,
     /// The toolkit's headers that the project includes, each with the folder that it is found in.
     pub includes: BTreeMap<String, PathBuf>,
+    /// For a source as it is written, the names in its `#include` lines, each with the line's number.
+    pub written_includes: Vec<(String, usize)>,
     /// The names that the project or its line defines, if the preprocessor was asked for them.
     pub macros: BTreeSet<String>,
     /// The preprocessor has stopped at a missing header.
@@ -52,6 +54,11 @@ pub fn is_torchs(folder: &Path) -> bool {
     folder.ends_with("torch/include") || folder.ends_with("libtorch/include")
 }
 
+/// Whether a folder is one of those in which cudald keeps its own headers.
+fn is_supplied(folder: &Path) -> bool {
+    folder.parent().is_some_and(|it| it.ends_with("supplied"))
+}
+
 /// The include folder of CUDA, Thrust, torch or cudald that a header lies in.
 pub fn toolkit_folder(header: &Path) -> Option<&Path> {
     let is_one = |folder: &&Path| {
@@ -61,7 +68,7 @@ pub fn toolkit_folder(header: &Path) -> Option<&Path> {
         (["thrust", "cub", "cuda", "nv"].into_iter().any(is_under)
             && marks.iter().any(|mark| folder.join(mark).exists()))
             || folder.join("driver_types.h").exists()
-            || folder.parent().is_some_and(|it| it.ends_with("supplied"))
+            || is_supplied(folder)
     };
     let folders = || header.ancestors().skip(1);
     let torchs = folders().find(|folder| is_torchs(folder));
@@ -88,13 +95,21 @@ impl Text {
     /// stands under an `#if` is left out, since new sources keep old code there.
     pub fn as_written(bytes: Vec<u8>) -> Self {
         let mut code = Code::new(bytes);
-        let mut depth = 0usize;
+        let (mut depth, mut written_includes) = (0usize, Vec::new());
+        let line_ends = Vec::from_iter(code.text.find_iter("\n"));
         let starts = Vec::from_iter(code.directives.iter().map(|it| it.bytes.start));
         for (index, &start) in starts.iter().enumerate() {
             let directive = code.text[start..].trim_ascii_start();
             let is_guard = index == 0 && directive.starts_with(b"ifndef");
             depth += usize::from(directive.starts_with(b"if") && !is_guard);
             depth = depth.saturating_sub(directive.starts_with(b"endif").into());
+            if depth == 0 && directive.starts_with(b"include") {
+                let line = &code.text[code.directives[index].bytes.clone()];
+                let name = line.split(|it| b"<>\"".contains(it)).nth(1);
+                let number = line_ends.partition_point(|&it| it < start) + 1;
+                written_includes
+                    .extend(name.map(|it| (String::from_utf8_lossy(it).into(), number)));
+            }
             let end = starts
                 .get(index + 1)
                 .map_or(code.text.len(), |next| next - 1);
@@ -103,7 +118,10 @@ impl Text {
                 code.text[body].fill(b'\n');
             }
         }
-        Self::with_folders(code.text, |_| None)
+        Text {
+            written_includes,
+            ..Self::with_folders(code.text, |_| None)
+        }
     }
 
     pub fn new(bytes: Vec<u8>) -> Self {
@@ -190,6 +208,7 @@ impl Text {
             uses,
             declarations,
             includes,
+            written_includes: Vec::new(),
             macros,
             is_cut_short: false,
         }
@@ -259,6 +278,12 @@ impl Text {
         self.files.iter().any(|(path, _)| path.ends_with(header))
     }
 
+    /// Whether the compile reads cudald's header of this name, and no other.
+    pub fn has_been_supplied(&self, header: &str) -> bool {
+        let mut read = self.files().filter(|it| it.ends_with(header)).peekable();
+        read.peek().is_some() && read.all(|it| it.ancestors().any(is_supplied))
+    }
+
     pub fn includes_under(&self, start: &str) -> bool {
         self.includes.keys().any(|name| name.starts_with(start))
     }
@@ -282,8 +307,14 @@ impl Text {
 
     /// Returns where a word stands in the toolkit's headers. Each call searches the whole text.
     pub fn uses_in_toolkit(&self, word: &str) -> impl Iterator<Item = usize> {
-        let all = self.all().filter(move |&at| self.is(at, word));
-        all.filter(|&at| self.owner(at) == Owner::Toolkit)
+        let tokens = self
+            .text
+            .find_iter(word)
+            .map(|byte| (byte, self.token_at_byte(byte)));
+        let whole = tokens.filter(move |&(byte, at)| self.bytes(at) == (byte..byte + word.len()));
+        whole
+            .map(|(_, at)| at)
+            .filter(|&at| self.owner(at) == Owner::Toolkit)
     }
 
     pub fn toolkit_has(&self, word: &str) -> bool {

@@ -1,15 +1,13 @@
 //! Finds the Python environment that a command belongs to.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read};
-use std::iter::{once_with, successors};
+use std::fs;
+use std::iter::once_with;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use bstr::ByteSlice;
-
 use super::interpreter::import_path;
+use crate::exec::{self, Process};
 use crate::paths::{entries, folder_of, from_variable, list_from_variable, resolved};
 use crate::text::{file_name, os};
 
@@ -279,48 +277,21 @@ fn visible_base(configuration: &str) -> Option<PathBuf> {
 /// indirectly. The system's Python does not count, because it runs many tools that know nothing of
 /// its packages.
 fn prefix_of_running_python() -> Option<PathBuf> {
-    let parent = Process::numbered(std::os::unix::process::parent_id());
-    successors(parent, |process| Process::numbered(process.parent))
+    exec::ancestors()
         .take(MOST_ANCESTORS)
-        .filter(|process| process.is_python)
-        .filter_map(|process| process.program())
+        .filter(|process| is_python_or_pip(process.name.as_bytes()))
+        .filter_map(program_of)
         .map(|python| prefix_of(&python).to_owned())
         .find(|prefix| is_environment(prefix))
 }
 
-struct Process {
-    number: u32,
-    parent: u32,
-    is_python: bool,
-}
-
-impl Process {
-    /// Every compile calls this for each of its ancestors, so it makes only one read.
-    fn numbered(number: u32) -> Option<Self> {
-        // "NUMBER (NAME) STATE PARENT", where the name may hold anything.
-        let mut start = [0; 64];
-        let mut status = File::open(format!("/proc/{number}/stat")).ok()?;
-        let length = status.read(&mut start).ok()?;
-        let (_, rest) = start[..length].split_once_str("(")?;
-        let (name, rest) = rest.split_at(rest.rfind_byte(b')')?);
-        let parent = str::from_utf8(rest).ok()?.split(' ').nth(2)?.parse().ok()?;
-        Some(Process {
-            number,
-            parent,
-            is_python: is_python_or_pip(name),
-        })
-    }
-
-    /// Returns the process's argv[0]. /proc/N/exe would have symlinks resolved, and so lie outside
-    /// a virtual environment.
-    fn program(&self) -> Option<PathBuf> {
-        let folder = PathBuf::from(format!("/proc/{}", self.number));
-        let line = BufReader::new(File::open(folder.join("cmdline")).ok()?);
-        let program = line.split(0).next()?.ok()?;
-        if program.contains_str("/") {
-            Some(folder.join("cwd").join(os(&program)))
-        } else {
-            which::which(os(&program)).ok()
-        }
+/// Returns a process's argv[0]. /proc/N/exe would have symlinks resolved, and so lie outside a virtual
+/// environment.
+fn program_of(process: &Process) -> Option<PathBuf> {
+    let program = process.arguments().into_iter().next()?;
+    if program.as_encoded_bytes().contains(&b'/') {
+        Some(process.folder().join(program))
+    } else {
+        which::which(program).ok()
     }
 }

@@ -176,7 +176,10 @@ impl Toolkit {
             )
         } else if folder_of(root).ends_with("nvidia") && !root.join("lib64").exists() {
             let wheels = separate_parts().filter_map(|part| part.wheel);
-            (Layout::Pip, wheels.map(sibling).collect())
+            (
+                Layout::Pip,
+                wheels.map(sibling).filter(|it| it.exists()).collect(),
+            )
         } else if let Some(math) = root
             .file_name()
             .map(|version| sibling("../math_libs").join(version))

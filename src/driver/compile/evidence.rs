@@ -3,7 +3,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -15,7 +15,7 @@ use crate::args::{Language, Mode};
 use crate::driver::context::Context;
 use crate::error::Result;
 use crate::exec::{Outcome, Scratch};
-use crate::inspect::compiled::Compiled;
+use crate::inspect::compiled::{Compiled, Output};
 use crate::inspect::lanes::Lanes;
 use crate::inspect::messages::{Messages, plain};
 use crate::mend::{self, Case, Mends, Pass, Preprocessor, Text};
@@ -29,7 +29,7 @@ const MOST_MISSING_HEADERS: usize = 32;
 #[derive(Clone, Default)]
 pub struct Seen {
     has_failed: bool,
-    has_output: bool,
+    output: Option<Output>,
     is_by_nvcc: bool,
     pub messages: Messages,
     /// The folder in which nvcc may have left its preprocessor's output.
@@ -39,10 +39,10 @@ pub struct Seen {
 }
 
 impl Seen {
-    pub fn of(outcome: &Outcome, reader: Reader) -> Self {
+    pub fn of(outcome: &Outcome, reader: Reader, output: Option<&Path>) -> Self {
         Seen {
             has_failed: !outcome.is_success(),
-            has_output: true,
+            output: output.map(Output::at),
             is_by_nvcc: reader == Reader::Nvcc,
             messages: Messages::parse(outcome.stderr.reader()),
             ..Seen::default()
@@ -95,7 +95,7 @@ impl Evidence<'_> {
                 is_by_nvcc: self.seen.is_by_nvcc,
                 is_success: !self.seen.has_failed,
                 messages: &self.seen.messages,
-                output: self.unit.output.as_deref().filter(|_| self.seen.has_output),
+                output: self.seen.output.as_ref(),
                 toolkit: setup.toolkit,
             },
             tried: &self.recipe.mends,
@@ -131,10 +131,7 @@ impl Evidence<'_> {
     fn preprocessed(&self, pass: Pass) -> Seen {
         let outcome = self.preprocess(pass).unwrap_or_default();
         let reader = reader_of_source(self.context.line, self.unit.source.language);
-        let seen = Seen {
-            has_output: false,
-            ..Seen::of(&outcome, reader)
-        };
+        let seen = Seen::of(&outcome, reader, None);
         let mut text = Text::new(outcome.stdout);
         text.is_cut_short = seen.messages.missing_header().is_some();
         seen.texts.borrow_mut().insert(pass, Rc::new(text));
@@ -174,6 +171,14 @@ impl Preprocessor for Evidence<'_> {
     }
 }
 
+/// Returns a CUDA source as it is written. Any other source is not worth reading, and gives no text.
+fn as_written(unit: &Unit) -> Rc<Text> {
+    let source = &unit.source;
+    let is_read = source.language == Language::Cuda && source.path.is_file();
+    let bytes = is_read.then(|| fs::read(&source.path).ok()).flatten();
+    Rc::new(Text::as_written(bytes.unwrap_or_default()))
+}
+
 /// Gives a source the mends that its line calls for. If its text as written looks old, its
 /// preprocessor is asked too, which costs much less than a compile that fails.
 pub fn add_first_mends(context: Context, unit: &Unit, recipe: &mut Recipe) {
@@ -185,23 +190,21 @@ pub fn add_first_mends(context: Context, unit: &Unit, recipe: &mut Recipe) {
         seen,
     };
     recipe.mends = Mends::for_line(&evidence.case());
-    let source = &unit.source;
     let is_compiled = unit.mode >= Mode::SyntaxOnly;
     let case = Case {
         mends: &recipe.mends,
         ..evidence.case()
     };
-    if is_compiled && mend::is_hinted(&case) {
-        look_ahead(context, unit, recipe, false);
-    } else if is_compiled && source.language == Language::Cuda && source.path.is_file() {
-        let written = Rc::new(Text::as_written(fs::read(&source.path).unwrap_or_default()));
+    let would_fail = || {
+        let written = as_written(unit);
         let case = Case {
             preprocessor: &written,
             ..case
         };
-        if case.mends.would_fail(&case, &written) {
-            look_ahead(context, unit, recipe, false);
-        }
+        !written.text.is_empty() && case.mends.would_fail(&case, &written)
+    };
+    if is_compiled && (mend::is_hinted(&case) || would_fail()) {
+        look_ahead(context, unit, recipe, false);
     }
     if !recipe.mends.is_empty()
         && !store::writable("").is_ok_and(|data| paths::could_write_in(&data))
@@ -223,6 +226,7 @@ pub fn may_have_first_mends(context: Context, unit: &Unit) -> bool {
 
 /// Adds the mends that the preprocessor shows, until it gets through the whole source.
 pub fn look_ahead(context: Context, unit: &Unit, recipe: &mut Recipe, mut is_old: bool) {
+    let written = as_written(unit);
     for _ in 0..MOST_MISSING_HEADERS {
         let (tried, unseen) = (&recipe.clone(), &Seen::default());
         let before = Evidence {
@@ -231,10 +235,17 @@ pub fn look_ahead(context: Context, unit: &Unit, recipe: &mut Recipe, mut is_old
             recipe: tried,
             seen: unseen,
         };
-        let seen = &before.preprocessed(Pass::Device);
-        recipe
-            .mends
-            .after_preprocessing(&Evidence { seen, ..before }.case(), is_old);
+        let mut offer = tried.clone();
+        let offered = offer.mends.offer(&before.case(), &written);
+        let seen = &Evidence {
+            recipe: &offer,
+            ..before
+        }
+        .preprocessed(Pass::Device);
+        let after = Evidence { seen, ..before };
+        recipe.mends.after_offer(&after.case(), &written, &offered);
+        is_old |= recipe != tried;
+        recipe.mends.after_preprocessing(&after.case(), is_old);
         if recipe == tried || seen.messages.missing_header().is_none() {
             return;
         }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::recipe::Recipe;
 use super::schedule::Planned;
+use crate::args::architectures::{Code, Target};
 use crate::args::nvcc::Effect;
 use crate::args::{Invocation, Language, Mode, Role};
 use crate::driver::context::Context;
@@ -65,6 +66,10 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
         (fix.edits, fix.ptx_target) = (Vec::new(), None);
         // The entry must suit gcc and clangd alike.
         fix.for_gcc.retain(|it| fix.for_clang.contains(it));
+    }
+    if matches!(goal, Goal::Preprocess(_)) {
+        // Only gcc's messages need to know which macro a token came from, and that takes a sixth of its time.
+        fix.for_gcc.push("-ftrack-macro-expansion=0");
     }
     let mut added = [&recipe.added[..], &fix.options].concat();
     let stored = fix.options.iter().cloned().chain(first_options(&fix));
@@ -300,6 +305,10 @@ fn for_nvcc(
     if fix.ptx_target.is_some() {
         let (target, path) = (own_file()?, cicc_folder(fix)?.join("cicc"));
         job.before.push(Step::Link { target, path });
+        let is_cubin = |it: &Target| matches!(it.code, Code::Cubin(_));
+        if unit.mode == Mode::Compile && targets.known.iter().any(is_cubin) {
+            job.command.env(variables::PTX_IS_ASSEMBLED, "1");
+        }
     }
     let passes = planner(line).targets().passes().len().max(1);
     Ok((

@@ -161,7 +161,7 @@ impl<'a> Compile<'a> {
     }
 
     fn seen(&self, unit: &Unit, recipe: &Recipe, outcome: &Outcome, reader: Reader) -> Seen {
-        let seen = Seen::of(outcome, reader);
+        let seen = Seen::of(outcome, reader, unit.output.as_deref());
         let plain = self
             .evidence(unit, recipe, &seen)
             .with_plain_messages(outcome);

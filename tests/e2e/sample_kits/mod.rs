@@ -235,3 +235,17 @@ int main(int count, char **words) {
         .exits(2)
         .says("No such file");
 }
+
+#[test]
+fn the_preprocessor_runs_once_although_headers_are_missing() {
+    let p = Project::with_pip();
+    let source = "#include <helper_cuda.h>\n#include <helper_string.h>\n#include <helper_math.h>\n\
+        void wait() { checkCudaErrors(cudaThreadSynchronize()); }\n";
+    p.write("old.cu", source)
+        .write("own/helper_math.h", "")
+        .sh("cudald --cudald-verbose -Iown -c old.cu")
+        .says_once("-E old.cu")
+        .says("a missing helper_cuda.h, a missing helper_string.h")
+        .says("old.cu:1: replace the header's calls")
+        .never_says("a missing helper_math.h");
+}

@@ -1,7 +1,7 @@
 //! C from before gcc 5, in which a plain `inline` function was also a definition for other files.
 
 use crate::args::{Language, Mode, Role};
-use crate::binary;
+use crate::inspect::compiled::Output;
 use crate::mend::declarations::Declaration;
 use crate::mend::text::Owner;
 use crate::mend::*;
@@ -56,7 +56,7 @@ impl SourceMend for PlainInline {
             .compiled
             .output
             .filter(|_| is_open)
-            .and_then(binary::open_object);
+            .and_then(Output::object);
         let Some(object) = object else {
             return Found::new();
         };

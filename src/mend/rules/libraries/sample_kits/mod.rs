@@ -246,6 +246,24 @@ about!(
 );
 
 impl SourceMend for SampleKits {
+    fn offers(&self, case: &Case, written: &Text) -> Found {
+        let is_included = |it: &&Header| {
+            written
+                .written_includes
+                .iter()
+                .any(|(name, _)| name == it.name)
+        };
+        let headers = HEADERS
+            .iter()
+            .filter(is_included)
+            .filter(|it| may_have(it, case));
+        let mut found = Found::from_iter(headers.map(|it| it.name.into()));
+        if !found.is_empty() && written.uses("std").is_empty() {
+            found.push(NO_STREAMS.into());
+        }
+        found
+    }
+
     fn in_errors(&self, case: &Case) -> Found {
         let missed = case.messages().missing_header();
         let Some(header) = HEADERS

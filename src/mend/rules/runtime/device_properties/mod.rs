@@ -89,7 +89,7 @@ impl SourceMend for DeviceProperties {
 
     fn edit(&self, subjects: &Subjects, editor: &mut Editor) {
         let text = editor.text;
-        let find = |name: &str| text.all().find(|&at| text.is(at, name));
+        let find = |name: &str| text.uses_in_toolkit(name).next();
         // Nothing before the header can be about a cudaDeviceProp.
         let Some(header) = find("cudald_ask_fields") else {
             return;

@@ -55,9 +55,13 @@ impl SourceMend for ReferenceDefinitions {
         fix.edit(self, subjects);
     }
 
+    fn edited_file(&self) -> EditedFile {
+        EditedFile::Generated
+    }
+
     /// nvcc's front end has accepted the source, so only a reference can be defined twice or be a
     /// repeated static member here.
-    fn edit_generated(&self, editor: &mut Editor) {
+    fn edit(&self, _: &Subjects, editor: &mut Editor) {
         let text = editor.text;
         let mut declared: BTreeMap<Vec<u8>, usize> = BTreeMap::new();
         for declaration in text.declarations() {

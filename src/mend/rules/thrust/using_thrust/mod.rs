@@ -43,7 +43,11 @@ impl SourceMend for UsingThrust {
         fix.edit(self, subjects);
     }
 
-    fn edit_stub(&self, editor: &mut Editor) {
+    fn edited_file(&self) -> EditedFile {
+        EditedFile::Stub
+    }
+
+    fn edit(&self, _: &Subjects, editor: &mut Editor) {
         let text = editor.text;
         for at in NAMESPACES.map(|name| text.uses(name)).concat() {
             if text.is(at + 1, "::") && text.before(at) != b"::" {
