@@ -41,6 +41,34 @@ KERNEL(in_step_without_volatile) {
   out[T] = cells[T / 32][LANE + 1];
 }
 
+KERNEL(in_step_lost_sum) {
+  __shared__ int cells[64];
+  cells[T] = lock[T];
+  __syncthreads();
+  if (T < 8) cells[T] += cells[T + 8], cells[T] += cells[T + 4], cells[T] += cells[T + 2];
+  __syncthreads();
+  *out = cells[n];
+}
+
+KERNEL(with_barriers_in_a_sum) {
+  __shared__ int cells[64];
+  cells[T] = lock[T];
+  for (int step = 32; step; step /= 2) {
+    __syncthreads();
+    if (T < step) cells[T] += cells[T + step];
+  }
+  if (T == 0) *out = cells[0];
+}
+
+KERNEL(with_a_thread_for_five_cells) {
+  __shared__ int cells[64];
+  cells[T] = lock[T];
+  __syncthreads();
+  if (T % 5 == 0) cells[T] += cells[T + 1] + cells[T + 2] + cells[T + 3] + cells[T + 4];
+  __syncthreads();
+  *out = cells[n];
+}
+
 KERNEL(in_step_in_global_memory) {
   out[T] += out[T + 16];
   out[T] += out[T + 8];

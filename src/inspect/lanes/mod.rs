@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::binary::ptx::{self, Definition, Function, Instruction, names};
+use crate::text::shown;
 
 const WARP_SIZE: i64 = 32;
 
@@ -16,6 +17,8 @@ pub struct Lanes {
     /// A lane reads what another has written, with no barrier in between. That is right only if the
     /// lanes move in step.
     pub in_step: Option<String>,
+    /// The steps of a warp's sum are not `volatile`, so a compiler may keep them from the other lanes.
+    pub lost_sum: Option<String>,
     /// A lane spins until another thread changes memory. If that thread is in the same warp, the
     /// loop ends only if the lanes run independently.
     pub waiting: Option<String>,
@@ -39,8 +42,18 @@ impl Lanes {
             };
             // The kernels of CUB wait for other blocks, and never for their own warp.
             let is_cubs = name.starts_with("_ZN3cub") || name.starts_with("_ZN6thrust");
+            let instructions = &function.instructions;
             note(&mut lanes.in_step, &|| {
-                reads_a_neighbour(function, strides) || shares_without_barrier(function, strides)
+                let all = exchanges(instructions, strides, |it| is_shared(it) || is_volatile(it));
+                all.iter().any(|it| it.follows_a_store || it.is_a_sum())
+                    || shares_without_barrier(function, strides)
+            });
+            note(&mut lanes.lost_sum, &|| {
+                let is_plain = |it: &Instruction| is_shared(it) && !is_volatile(it);
+                let parts = instructions.split(|it| it.is(&["membar", "fence"]));
+                parts
+                    .flat_map(|it| exchanges(it, strides, is_plain))
+                    .any(|it| it.is_a_sum())
             });
             note(&mut lanes.waiting, &|| {
                 let may_wait = |it: &Instruction| !is_cubs || it.is(&["atom"]);
@@ -55,6 +68,14 @@ impl Lanes {
         }
         lanes
     }
+}
+
+/// Returns a function's name for a message.
+pub fn readable(function: &str) -> String {
+    let demangled = cpp_demangle::Symbol::new(function)
+        .ok()
+        .and_then(|it| it.demangle().ok());
+    format!("`{}`", shown(demangled.as_deref().unwrap_or(function)))
 }
 
 fn name_of<'a>(definition: &Definition<'a>) -> &'a str {
@@ -123,30 +144,51 @@ fn is_shared(instruction: &Instruction) -> bool {
         || is_volatile(instruction) && !instruction.has(&["global", "local"])
 }
 
-/// Whether a lane stores to `cells[lane]` and then loads `cells[lane + 1]`, or the cell of another
-/// lane at a fixed distance, with no barrier in between.
-fn reads_a_neighbour(function: &Function, strides: &Strides) -> bool {
-    let mut stored = FxHashMap::<&str, BTreeSet<i64>>::default();
-    function.instructions.iter().any(|instruction| {
-        if is_barrier(instruction) || instruction.is(&["call", "ret"]) {
-            stored.clear();
-        }
-        let address = instruction.address();
-        let Some((base, offset)) =
-            address.filter(|_| is_shared(instruction) || is_volatile(instruction))
-        else {
-            return false;
+/// A store to `cells[lane]`, and the loads from other lanes' cells with no barrier in between.
+#[derive(Default)]
+struct Exchange {
+    /// How many lanes away each of those cells is.
+    distances: BTreeSet<i64>,
+    follows_a_store: bool,
+}
+
+impl Exchange {
+    /// The steps of a sum or a scan double their distance. A stencil reads the cells between, too.
+    fn is_a_sum(&self) -> bool {
+        let has = |distance| self.distances.contains(&distance);
+        self.distances
+            .iter()
+            .any(|it| has(2 * it) && has(4 * it) && !has(3 * it))
+    }
+}
+
+/// Finds the exchanges among the accesses that pass the test.
+fn exchanges(
+    instructions: &[Instruction],
+    strides: &Strides,
+    test: impl Fn(&Instruction) -> bool,
+) -> Vec<Exchange> {
+    let mut found = Vec::new();
+    for stretch in instructions.split(|it| is_barrier(it) || it.is(&["call", "ret"])) {
+        let accesses = |operation| {
+            let all = stretch.iter().enumerate();
+            let some = all.filter(|(_, it)| it.is(&[operation]) && test(it));
+            Vec::from_iter(some.filter_map(|(at, it)| Some((it.address()?, at))))
         };
-        let (stride, offsets) = (strides.get(base), stored.entry(base).or_default());
-        if instruction.is(&["st"]) {
-            offsets.insert(offset);
+        let last_loads = FxHashMap::from_iter(accesses("ld"));
+        for ((base, offset), store) in accesses("st") {
+            let (stride, mut exchange) = (strides.get(base), Exchange::default());
+            for lanes in (1 - WARP_SIZE..WARP_SIZE).filter(|&it| it != 0 && stride != 0) {
+                let cell = (base, offset.wrapping_add(lanes.wrapping_mul(stride)));
+                if let Some(&load) = last_loads.get(&cell) {
+                    exchange.distances.insert(lanes);
+                    exchange.follows_a_store |= load > store;
+                }
+            }
+            found.push(exchange);
         }
-        let is_stored =
-            |lanes: i64| offsets.contains(&offset.wrapping_add(lanes.wrapping_mul(stride)));
-        instruction.is(&["ld"])
-            && stride != 0
-            && (1..WARP_SIZE).any(|it| is_stored(it) || is_stored(-it))
-    })
+    }
+    found
 }
 
 /// Whether a store to shared memory can reach a load with no barrier in between, where `volatile`
@@ -309,12 +351,13 @@ mod tests {
             ));
             let text = std::fs::read_to_string(folder.path("kernels.ptx")).unwrap();
             let definitions = ptx::definitions(&text);
-            assert_eq!((definitions.len(), ptx::target(&text)), (19, Some(75)));
+            assert_eq!((definitions.len(), ptx::target(&text)), (22, Some(75)));
             for definition in definitions {
                 let name = name_of(&definition);
-                let if_named = |start| name.starts_with(start).then(|| name.to_owned());
+                let if_named = |fact| name.contains(fact).then(|| name.to_owned());
                 let wanted = Lanes {
                     in_step: if_named("in_step"),
+                    lost_sum: if_named("lost_sum"),
                     waiting: if_named("waiting"),
                     idle: if_named("idle"),
                     for_new_gpus: None,

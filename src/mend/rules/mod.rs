@@ -85,6 +85,7 @@ pub static ALL: &[Rule] = &[
     Source(&warps::architecture::Architecture),
     Source(&warps::lockstep::Lockstep),
     Source(&warps::sync_forms::SyncForms),
+    Source(&warps::volatile_sums::VolatileSums),
     Source(&language::agreement::Agreement),
     Build(&runtime::removed_functions::RemovedFunctions),
     Build(&runtime::references::References),

@@ -161,6 +161,7 @@ fixtures! {
         architecture
         lockstep
         sync_forms
+        volatile_sums
         ;
 }
 

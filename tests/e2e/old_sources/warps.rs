@@ -209,6 +209,58 @@ fn a_source_that_needs_both_kinds_of_lanes_stops_the_build() {
     let (p, both) = (Project::with_pip(), format!("{IN_STEP}{LOCK}"));
     stops(&p, &both, "cudald", "in `count(int*)`, a lane waits");
     has_target(&p, &both, "CUDALD_WARPS=independent cudald", "75");
+    // With the toolkit of its time, a line without an architecture had the old scheduling.
+    has_target(&p, &format!("{both}texture<int> old;\n"), "cudald", "60");
+}
+
+const SUM: &str = "__global__ void sum(int *io) {
+    __shared__ int cells[64];
+    const unsigned t = threadIdx.x;
+    cells[t] = io[t];
+    if (t < 4) cells[t] += cells[t + 4], cells[t] += cells[t + 2], cells[t] += cells[t + 1];
+    io[t] = cells[t];
+}\n";
+
+#[test]
+fn an_old_sum_without_volatile_gets_the_instructions_of_one_with_it() {
+    let instructions = r"-ptx a.cu; grep -oP '^\t(ld|st|add)\S*|\.target.*' a.ptx";
+    with_each_toolkit(|p| {
+        let old = format!("cudald nvcc -arch=sm_13 {instructions}");
+        let by_hand = SUM.replace("__shared__", "__shared__ volatile");
+        let wanted = p.write("a.cu", by_hand).sh(&old);
+        wanted
+            .says("st.volatile.shared")
+            .never_says("sums of a warp");
+        let mended = p.write("a.cu", SUM).sh(&old);
+        mended.says("a.cu:4: declare the array volatile");
+        assert_eq!(mended.stdout, wanted.stdout);
+        // New code keeps what nvcc gives it.
+        p.sh(&format!("cudald nvcc -arch=sm_80 {instructions}"))
+            .never_says("volatile");
+    });
+}
+
+#[test]
+fn an_old_sum_that_cannot_be_made_volatile_stops_the_build() {
+    let p = Project::with_pip();
+    let by_pointer = SUM.replace("cells[t + ", "(cells + t)[");
+    // The reference cannot be bound to a volatile cell.
+    let by_reference = SUM.replace("io[t] = cells[t];", "int &own = cells[t]; io[t] = own;");
+    for source in [by_pointer, by_reference] {
+        stops(
+            &p,
+            &source,
+            "cudald -arch=sm_13",
+            "in `sum(int*)`, the steps of a sum",
+        );
+        for setting in ["CUDALD_FLAGS=-G", "CUDALD_SKIP_MENDS=volatile-sums"] {
+            has_target(&p, &source, &format!("{setting} cudald -arch=sm_13"), "60");
+        }
+        let by_hand = source
+            .replace("int cells", "volatile int cells")
+            .replace("int &", "volatile int &");
+        has_target(&p, &by_hand, "cudald -arch=sm_13", "60");
+    }
 }
 
 #[test]

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+use crate::args::Mode;
 use crate::args::architectures::is_architecture_option;
+use crate::config::Warps;
 use crate::inspect::messages::words;
 use crate::mend::Case;
 use crate::paths::resolved;
@@ -96,4 +98,20 @@ pub fn has_old_code(case: &Case) -> bool {
 pub fn has_old_scheduling(case: &Case) -> bool {
     let by_nvcc = || has_old_code(case) && numbers(case).iter().all(|&it| it < VOLTA);
     case.choices().is_lockstep.unwrap_or_else(by_nvcc)
+}
+
+/// Whether the PTX of a compile that has worked is worth reading. A line that names only Volta and
+/// later GPUs keeps what nvcc gives it.
+pub fn reads_ptx(case: &Case) -> bool {
+    let policy = case.setup.policy;
+    case.is_cuda()
+        && !policy.is_probe
+        && case.compiled.is_success
+        && case.compiled.output.is_some()
+        && case.setup.line.mode >= Mode::Assembly
+        && match policy.settings.warps {
+            Warps::Auto => Gpus::of(case) != Gpus::New || case.choices().is_lockstep == Some(true),
+            Warps::Lockstep => true,
+            Warps::Independent => false,
+        }
 }

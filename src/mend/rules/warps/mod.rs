@@ -3,8 +3,9 @@
 pub mod architecture;
 pub mod lockstep;
 pub mod sync_forms;
+pub mod volatile_sums;
 
-// The three mends share these files.
+// The mends share these files.
 mod calls;
 mod gpus;
 mod newer_features;

@@ -1,11 +1,11 @@
 //! Why a source wants the old warp scheduling, and what can stand in the way.
 
-use super::gpus::Gpus;
+use super::gpus::{Gpus, reads_ptx};
 use super::newer_code::has_newer_branches;
-use crate::args::Mode;
 use crate::args::architectures::{Code, Target};
 use crate::args::nvcc::Effect;
 use crate::config::Warps;
+use crate::inspect::project::Age;
 use crate::mend::{Case, Subjects};
 
 /// The subjects of the mend. Any other subject is the number of an architecture that the source needs.
@@ -46,6 +46,12 @@ impl Reason {
     }
 }
 
+/// Whether a project is old and knows nothing of Volta. nvcc's default had the old scheduling until
+/// CUDA 13, but `clockRate` and the other things that CUDA 13 removed are no sign of it.
+pub fn is_from_before_volta(age: &Age) -> bool {
+    age.is_before(9) || age.is_before(12) && !age.is_since(9)
+}
+
 pub fn is_lockstep(subjects: &Subjects) -> bool {
     let has = |reason: Reason| reason.is_in(subjects);
     has(Reason::Asked)
@@ -84,22 +90,6 @@ pub fn obstacle(case: &Case, reason: Reason) -> Option<Obstacle> {
     } else {
         (!may_take_old_branches() && has_newer_branches(case)).then_some(Obstacle::NewerBranches)
     }
-}
-
-/// Whether the PTX of a compile that has worked is worth reading. A line that names only Volta and
-/// later GPUs keeps what nvcc gives it.
-pub fn reads_ptx(case: &Case) -> bool {
-    let policy = case.setup.policy;
-    case.is_cuda()
-        && !policy.is_probe
-        && case.compiled.is_success
-        && case.compiled.output.is_some()
-        && case.setup.line.mode >= Mode::Assembly
-        && match policy.settings.warps {
-            Warps::Auto => Gpus::of(case) != Gpus::New || case.choices().is_lockstep == Some(true),
-            Warps::Lockstep => true,
-            Warps::Independent => false,
-        }
 }
 
 /// The function that counts on lanes moving in step. A source with code for the tensor cores was

@@ -3,13 +3,14 @@
 use bstr::ByteSlice;
 
 use super::Lockstep;
-use super::decision::{Obstacle, Reason, function_in_step, obstacle, reads_ptx};
-use super::gpus::{Gpus, has_old_scheduling};
+use super::decision::{Obstacle, Reason, function_in_step, is_from_before_volta, obstacle};
+use super::gpus::{Gpus, has_old_scheduling, reads_ptx};
 use super::newer_code::has_newer_branches;
 use crate::args::{Invocation, Language, Mode};
 use crate::config::Warps;
 use crate::diagnostic::{Finding, Kind, Severity};
 use crate::exec;
+use crate::inspect::lanes::readable;
 use crate::mend::{Case, Setup};
 use crate::plan::architectures::VOLTA;
 use crate::text::shown;
@@ -18,13 +19,6 @@ const PORT: &str = "write the _sync forms with the mask of the lanes that take p
     __syncwarp() where lanes share memory";
 const EITHER: &str = "build with CUDALD_WARPS=lockstep if the source was written for GPUs before \
     Volta, or with CUDALD_WARPS=independent if it was written for later ones";
-
-fn readable(function: &str) -> String {
-    let demangled = cpp_demangle::Symbol::new(function)
-        .ok()
-        .and_then(|it| it.demangle().ok());
-    format!("`{}`", shown(demangled.as_deref().unwrap_or(function)))
-}
 
 fn error(case: &Case, predicate: &str) -> Finding {
     let source = shown(&case.compiled.source.path);
@@ -145,7 +139,10 @@ fn needs_both(case: &Case) -> Option<Finding> {
     let waiting = lanes.waiting.as_deref()?;
     // Calls without `_sync` show that the program ran with the old scheduling, if the line could give it.
     let has_calls = super::calls::are_in(&case.text());
-    let has_run_in_step = has_calls && Gpus::of(case) != Gpus::New || case.age().is_before(9);
+    // So does a line without an architecture in an old project, for which nvcc chose that scheduling.
+    let has_run_in_step = has_calls && Gpus::of(case) != Gpus::New
+        || case.age().is_before(9)
+        || Gpus::of(case) == Gpus::Unnamed && is_from_before_volta(case.age());
     if case.setup.policy.settings.warps != Warps::Auto || has_run_in_step {
         return None;
     }

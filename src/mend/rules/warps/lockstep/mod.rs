@@ -15,12 +15,11 @@ use super::{calls, gpus, newer_features};
 use crate::args::Mode;
 use crate::config::Warps;
 use crate::diagnostic::Finding;
-use crate::inspect::project::Age;
 use crate::mend::fix::file;
 use crate::mend::*;
 use crate::plan::architectures::{Schedule, VOLTA};
-use decision::{Reason, function_in_step, is_lockstep, obstacle, reads_ptx};
-use gpus::{Gpus, has_old_code, has_old_scheduling};
+use decision::{Reason, function_in_step, is_from_before_volta, is_lockstep, obstacle};
+use gpus::{Gpus, has_old_code, has_old_scheduling, reads_ptx};
 use newer_code::uses_voltas_calls;
 
 pub struct Lockstep;
@@ -53,13 +52,11 @@ fn because(case: &Case, reason: Reason) -> Found {
     Found::from_iter(can_be_had.then(|| reason.subject()))
 }
 
-/// Whether the source can only have been tested with the old scheduling. nvcc's default had that
-/// until CUDA 13, but `clockRate` and the other things that CUDA 13 removed are no sign of it.
+/// Whether the source can only have been tested with the old scheduling.
 fn is_from_that_time(case: &Case, gpus: Gpus) -> bool {
-    let is_old = |age: &Age| age.is_before(9) || age.is_before(12) && !age.is_since(9);
     gpus != Gpus::New
         && !has_old_scheduling(case)
-        && is_old(case.age())
+        && is_from_before_volta(case.age())
         && !uses_voltas_calls(&case.text())
 }
 
