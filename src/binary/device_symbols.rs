@@ -14,6 +14,8 @@ pub struct DeviceSymbols {
     /// Undefined symbols whose names suggest that the driver, nvlink or cudadevrt provides them.
     pub probably_built_in: Vec<Vec<u8>>,
     pub kernels: Vec<Vec<u8>>,
+    /// The variables that the code defines, whether other modules can see them or not.
+    pub variables: Vec<Vec<u8>>,
 }
 
 impl DeviceSymbols {
@@ -34,7 +36,12 @@ impl DeviceSymbols {
             .undefined
             .extract_if(.., |name| is_built_in(name))
             .collect();
-        for names in [&mut all.defined, &mut all.undefined, &mut all.kernels] {
+        for names in [
+            &mut all.defined,
+            &mut all.undefined,
+            &mut all.kernels,
+            &mut all.variables,
+        ] {
             names.sort();
             names.dedup();
         }
@@ -73,6 +80,9 @@ impl DeviceSymbols {
             if symbol.is_function && symbol.is_defined && raw.st_other & ENTRY_POINT != 0 {
                 self.kernels.push(symbol.name.to_vec());
             }
+            if !symbol.is_function && symbol.is_defined && raw.st_size > 0 {
+                self.variables.push(symbol.name.to_vec());
+            }
             // Shared memory sized at launch is declared extern and defined nowhere.
             let is_shared_memory = !symbol.is_function && raw.st_other & 0xe0 == 0x40;
             match (symbol.is_defined, symbol.binding) {
@@ -108,6 +118,9 @@ impl DeviceSymbols {
         };
         if has(".entry") && !has(".extern") {
             self.kernels.push(name.into());
+        }
+        if (has(".const") || has(".global")) && !has(".extern") {
+            self.variables.push(name.into());
         }
         if has(".visible") || has(".weak") {
             self.defined.push(name.into());
@@ -145,5 +158,6 @@ mod tests {
         assert_eq!(symbols.undefined, [&b"_Z6triplei"[..], b"stored"]);
         assert_eq!(symbols.defined, [&b"table"[..], b"_Z5applyPi"]);
         assert_eq!(symbols.kernels, [b"_Z5applyPi"]);
+        assert_eq!(symbols.variables, [b"table"]);
     }
 }

@@ -73,6 +73,7 @@ impl Facts<'_> {
         }
         findings.extend(self.left_undefined(missing, graph));
         findings.extend(self.about_device_code());
+        findings.extend(string_symbols::in_another_file(self.resolution, graph));
         findings.extend(shadowed_libraries::findings(self, graph, &findings));
         findings
     }

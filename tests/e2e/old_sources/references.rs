@@ -34,6 +34,34 @@ fn a_program_needs_no_driver_to_start_with_cxx03_and_a_device_link() {
 }
 
 #[test]
+fn a_source_without_them_reads_the_true_error_of_a_bad_bind() {
+    let reader = "#include <cuda_runtime_api.h>\n#include <stdio.h>\nint bad_bind(void);\n\
+        int main(void) { int own = bad_bind(), peeked = cudaPeekAtLastError();\n\
+        printf(\"%d %d %d\", own, peeked, cudaGetLastError()); }\n";
+    let binder = "texture<int> t; extern \"C\" int bad_bind() { return cudald_remember(cudaErrorInvalidTexture); }";
+    with_each_toolkit(|p| {
+        // Without a driver, the real runtime carries no other error than that of the missing driver.
+        let carrier =
+            "int cudaGetLastError(void) { return 1; } int cudaPeekAtLastError(void) { return 1; }";
+        p.write("reader.c", reader)
+            .write("a.cu", binder)
+            .write("carrier.c", carrier);
+        p.sh("cudald -c reader.c a.cu carrier.c; cudald reader.o a.o carrier.o; ./a.out")
+            .prints("18 18 18");
+        for runtime in ["shared", "static"] {
+            let run = p.sh(&format!("cudald -cudart {runtime} reader.o a.o; ./a.out"));
+            assert!(
+                ["18 18 18", "18 35 35"].contains(&&run.stdout[..]),
+                "{}",
+                run.stdout
+            );
+        }
+        // The objects still link without cudald.
+        p.sh("gcc reader.o a.o $RT");
+    });
+}
+
+#[test]
 fn inline_ptx_may_be_the_only_user_of_one() {
     let source = r#"typedef texture<int> Line; static Line numbers(true);
         __global__ void width(int *n) { asm("txq.width.b32 %0, [numbers];" : "=r"(*n)); }"#;

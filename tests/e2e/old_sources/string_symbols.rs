@@ -51,6 +51,37 @@ fn a_name_is_found_in_another_file_with_each_linker() {
 }
 
 #[test]
+fn a_name_that_lies_in_another_loaded_file_stops_the_link() {
+    let p = Project::with_pip();
+    let source =
+        "__constant__ int own;\nextern \"C\" void put() { cudaMemcpyToSymbol(NAME, \"\", 1); }\n";
+    p.write("tables.cu", TABLES)
+        .write("other.cu", "__global__ void other() {}")
+        .write("put.cu", source)
+        .write(
+            "start.c",
+            "void put(), address(); int main(int n) { if (n > 1) put(), address(); }",
+        );
+    p.sh(r#"export CUDALD_FLAGS=-fPIC; cudald -c other.cu start.c
+        cudald -DNAME='"table"' -c put.cu; cudald -DNAME='"own"' -c put.cu -o own.o
+        cudald -arch=compute_80 -c tables.cu -o ptx.o; cudald -c tables.cu
+        cudald -shared tables.o -o libtables.so; cudald -shared ptx.o -o libptx.so
+        cudald -shared put.o other.o -o libput.so"#);
+    for line in [
+        "-s put.o other.o -ltables",
+        "put.o other.o -lptx",
+        "tables.o -lput",
+    ] {
+        p.try_sh(&format!("cudald start.o -L. {line}"))
+            .exits(1)
+            .says_once("error[string-symbol]")
+            .says("names `table` by a string");
+    }
+    p.sh("cudald start.o own.o -L. -ltables; cudald start.o put.o tables.o")
+        .is_silent();
+}
+
+#[test]
 fn c_that_calls_the_runtime_without_its_header_gets_the_look_up_too() {
     let p = Project::with_pip();
     p.write("tables.cu", TABLES).write(

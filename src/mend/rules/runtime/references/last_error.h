@@ -1,6 +1,7 @@
 /* A failed bind must show in cudaGetLastError. Only the runtime can set that error, and it no longer
-   has the errors of references. So cudald makes a runtime call fail with cudaErrorInvalidValue, and a
-   mended source reads the true error in its place. */
+   has the errors of references. So cudald makes a runtime call fail with cudaErrorInvalidValue, and the
+   program reads the true error in its place. */
+#include "wrappers.h"
 
 __attribute__((weak, visibility("default"))) __thread int cudald_true_error;
 
@@ -17,6 +18,14 @@ CUDALD_FUNCTION cudaError_t cudald_last_error(cudaError_t carried, int is_taken)
     const cudaError_t error = is_ours ? (cudaError_t)cudald_true_error : carried;
     if (is_taken) cudald_true_error = 0;
     return error;
+}
+
+/* These wrappers serve the sources that have no references, where cudald links them. */
+CUDALD_WRAPPER(cudaError_t, cudaGetLastError, (void)) {
+    return cudald_last_error(CUDALD_WRAPPED(cudaGetLastError)(), 1);
+}
+CUDALD_WRAPPER(cudaError_t, cudaPeekAtLastError, (void)) {
+    return cudald_last_error(CUDALD_WRAPPED(cudaPeekAtLastError)(), 0);
 }
 
 #ifdef __CUDA_ARCH__

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use crate::args::Mode;
 use crate::diagnostic::{Finding, Kind};
-use crate::mend::fix::{LANGUAGE, file, headers};
+use crate::mend::fix::{LANGUAGE, WRAPPERS, file, headers};
 use crate::mend::supplied::File;
 use crate::mend::text::Owner;
 use crate::mend::*;
@@ -22,8 +22,8 @@ const KINDS: [&str; 2] = ["texture", "surface"];
 /// but inline PTX may name one, and a program may ask the driver for one.
 const KEPT: &str = "kept";
 
-fn files() -> [File; 7] {
-    headers![
+fn files() -> impl Iterator<Item = File> {
+    let own = headers![
         "references.h",
         "binding.h",
         "driver.h",
@@ -31,7 +31,8 @@ fn files() -> [File; 7] {
         "registration.h",
         "surfaces.h",
         "textures.h"
-    ]
+    ];
+    own.into_iter().chain([file(WRAPPERS)])
 }
 
 fn kinds_where(test: impl Fn(&str) -> bool) -> Found {
@@ -181,10 +182,7 @@ impl BuildMend for References {
         let mended = KINDS.into_iter().find_map(|kind| link.missing(kind));
         let mended = mended.filter(|_| link.setup.policy.is_probe)?;
         let [source] = headers!["definitions.c"];
-        let folder = fix.supply(
-            self.name(),
-            files().into_iter().chain([source, file(LANGUAGE)]),
-        );
+        let folder = fix.supply(self.name(), files().chain([source, file(LANGUAGE)]));
         Some(Definitions {
             source: folder.join("cudald/definitions.c"),
             reason: "a probe asks for a function that a source of the build would get",
