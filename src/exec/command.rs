@@ -7,6 +7,8 @@ use std::fmt;
 use crate::text::pasteable;
 use crate::variables;
 
+const GLIBC_TUNABLES: &str = "GLIBC_TUNABLES";
+
 /// Says how a program takes more arguments than the system allows on a command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overflow {
@@ -63,6 +65,15 @@ impl Command {
         self
     }
 
+    /// Asks glibc's malloc for huge pages, in this program and those that it starts. NVIDIA's compilers
+    /// spend up to a fifth of their time on page faults and TLB misses without them. A user who has
+    /// set glibc's tunables keeps those.
+    pub fn use_huge_pages(&mut self) {
+        if std::env::var_os(GLIBC_TUNABLES).is_none() {
+            self.env(GLIBC_TUNABLES, "glibc.malloc.hugetlb=1");
+        }
+    }
+
     /// Puts a program such as ccache in front.
     pub fn launch_with(&mut self, launcher: &[OsString]) {
         self.words.splice(..0, launcher.iter().cloned());
@@ -71,9 +82,10 @@ impl Command {
         }
     }
 
-    /// Returns the command as a line for a shell, without the reasons.
+    /// Returns the command as a line for a shell, without the reasons and the variables that cannot
+    /// change its result.
     pub fn line(&self) -> String {
-        let is_shown = |name: &str| ![variables::DEPTH, "TMPDIR"].contains(&name);
+        let is_shown = |name: &str| ![variables::DEPTH, "TMPDIR", GLIBC_TUNABLES].contains(&name);
         let settings = self.environment.iter().filter(|(name, _)| is_shown(name));
         let settings = settings.map(|(name, value)| {
             format!("{name}={}", pasteable(value.as_deref().unwrap_or_default()))

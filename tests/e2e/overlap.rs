@@ -127,3 +127,28 @@ fn nvcc_runs_whole_without_an_idle_core_or_when_the_line_needs_it() {
     ))
     .says("side by side");
 }
+
+/// This host compiler records the tunables that nvcc's steps run with.
+const RECORDING_COMPILER: &str = r#"#!/bin/sh
+case "$*" in *.cudafe1.cpp* | *plain.c*) echo "[${GLIBC_TUNABLES-}]" >>seen ;; esac
+exec g++ "$@"
+"#;
+
+#[test]
+fn only_a_cuda_compile_gets_huge_pages_and_the_users_tunables_win() {
+    let p = Project::with_pip();
+    p.write("recorder", RECORDING_COMPILER)
+        .write("plain.c", "int plain;")
+        .write(
+            "tell.cu",
+            "#include <cstdlib>\nint main() { return getenv(\"GLIBC_TUNABLES\") != 0; }",
+        );
+    p.sh("unset GLIBC_TUNABLES; install recorder my-g++; export CUDALD_CC=$PWD/my-g++ CUDALD_CXX=$PWD/my-g++
+        cudald --cudald-jobs=1 -c whole.cu
+        cudald --cudald-jobs=2 -c whole.cu
+        cudald -c plain.c
+        GLIBC_TUNABLES=glibc.malloc.perturb=0 cudald -c whole.cu
+        tr -d '\n' <seen")
+        .prints("[glibc.malloc.hugetlb=1][glibc.malloc.hugetlb=1][][glibc.malloc.perturb=0]");
+    p.sh("unset GLIBC_TUNABLES; cudald nvcc --run tell.cu");
+}

@@ -300,7 +300,7 @@ fn for_nvcc(
         None => (line, Vec::new()),
     };
     let mut job = unit.for_nvcc(&planner(line), launcher)?;
-    job.command.args(macros);
+    job.command.args(macros).use_huge_pages();
     job.add_notes(notes);
     if fix.ptx_target.is_some() {
         let (target, path) = (own_file()?, cicc_folder(fix)?.join("cicc"));
