@@ -221,7 +221,7 @@ fn mended_compile(name: &str, rounds: usize, options: &str) -> Row {
 
 /// The source also includes a header of NVIDIA's samples, which its port does without.
 fn mended_with_sample_kit() -> Row {
-    let mut row = mended_compile("mend the same with helper_cuda.h", 11, "");
+    let mut row = mended_compile("mend the same with helper_cuda.h", 31, "");
     row.setup += "; sed -i '1i #include <helper_cuda.h>' old.cu";
     row
 }
@@ -366,7 +366,7 @@ fn rows() -> Vec<Row> {
         parallel_build(),
         many_libraries(30),
         many_libraries(300),
-        mended_compile("mend a source seven times, against a ported one", 11, ""),
+        mended_compile("mend a source seven times, against a ported one", 31, ""),
         mended_compile("mend the same with old Thrust", 3, "-DWITH_THRUST"),
         mended_with_sample_kit(),
         narrowed_table(16_000),
