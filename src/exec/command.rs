@@ -66,8 +66,8 @@ impl Command {
     }
 
     /// Asks glibc's malloc for huge pages, in this program and those that it starts. NVIDIA's compilers
-    /// spend up to a fifth of their time on page faults and TLB misses without them. A user who has
-    /// set glibc's tunables keeps those.
+    /// then lose less time to page faults and TLB misses. A user who has set glibc's tunables keeps
+    /// those.
     pub fn use_huge_pages(&mut self) {
         if std::env::var_os(GLIBC_TUNABLES).is_none() {
             self.env(GLIBC_TUNABLES, "glibc.malloc.hugetlb=1");

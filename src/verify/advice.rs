@@ -183,8 +183,12 @@ impl<'a, 'f> Adviser<'a, 'f> {
         let file = pasteable(self.file());
         let is_fixable = !self.planner.is_protected(self.file());
         if absent.is_empty() {
-            let left_out = self.for_left_out_library();
-            return Some(left_out.unwrap_or_else(|| with_library_path(&present)));
+            return Some(match self.for_left_out_library() {
+                Some(help) => {
+                    format!("this machine has that library, but there is a second fault: {help}")
+                }
+                None => with_library_path(&present),
+            });
         }
         Some(match self.download(&absent) {
             Some(download) if is_fixable => format!("{download}, and then `cudald fix {file}`"),

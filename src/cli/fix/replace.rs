@@ -108,7 +108,8 @@ pub fn original_of(fixed: &Path) -> Result<PathBuf> {
         return Ok(place);
     }
     Err(Error::Message(format!(
-        "cannot undo {}: `cudald fix` did not write this file, or it has changed since",
+        "cannot undo {}: `cudald fix` did not write this file, or the file has been restored or \
+         changed since",
         shown(fixed)
     )))
 }

@@ -342,7 +342,9 @@ fn a_library_that_is_neither_linked_nor_installed_is_named() {
         )
         .write(format!("{site}/fast/__init__.py"), import);
     let advice = "-m pip install nvidia-curand-cu12`";
-    p.try_sh(IMPORT).exits(1).says(advice).says(fix);
+    let explained = p.try_sh(IMPORT);
+    explained.exits(1).says("this machine has that library");
+    explained.says(advice).says(fix);
     p.try_sh(&format!("LD_LIBRARY_PATH=$(dirname {runtime}) {IMPORT}"))
         .says(advice);
     p.try_sh(&format!("cudald fix {core}"))
