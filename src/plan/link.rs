@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::dependencies::for_make;
 use super::device_link::{DeviceLink, Registration};
-use super::edit::{Edits, by_folder_and_name, link_input};
+use super::edit::{Edits, by_folder_and_name, for_linker, link_input};
 use super::host_compile::{self, Host};
 use super::job::{Job, Special, Step};
 use super::{Policy, additions, library_order, nvcc, rpath, wheel};
@@ -34,6 +34,8 @@ pub struct Changes {
     /// Libraries that an output unexpectedly needs, and that the loader misses or takes from the
     /// wrong file.
     pub libraries: Vec<Needed>,
+    /// Folders in which the linker is to look for the libraries that other libraries need.
+    pub rpath_links: Vec<PathBuf>,
     pub repeats_late_libraries: bool,
     /// The driver's libraries that may be added, as names for `-l`.
     pub drivers: Vec<&'static str>,
@@ -158,6 +160,14 @@ impl Planner<'_> {
                 .iter()
                 .map(|addition| addition.reason.clone()),
         );
+        for folder in &changes.rpath_links {
+            let words = for_linker(&["-rpath-link".as_ref(), folder.as_os_str()]);
+            edits.appended.extend(words);
+            edits.reasons.push(format!(
+                "-rpath-link {} is added: the linker did not follow a library's run path there",
+                shown(folder)
+            ));
+        }
         let run_path = match &facts.rpath {
             Some(rpath_facts) => rpath::add(rpath_facts, self.args, self.link, &mut edits)?,
             None => Vec::new(),

@@ -240,6 +240,34 @@ fn an_indirect_library_is_reached_in_the_mildest_way() {
 }
 
 #[test]
+fn a_linker_with_a_sysroot_finds_the_libraries_of_a_library() {
+    let Some(gcc) = crate::support::newer_gcc(14) else {
+        return;
+    };
+    let p = Project::with_pip();
+    let source = "#include <cuda_runtime_api.h>\n\
+                  int inner(void) { int it; return cudaRuntimeGetVersion(&it); }";
+    p.write("inner.c", source)
+        .write(
+            "outer.c",
+            "int inner(void); int outer(void) { return inner(); }",
+        )
+        .sh(
+            "mkdir lib && cudald -shared -fPIC inner.c -o lib/libinner.so && \
+             cudald -shared -fPIC outer.c -Llib -linner -o libouter.so",
+        );
+    for name in ["inner", "outer"] {
+        let main = format!("int {name}(void); int main(void) {{ {name}(); }}");
+        let line = format!("{gcc} app.c -L. -Llib -l{name} -Wl,-rpath,$PWD:$PWD/lib -o app");
+        p.write("app.c", main)
+            .try_sh(&line)
+            .exits(1)
+            .says("libcudart.so.13");
+        p.sh(&format!("cudald {line} && ./app")).is_silent();
+    }
+}
+
+#[test]
 fn a_conda_prefix_does_not_replace_the_systems_libraries() {
     let Some(conda) = Toolkit::conda() else {
         return;

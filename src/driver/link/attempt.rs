@@ -88,6 +88,11 @@ impl<'a> Prepared<'a> {
             None => evidence::after_failure(files, survey, None),
         };
         evidence.has_failed_in_device_link = !device_link.is_success();
+        // A GNU ld with a sysroot, such as conda's, follows a library's run path only inside that
+        // sysroot. Its message then names this option, in every language.
+        if evidence.has_failed && outcome.says("-rpath-link") {
+            evidence.rpath_links = files.folders_of_indirect_libraries();
+        }
         Ok(Attempt {
             files: self.files,
             survey: self.survey,

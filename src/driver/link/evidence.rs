@@ -2,7 +2,7 @@
 //! because cudald's model of the linker can be wrong.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
@@ -36,6 +36,9 @@ pub struct Evidence {
     pub drivers: Vec<&'static str>,
     /// Libraries that the output needs, and that the loader misses or takes from the wrong file.
     pub libraries: Vec<Needed>,
+    /// The linker has missed a library of a library, and the loader finds such libraries in these
+    /// folders.
+    pub rpath_links: Vec<PathBuf>,
     /// The output names a C++ runtime that cudald added, and uses nothing of it.
     pub has_needless_cxx_runtime: bool,
     /// Several C sources define one variable, as was allowed before gcc 10.

@@ -18,8 +18,8 @@ use crate::driver::context::Context;
 use crate::error::Result;
 use crate::host::{Compiler, Family};
 use crate::inspect::{Content, Finder, Input, Inputs, Resolution, UnusedLibraries};
-use crate::loader::{Graph, Loader, Node, System};
-use crate::paths::{list_from_variable, same_file};
+use crate::loader::{Graph, Loader, Node, System, Via};
+use crate::paths::{folder_of, list_from_variable, resolved, same_file};
 use crate::plan::Policy;
 use crate::plan::host_compile::{Host, link_args};
 use crate::plan::library_order;
@@ -313,6 +313,30 @@ impl<'a> Files<'a> {
             .missing()
             .any(|edge| !names::is_driver_library(edge.name));
         !may_be_in_missing && !graph.files().any(|(_, file)| file.defines(symbol))
+    }
+
+    /// Lists the folders in which the line's shared libraries find their own libraries by a run path.
+    /// Only the shared libraries that load CUDA count.
+    pub fn folders_of_indirect_libraries(&self) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        for input in &self.inputs.files {
+            let Some(file) = input.shared() else {
+                continue;
+            };
+            let graph = self.loader.load(Node::root(&input.path, file.clone()), &[]);
+            if !graph.edges.iter().any(|it| names::is_cuda_library(it.name)) {
+                continue;
+            }
+            for node in &graph.nodes {
+                let folder = resolved(folder_of(&node.path));
+                if matches!(node.found, Some((_, Via::Rpath(_) | Via::Runpath(_))))
+                    && !folders.contains(&folder)
+                {
+                    folders.push(folder);
+                }
+            }
+        }
+        folders
     }
 
     /// Lists the retired libraries that the line names and nothing provides, each with the index of

@@ -62,6 +62,15 @@ pub static TABLE: &[(Repair<Apply>, Scope)] = &[
     ),
     (
         Repair {
+            when: "the linker does not follow a library's run path to CUDA",
+            then: "the link again, with -rpath-link",
+            is_on: |policy| policy.settings.run_paths.is_on(),
+            apply: |evidence, changes| add_new(&mut changes.rpath_links, &evidence.rpath_links),
+        },
+        Scope::Programs,
+    ),
+    (
+        Repair {
             when: "a line fails although it allows undefined symbols",
             then: "the link again, with the libraries that any other line would get",
             is_on: |_| true,
