@@ -451,7 +451,7 @@ fn lookup(needed: &Needed, found: Option<&Candidate>, users_folders: &[PathBuf])
     let Some(found) = found else {
         return Lookup::Missed;
     };
-    let is_under_run_path = matches!(found.via, Via::Rpath(_) | Via::Runpath(_));
+    let is_under_run_path = found.via.is_run_path();
     if is_under_run_path
         && users_folders
             .iter()

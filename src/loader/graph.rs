@@ -35,6 +35,10 @@ impl Via {
         }
     }
 
+    pub fn is_run_path(self) -> bool {
+        matches!(self, Via::Rpath(_) | Via::Runpath(_))
+    }
+
     pub fn is_system(self) -> bool {
         matches!(self, Via::Cache | Via::DefaultFolder | Via::Interpreter)
     }

@@ -113,7 +113,7 @@ impl<'a, 'f> Adviser<'a, 'f> {
     fn has_stub_on_run_path(&self) -> bool {
         let mut nodes = self.graph.nodes.iter();
         let driver = nodes.find(|node| names::is_driver_library(file_name(&node.path)));
-        driver.is_some_and(|it| matches!(it.found, Some((_, Via::Rpath(_) | Via::Runpath(_)))))
+        driver.is_some_and(|it| it.found.is_some_and(|(_, via)| via.is_run_path()))
     }
 
     /// Returns what `cudald fix` would make of the file, if the file can be read.

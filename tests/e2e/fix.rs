@@ -22,7 +22,9 @@ fn a_file_is_replaced_and_not_written_to_and_can_be_restored() {
     p.sh("cudald fix link; cmp cached before; test -L link; test $(stat -c %a app) = 750");
     p.runs("app").sh("cudald fix app").says("needs no change");
     p.sh("mv app moved; cudald fix --undo moved; cmp moved before");
-    p.fails("cudald fix --undo moved").says("has been restored");
+    p.fails("cudald fix --undo moved")
+        .says("cannot undo")
+        .says("has been restored");
 }
 
 #[test]

@@ -36,8 +36,8 @@ pub struct Evidence {
     pub drivers: Vec<&'static str>,
     /// Libraries that the output needs, and that the loader misses or takes from the wrong file.
     pub libraries: Vec<Needed>,
-    /// The linker has missed a library of a library, and the loader finds such libraries in these
-    /// folders.
+    /// The folders in which the loader finds the libraries that the line's libraries need. The list
+    /// is empty unless the linker has missed such a library.
     pub rpath_links: Vec<PathBuf>,
     /// The output names a C++ runtime that cudald added, and uses nothing of it.
     pub has_needless_cxx_runtime: bool,

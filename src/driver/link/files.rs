@@ -18,7 +18,7 @@ use crate::driver::context::Context;
 use crate::error::Result;
 use crate::host::{Compiler, Family};
 use crate::inspect::{Content, Finder, Input, Inputs, Resolution, UnusedLibraries};
-use crate::loader::{Graph, Loader, Node, System, Via};
+use crate::loader::{Graph, Loader, Node, System};
 use crate::paths::{folder_of, list_from_variable, resolved, same_file};
 use crate::plan::Policy;
 use crate::plan::host_compile::{Host, link_args};
@@ -327,11 +327,11 @@ impl<'a> Files<'a> {
             if !graph.edges.iter().any(|it| names::is_cuda_library(it.name)) {
                 continue;
             }
-            for node in &graph.nodes {
+            let is_by_run_path =
+                |node: &&Node| node.found.is_some_and(|(_, via)| via.is_run_path());
+            for node in graph.nodes.iter().filter(is_by_run_path) {
                 let folder = resolved(folder_of(&node.path));
-                if matches!(node.found, Some((_, Via::Rpath(_) | Via::Runpath(_))))
-                    && !folders.contains(&folder)
-                {
+                if !folders.contains(&folder) {
                     folders.push(folder);
                 }
             }
