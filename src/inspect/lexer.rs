@@ -1,6 +1,6 @@
 //! C and C++ text as tokens: a source as it is written, or the preprocessor's output.
 
-use bstr::ByteSlice;
+use bstr::{ByteSlice, Finder};
 
 use std::ops::Range;
 
@@ -96,6 +96,16 @@ fn token_length(text: &[u8]) -> usize {
 impl Code {
     /// Finds the tokens in the first 4 GB of a text.
     pub fn new(text: Vec<u8>) -> Self {
+        Self::in_part(text, |_, _| true)
+    }
+
+    /// Like `new`, but `is_read_after` sees each directive with its text, and says whether the tokens
+    /// between that directive and the next one are wanted.
+    pub fn in_part(
+        text: Vec<u8>,
+        mut is_read_after: impl FnMut(&Directive, &[u8]) -> bool,
+    ) -> Self {
+        let next_directive = Finder::new("\n#");
         let (mut tokens, mut directives) = (Vec::new(), Vec::new());
         let (mut at, mut starts_line) = (0, true);
         while at < text.len() {
@@ -109,11 +119,17 @@ impl Code {
                 [b'/', b'/', rest @ ..] => 2 + rest.find_byte(b'\n').unwrap_or(rest.len()),
                 [b'#', rest @ ..] if starts_line => {
                     let length = directive_length(rest);
-                    directives.push(Directive {
+                    let directive = Directive {
                         bytes: at + 1..at + 1 + length,
                         next_token: tokens.len(),
-                    });
-                    1 + length
+                    };
+                    let (line, after) = rest.split_at(length);
+                    let skipped = match is_read_after(&directive, line) {
+                        true => 0,
+                        false => next_directive.find(after).unwrap_or(after.len()),
+                    };
+                    directives.push(directive);
+                    1 + length + skipped
                 }
                 rest => {
                     starts_line = false;

@@ -200,7 +200,7 @@ impl<'a> Case<'a> {
         };
         macros
             .iter()
-            .any(|name| text.macros.contains(*name) && !is_on_line(name))
+            .any(|name| text.macros().contains(*name) && !is_on_line(name))
     }
 
     /// Whether Thrust's headers may be included before the source.

@@ -21,17 +21,31 @@ impl<'a> Editor<'a> {
         !self.changes.is_empty()
     }
 
-    /// The token at which each change starts.
+    /// The token at which each change starts, unless that lies in the toolkit's headers.
     pub fn changed_tokens(&self) -> Vec<usize> {
         let starts = self.changes.iter().map(|(bytes, _)| bytes.start);
-        starts.map(|byte| self.text.token_at_byte(byte)).collect()
+        let token = |byte| {
+            Some(self.text.token_at_byte(byte)).filter(|&at| self.text.bytes(at).start == byte)
+        };
+        starts.filter_map(token).collect()
+    }
+
+    /// Makes changes for which the editor's text must have the toolkit's tokens too.
+    pub fn with_toolkit(&mut self, edit: impl FnOnce(&mut Editor)) {
+        let text = self.text.with_toolkit();
+        let mut editor = Editor::new(&text);
+        edit(&mut editor);
+        self.changes.extend(editor.changes);
+    }
+
+    pub fn insert_at_byte(&mut self, at: usize, text: impl Into<Vec<u8>>) {
+        self.changes.push((at..at, text.into()));
     }
 
     /// The text goes before any text that was inserted there earlier. So to nest two wrappers, add
     /// the outer one last.
     pub fn insert_before(&mut self, token: usize, text: impl Into<Vec<u8>>) {
-        let at = self.text.bytes(token).start;
-        self.changes.push((at..at, text.into()));
+        self.insert_at_byte(self.text.bytes(token).start, text);
     }
 
     pub fn replace(&mut self, token: usize, text: impl Into<Vec<u8>>) {
@@ -65,7 +79,9 @@ impl<'a> Editor<'a> {
             .filter(|(old, _)| bytes.contains(&old.start))
             .collect();
         changes.sort_by_key(|(old, _)| (old.start, old.end));
-        let (whole, mut text, mut done) = (&self.text.text, Vec::new(), bytes.start);
+        let added: usize = changes.iter().map(|(_, new)| new.len()).sum();
+        let mut text = Vec::with_capacity(bytes.len() + added);
+        let (whole, mut done) = (&self.text.text, bytes.start);
         for (old, new) in changes {
             text.extend(whole.get(done..old.start).unwrap_or_default());
             text.extend(new);

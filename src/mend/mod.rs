@@ -10,6 +10,7 @@ mod fix;
 pub mod gate;
 mod link;
 pub mod manual;
+mod markers;
 mod mends;
 mod places;
 #[cfg(test)]

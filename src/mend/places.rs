@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::editor::Editor;
-use super::text::Owner;
+use super::markers::Owner;
 use super::{Case, EditedFile, SourceMend, Subjects, Text};
 use crate::inspect::compiled::Compiled;
 use crate::inspect::messages::{Message, Messages, Place, words};
@@ -50,7 +50,8 @@ pub fn in_errors(case: &Case, ask: impl Fn(&Case) -> Vec<String>) -> Vec<(String
         };
         ask(&Case { compiled, ..*case })
     };
-    let is_own = |(file, _): &Place| super::text::toolkit_folder(file).is_none() && file.is_file();
+    let is_own =
+        |(file, _): &Place| super::markers::toolkit_folder(file).is_none() && file.is_file();
     let errors = case.errors().take(MOST_ERRORS);
     let placed = errors.filter_map(|error| Some((error, error.places().find(is_own)?)));
     let each = placed.flat_map(|(error, place)| {

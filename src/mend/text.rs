@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::ops::{Deref, Range};
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -11,83 +11,21 @@ use rustc_hash::FxHashMap;
 
 use super::declarations::{self, Declaration};
 use super::lexer::Code;
-use crate::inspect::messages::{Place, words};
-use crate::text::os;
+use super::markers::{Markers, Owner, Run, ToolkitFolder, is_supplied, toolkit_folder};
+use crate::inspect::messages::Place;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Owner {
-    Project,
-    /// The C library's headers, and whatever else is installed beside them.
-    System,
-    /// Never mended: the headers of CUDA, of torch, of the C++ library and of cudald.
-    Toolkit,
-}
-
-/// The tokens from one line marker to the next.
-struct Run {
-    tokens: Range<usize>,
-    file: usize,
-    line: usize,
-    /// The offset in the text at which that line starts.
-    byte: usize,
-}
-
+/// The toolkit's headers are nearly all of the text, and few mends look at them. So their tokens are
+/// left out, except in `with_toolkit`.
 pub struct Text {
     code: Code,
-    files: Vec<(PathBuf, Owner)>,
-    runs: Vec<Run>,
+    markers: Markers,
     /// Records where each word stands, outside the toolkit's headers.
     uses: FxHashMap<Box<[u8]>, Vec<usize>>,
     declarations: OnceCell<Vec<Declaration>>,
-    /// The toolkit's headers that the project includes, each with the folder that it is found in.
-    pub includes: BTreeMap<String, PathBuf>,
     /// For a source as it is written, the names in its `#include` lines, each with the line's number.
     pub written_includes: Vec<(String, usize)>,
-    /// The names that the project or its line defines, if the preprocessor was asked for them.
-    pub macros: BTreeSet<String>,
     /// The preprocessor has stopped at a missing header.
     pub is_cut_short: bool,
-}
-
-/// Whether an include folder is that of torch or libtorch.
-pub fn is_torchs(folder: &Path) -> bool {
-    folder.ends_with("torch/include") || folder.ends_with("libtorch/include")
-}
-
-/// Whether a folder is one of those in which cudald keeps its own headers.
-fn is_supplied(folder: &Path) -> bool {
-    folder.parent().is_some_and(|it| it.ends_with("supplied"))
-}
-
-/// The include folder of CUDA, Thrust, torch or cudald that a header lies in.
-pub fn toolkit_folder(header: &Path) -> Option<&Path> {
-    let is_one = |folder: &&Path| {
-        let inside = header.strip_prefix(folder).unwrap_or(header);
-        let is_under = |name| inside.starts_with(name);
-        let marks = ["thrust/version.h", "cub/cub.cuh"];
-        (["thrust", "cub", "cuda", "nv"].into_iter().any(is_under)
-            && marks.iter().any(|mark| folder.join(mark).exists()))
-            || folder.join("driver_types.h").exists()
-            || is_supplied(folder)
-    };
-    let folders = || header.ancestors().skip(1);
-    let torchs = folders().find(|folder| is_torchs(folder));
-    torchs.or_else(|| folders().find(is_one))
-}
-
-/// The line, file and flags of a marker such as `12 "a.h" 1 3`.
-fn marker(directive: &[u8]) -> Option<(usize, &[u8], &[u8])> {
-    let (open, close) = (directive.find_byte(b'"')?, directive.rfind_byte(b'"')?);
-    let line = str::from_utf8(&directive[..open])
-        .ok()?
-        .trim()
-        .parse()
-        .ok()?;
-    Some((
-        line,
-        directive.get(open + 1..close)?,
-        &directive[close + 1..],
-    ))
 }
 
 impl Text {
@@ -128,69 +66,20 @@ impl Text {
         Self::with_folders(bytes, toolkit_folder)
     }
 
-    pub fn with_folders(bytes: Vec<u8>, folder_of: fn(&Path) -> Option<&Path>) -> Self {
-        let code = Code::new(bytes);
-        let (mut includes, mut macros) = (BTreeMap::new(), BTreeSet::new());
-        let mut files = vec![(PathBuf::new(), Owner::Project)];
-        let mut numbers = FxHashMap::default();
-        let mut runs = Vec::new();
-        let mut run = Run {
-            tokens: 0..0,
-            file: 0,
-            line: 1,
-            byte: 0,
-        };
-        for directive in &code.directives {
-            let text = code.text[directive.bytes.clone()].trim_ascii();
-            let from = files[run.file].1;
-            let Some((line, name, flags)) = marker(text) else {
-                if let (Some(rest), Owner::Project) = (text.strip_prefix(b"define "), from) {
-                    macros.extend(
-                        words(&String::from_utf8_lossy(rest))
-                            .next()
-                            .map(String::from),
-                    );
-                }
-                continue;
-            };
-            let path = Path::new(os(name));
-            let file = *numbers.entry(name).or_insert_with(|| {
-                let is_systems = ["/usr/include/", "/lib/gcc/", "/lib/clang/"];
-                let folder = folder_of(path).filter(|_| files.len() > 1);
-                if let Some(folder) = folder.filter(|_| from != Owner::Toolkit) {
-                    let name = path.strip_prefix(folder).unwrap_or(path);
-                    includes.insert(name.to_string_lossy().into_owned(), folder.to_owned());
-                }
-                let owner = if folder.is_some() || name.contains_str("/include/c++/") {
-                    Owner::Toolkit
-                } else if name == b"<built-in>"
-                    || (flags.contains(&b'3') && is_systems.iter().any(|it| name.contains_str(it)))
-                {
-                    Owner::System
-                } else {
-                    Owner::Project
-                };
-                files.push((path.to_owned(), owner));
-                files.len() - 1
-            });
-            let start = directive.next_token;
-            run.tokens.end = start;
-            let next = Run {
-                tokens: start..start,
-                file,
-                line,
-                byte: directive.bytes.end + 1,
-            };
-            runs.push(std::mem::replace(&mut run, next));
-        }
-        run.tokens.end = code.all().end;
-        runs.push(run);
-        runs.retain(|run| !run.tokens.is_empty());
+    pub fn with_folders(bytes: Vec<u8>, folders: ToolkitFolder) -> Self {
+        Self::of(bytes, folders, |owner| owner != Owner::Toolkit)
+    }
 
+    /// Reads the text again, with the tokens of the toolkit's headers. A token has another index there.
+    pub fn with_toolkit(&self) -> Self {
+        Self::of(self.text.clone(), self.markers.toolkit_folder, |_| true)
+    }
+
+    fn of(bytes: Vec<u8>, folders: ToolkitFolder, is_wanted: fn(Owner) -> bool) -> Self {
+        let (code, markers) = Markers::read(bytes, folders, is_wanted);
         let mut uses: FxHashMap<Box<[u8]>, Vec<usize>> = FxHashMap::default();
-        let mendable = runs
-            .iter()
-            .filter(|run| files[run.file].1 != Owner::Toolkit);
+        let runs = markers.runs.iter();
+        let mendable = runs.filter(|run| markers.owner(run) != Owner::Toolkit);
         for at in mendable
             .flat_map(|run| run.tokens.clone())
             .filter(|&at| code.is_word(at))
@@ -203,29 +92,29 @@ impl Text {
         let declarations = OnceCell::new();
         Text {
             code,
-            files,
-            runs,
+            markers,
             uses,
             declarations,
-            includes,
             written_includes: Vec::new(),
-            macros,
             is_cut_short: false,
         }
     }
 
     fn run_of(&self, token: usize) -> Option<&Run> {
-        let run = self.runs.partition_point(|run| run.tokens.end <= token);
-        self.runs.get(run)
+        let run = self
+            .markers
+            .runs
+            .partition_point(|run| run.tokens.end <= token);
+        self.markers.runs.get(run)
     }
 
     pub fn owner(&self, token: usize) -> Owner {
         self.run_of(token)
-            .map_or(Owner::Toolkit, |run| self.files[run.file].1)
+            .map_or(Owner::Toolkit, |run| self.markers.files[run.file].1)
     }
 
     pub fn file_of(&self, token: usize) -> &Path {
-        &self.files[self.run_of(token).map_or(0, |run| run.file)].0
+        &self.markers.files[self.run_of(token).map_or(0, |run| run.file)].0
     }
 
     pub fn place(&self, token: usize) -> Place {
@@ -239,7 +128,7 @@ impl Text {
             .filter(|&&byte| byte == b'\n')
             .count();
         (
-            self.files[run.file].0.clone(),
+            self.markers.files[run.file].0.clone(),
             run.line.saturating_add(lines),
         )
     }
@@ -247,19 +136,21 @@ impl Text {
     /// The tokens of the project's own files.
     pub fn own_tokens(&self) -> impl Iterator<Item = usize> {
         let own = self
+            .markers
             .runs
             .iter()
-            .filter(|it| self.files[it.file].1 == Owner::Project);
+            .filter(|it| self.markers.files[it.file].1 == Owner::Project);
         own.flat_map(|run| run.tokens.clone())
     }
 
     /// The source, and every header that it reads.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().map(|(path, _)| path.as_path())
+        self.markers.files.iter().map(|(path, _)| path.as_path())
     }
 
     pub fn own_files(&self) -> impl Iterator<Item = &Path> {
         let own = self
+            .markers
             .files
             .iter()
             .filter(|(_, owner)| *owner == Owner::Project);
@@ -275,7 +166,10 @@ impl Text {
 
     /// Whether the compile reads this header, directly or through another header.
     pub fn has_read(&self, header: &str) -> bool {
-        self.files.iter().any(|(path, _)| path.ends_with(header))
+        self.markers
+            .files
+            .iter()
+            .any(|(path, _)| path.ends_with(header))
     }
 
     /// Whether the compile reads cudald's header of this name, and no other.
@@ -284,8 +178,18 @@ impl Text {
         read.peek().is_some() && read.all(|it| it.ancestors().any(is_supplied))
     }
 
+    /// The toolkit's headers that the project includes, each with the folder that it is found in.
+    pub fn includes(&self) -> &BTreeMap<String, PathBuf> {
+        &self.markers.includes
+    }
+
+    /// The names that the project or its line defines, if the preprocessor was asked for them.
+    pub fn macros(&self) -> &BTreeSet<String> {
+        &self.markers.macros
+    }
+
     pub fn includes_under(&self, start: &str) -> bool {
-        self.includes.keys().any(|name| name.starts_with(start))
+        self.includes().keys().any(|name| name.starts_with(start))
     }
 
     /// Whether the project includes a header of Thrust or CUB.
@@ -305,16 +209,23 @@ impl Text {
         self.uses.get(word.as_ref()).map_or(&[], Vec::as_slice)
     }
 
-    /// Returns where a word stands in the toolkit's headers. Each call searches the whole text.
-    pub fn uses_in_toolkit(&self, word: &str) -> impl Iterator<Item = usize> {
-        let tokens = self
-            .text
-            .find_iter(word)
-            .map(|byte| (byte, self.token_at_byte(byte)));
-        let whole = tokens.filter(move |&(byte, at)| self.bytes(at) == (byte..byte + word.len()));
-        whole
-            .map(|(_, at)| at)
-            .filter(|&at| self.owner(at) == Owner::Toolkit)
+    /// Returns each byte at which a word stands in the toolkit's headers, with its file. Each call
+    /// searches the whole text.
+    pub fn uses_in_toolkit(&self, word: &str) -> impl Iterator<Item = (usize, &Path)> {
+        // The word may be part of another word, of a string or of a directive.
+        let is_a_token = move |&(byte, _): &(usize, _)| {
+            let start = self.text[..byte].rfind_byte(b'\n').map_or(0, |it| it + 1);
+            let end = byte + word.len();
+            let line = Code::new(self.text[start..self.text.len().min(end + 1)].to_vec());
+            line.bytes(line.token_at_byte(byte - start)) == (byte - start..end - start)
+        };
+        let in_toolkit = |byte: usize| {
+            let Markers { runs, files, .. } = &self.markers;
+            let (file, owner) = &files[runs[runs.partition_point(|it| it.byte <= byte) - 1].file];
+            (*owner == Owner::Toolkit).then_some((byte, file.as_path()))
+        };
+        let bytes = self.text.find_iter(word);
+        bytes.filter_map(in_toolkit).filter(is_a_token)
     }
 
     pub fn toolkit_has(&self, word: &str) -> bool {
@@ -404,8 +315,20 @@ mod tests {
         );
         assert!(text.has(&["own", ";"]) && !text.has(&["noexcept"]) && !text.has(&["auto_ptr"]));
         assert_eq!(text.place(text.uses("own")[0]), ("a.cu".into(), 4));
-        assert_eq!(Vec::from_iter(&text.macros), ["OURS"]);
-        assert_eq!(Vec::from_iter(text.includes.keys()), ["a.h"]);
+        assert_eq!(Vec::from_iter(text.macros()), ["OURS"]);
+        assert_eq!(Vec::from_iter(text.includes().keys()), ["a.h"]);
+    }
+
+    #[test]
+    fn the_toolkits_words_are_found_without_its_tokens() {
+        let toolkit = "#define macro\nint word, longer_one; char *text = \"a quoted b\";\nint last";
+        let text = Text::example(toolkit, "int own;");
+        assert_eq!(text.spelled(text.all()), b"int own;");
+        assert!(text.with_toolkit().has_at(0, &["int", "word", ","]));
+        assert!(text.toolkit_has("word") && text.toolkit_has("last"));
+        for absent in ["macro", "longer", "one", "quoted", "own", "cuda"] {
+            assert!(!text.toolkit_has(absent), "{absent}");
+        }
     }
 
     #[test]

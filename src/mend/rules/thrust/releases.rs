@@ -24,7 +24,7 @@ fn may_change(text: &Text) -> bool {
             || folder.iter().any(|it| it == "supplied" || it == "parts")
     };
     let mut thrusts = text
-        .includes
+        .includes()
         .iter()
         .filter(|(header, _)| header.starts_with("thrust/"));
     thrusts.all(|(_, folder)| is_nvidias(folder))

@@ -27,7 +27,7 @@ impl SourceMend for KernelsInCxx {
             let file = error.place.iter().map(|(file, _)| file);
             // Thrust's own device code can fail in a C++ file that has no kernels.
             file.into_iter()
-                .all(|it| text::toolkit_folder(it).is_none())
+                .all(|it| markers::toolkit_folder(it).is_none())
                 && (Case::words_about(error).iter().any(is_cudas) || error.details.contains("<<<"))
         };
         only_if(

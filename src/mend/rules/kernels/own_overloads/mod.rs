@@ -3,7 +3,7 @@
 use crate::inspect::messages::{Fault, Message, words};
 use crate::mend::declarations::after_attributes;
 use crate::mend::editor::Editor;
-use crate::mend::text::Owner;
+use crate::mend::markers::Owner;
 use crate::mend::*;
 
 pub struct OwnOverloads;
@@ -29,6 +29,16 @@ fn overload_at(text: &Text, start: usize) -> Option<(usize, Vec<&[u8]>)> {
     words.sort();
     // Any other type is the source's own, and clashes with nothing.
     (!words.is_empty() || text.is(at + 2, "int")).then_some((at, words))
+}
+
+/// The global overloads in a text. Each has the token of its name, then that name and its type's words.
+fn overloads(text: &Text) -> Vec<(usize, Vec<&[u8]>)> {
+    let declarations = text.declarations().iter();
+    let global = declarations.filter(|it| it.namespaces.is_empty());
+    let found = global.filter_map(|it| overload_at(text, it.tokens.start));
+    found
+        .map(|(at, words)| (at, [vec![text.token(at)], words].concat()))
+        .collect()
 }
 
 about!(
@@ -65,22 +75,18 @@ impl SourceMend for OwnOverloads {
 
     /// Renames the toolkit's overload.
     fn edit(&self, _: &Subjects, editor: &mut Editor) {
-        let text = editor.text;
-        let global = text
-            .declarations()
-            .iter()
-            .filter(|it| it.namespaces.is_empty());
-        let (toolkits, own): (Vec<_>, Vec<_>) = global
-            .filter_map(|declaration| overload_at(text, declaration.tokens.start))
-            .partition(|(name, _)| text.owner(*name) == Owner::Toolkit);
-        for (name, target) in toolkits {
-            if own
-                .iter()
-                .any(|own| text.token(own.0) == text.token(name) && own.1 == target)
-            {
-                editor.insert_before(name, "cudald_toolkits_");
-            }
+        let own = overloads(editor.text);
+        if own.is_empty() {
+            return;
         }
+        editor.with_toolkit(|editor| {
+            for (at, overload) in overloads(editor.text) {
+                if editor.text.owner(at) == Owner::Toolkit && own.iter().any(|it| it.1 == overload)
+                {
+                    editor.insert_before(at, "cudald_toolkits_");
+                }
+            }
+        });
     }
 
     fn note(&self, _: &Subjects) -> Vec<String> {

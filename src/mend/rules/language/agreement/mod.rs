@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 
 use crate::inspect::choices::{self, Choice};
 use crate::mend::declarations::Declaration;
-use crate::mend::text::Owner;
+use crate::mend::markers::Owner;
 use crate::mend::*;
 use crate::text::file_name;
 

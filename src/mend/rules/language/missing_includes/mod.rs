@@ -144,7 +144,7 @@ fn of_thrust(case: &Case, text: &Text) -> Found {
     let is_used = |([header, scope], name): &([&str; 2], &str)| {
         (case.messages().miss(name) || text.has(&[scope, "::", name]))
             && (!text.has_read(header)
-                || case.messages().miss(name) && !text.includes.contains_key(*header))
+                || case.messages().miss(name) && !text.includes().contains_key(*header))
     };
     // The stand-ins bring their own headers.
     let is_there = |name| case.choices().thrust.is_some() || !case.setup.has_lost(name, "thrust");

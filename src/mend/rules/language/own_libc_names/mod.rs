@@ -2,7 +2,7 @@
 
 use crate::inspect::messages::Fault;
 use crate::mend::editor::Editor;
-use crate::mend::text::Owner;
+use crate::mend::markers::Owner;
 use crate::mend::*;
 
 pub struct OwnLibcNames;

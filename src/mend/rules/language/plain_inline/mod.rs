@@ -3,7 +3,7 @@
 use crate::args::{Language, Mode, Role};
 use crate::inspect::compiled::Output;
 use crate::mend::declarations::Declaration;
-use crate::mend::text::Owner;
+use crate::mend::markers::Owner;
 use crate::mend::*;
 
 pub struct PlainInline;

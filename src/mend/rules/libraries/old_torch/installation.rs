@@ -6,7 +6,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 use crate::args::{Invocation, Language, Role};
-use crate::mend::text::is_torchs;
+use crate::mend::markers::is_torchs;
 use crate::mend::{Case, Text};
 
 pub fn include_folders(line: &Invocation) -> impl Iterator<Item = &Path> {

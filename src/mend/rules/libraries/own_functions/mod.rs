@@ -2,7 +2,7 @@
 
 use crate::inspect::messages::Fault;
 use crate::mend::editor::Editor;
-use crate::mend::text::Owner;
+use crate::mend::markers::Owner;
 use crate::mend::*;
 use crate::paths::folder_of;
 use crate::toolkit::removed;
@@ -34,7 +34,7 @@ fn clashing_names(case: &Case) -> Found {
     let is_in_both = |name: &String| {
         let text = case.text();
         // cudald's own headers call libraries that lie outside the toolkit, such as cuDNN.
-        let is_nvidias = |at| !folder_of(text.file_of(at)).ends_with("cudald");
+        let is_nvidias = |(_, file)| !folder_of(file).ends_with("cudald");
         own_declarations(&text, name).next().is_some() && text.uses_in_toolkit(name).any(is_nvidias)
     };
     names.into_iter().filter(is_in_both).collect()
@@ -76,8 +76,8 @@ impl SourceMend for OwnFunctions {
 
     fn edit(&self, names: &Subjects, editor: &mut Editor) {
         let text = editor.text;
-        for at in names.iter().flat_map(|name| text.uses_in_toolkit(name)) {
-            editor.insert_before(at, "cudald_toolkits_");
+        for (byte, _) in names.iter().flat_map(|name| text.uses_in_toolkit(name)) {
+            editor.insert_at_byte(byte, "cudald_toolkits_");
         }
     }
 

@@ -89,12 +89,11 @@ impl SourceMend for DeviceProperties {
 
     fn edit(&self, subjects: &Subjects, editor: &mut Editor) {
         let text = editor.text;
-        let find = |name: &str| text.uses_in_toolkit(name).next();
         // Nothing before the header can be about a cudaDeviceProp.
-        let Some(header) = find("cudald_ask_fields") else {
+        let Some((header, _)) = text.uses_in_toolkit("cudald_ask_fields").next() else {
             return;
         };
-        let is_c = find("cudald_no_properties").is_some();
+        let is_c = text.toolkit_has("cudald_no_properties");
         for (field, line) in subjects.iter().filter_map(|it| it.rsplit_once('_')) {
             for &at in text.uses(field) {
                 if !matches!(text.before(at), b"." | b"->") && text.place(at).1.to_string() == line
@@ -103,7 +102,10 @@ impl SourceMend for DeviceProperties {
                 }
             }
         }
-        for at in accesses(text).into_iter().filter(|&at| at > header) {
+        for at in accesses(text)
+            .into_iter()
+            .filter(|&at| text.bytes(at).start > header)
+        {
             let Some(start) = start_of_object(text, at) else {
                 continue;
             };

@@ -8,8 +8,8 @@ use bstr::ByteSlice;
 use crate::args::Mode;
 use crate::diagnostic::{Finding, Kind};
 use crate::mend::fix::{LANGUAGE, WRAPPERS, file, headers};
+use crate::mend::markers::Owner;
 use crate::mend::supplied::File;
-use crate::mend::text::Owner;
 use crate::mend::*;
 
 pub struct References;

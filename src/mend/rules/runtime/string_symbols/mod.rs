@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use crate::diagnostic::{Finding, Kind};
 use crate::mend::editor::Editor;
 use crate::mend::fix::{WRAPPERS, file, headers};
-use crate::mend::text::Owner;
+use crate::mend::markers::Owner;
 use crate::mend::*;
 use crate::text::shown;
 

@@ -6,8 +6,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::inspect::messages::{Message, words};
+use crate::mend::markers::toolkit_folder;
 use crate::mend::tables::declared;
-use crate::mend::text::toolkit_folder;
 use crate::mend::*;
 
 pub struct HiddenMacros;
@@ -52,7 +52,7 @@ fn refused_words<'a>(errors: impl Iterator<Item = &'a Message>) -> BTreeSet<Stri
 }
 
 fn clashing(text: &Text, refused: &BTreeSet<String>) -> Found {
-    let macros = text.macros.iter();
+    let macros = text.macros().iter();
     let macros = macros.filter(|name| !SETTINGS.iter().any(|start| name.starts_with(start)));
     let has_clash = macros.clone().any(|name| refused.contains(name));
     // A compiler stops after some errors, and one letter is never a setting.
@@ -83,7 +83,7 @@ impl SourceMend for HiddenMacros {
         // The macros are hidden from the headers that the project includes, and from those that
         // another mend may include for it.
         let used = declared().filter(|([_, scope], name)| text.has(&[scope, "::", name]));
-        let headers = text.includes.keys().map(String::as_str);
+        let headers = text.includes().keys().map(String::as_str);
         let headers = headers.chain(used.map(|([header, _], _)| header));
         // A wrapper is written under its header's name, which must stay within the folder.
         let headers = headers.filter(|header| {

@@ -11,7 +11,10 @@ use crate::text::shown;
 /// Finds the file and line of the instruction that a message of ptxas quotes. The message itself
 /// points into a temporary file.
 pub fn place(case: &Case, message: &str) -> Option<String> {
-    let (instruction, text) = (message.split('\'').nth(1)?.split(' ').next()?, case.text());
+    let (instruction, text) = (
+        message.split('\'').nth(1)?.split(' ').next()?,
+        case.text().with_toolkit(),
+    );
     let has_it = |&at: &usize| {
         text.string(at)
             .is_some_and(|it| it.contains_str(instruction))

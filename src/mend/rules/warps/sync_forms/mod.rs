@@ -10,7 +10,7 @@ use crate::diagnostic::{Finding, Kind};
 use crate::inspect::messages::Fault;
 use crate::mend::editor::Editor;
 use crate::mend::fix::{file, headers};
-use crate::mend::text::Owner;
+use crate::mend::markers::Owner;
 use crate::mend::*;
 use crate::text::{list, shown};
 
@@ -103,16 +103,19 @@ impl SourceMend for SyncForms {
 
     /// Renames the calls of votes. A macro cannot do that, because the C++ library has its own `__any`.
     fn edit(&self, _: &Subjects, editor: &mut Editor) {
-        let text = editor.text;
-        for at in text
-            .all()
-            .filter(|&at| text.is_any(at, &VOTES) && text.start_of_call(at).is_some())
-        {
-            // The toolkit's any(), all() and ballot() cast their argument.
-            if text.owner(at) != Owner::Toolkit || text.has_at(at + 1, &["(", "(", "int", ")"]) {
-                editor.insert_before(at, "cudald");
+        editor.with_toolkit(|editor| {
+            let text = editor.text;
+            for at in text
+                .all()
+                .filter(|&at| text.is_any(at, &VOTES) && text.start_of_call(at).is_some())
+            {
+                // The toolkit's any(), all() and ballot() cast their argument.
+                if text.owner(at) != Owner::Toolkit || text.has_at(at + 1, &["(", "(", "int", ")"])
+                {
+                    editor.insert_before(at, "cudald");
+                }
             }
-        }
+        });
     }
 
     fn note(&self, _: &Subjects) -> Vec<String> {

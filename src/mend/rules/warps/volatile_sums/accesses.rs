@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::mend::Text;
-use crate::mend::text::Owner;
+use crate::mend::markers::Owner;
 
 /// A name with its subscripts, as in `cells[warp][lane]`.
 struct Access {
