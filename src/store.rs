@@ -118,27 +118,28 @@ pub fn stamp(path: &Path) -> Option<String> {
 }
 
 /// Returns the answer of `program` to a query. `ask` runs only if the user's cache has no answer
-/// from this very file.
+/// from this very file, given under the same `conditions`.
 pub fn remembered(
     topic: &str,
     program: &Path,
-    ask: impl FnOnce() -> Result<String>,
-) -> Result<String> {
+    conditions: &str,
+    ask: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<Vec<u8>> {
     let Some((cache, stamp)) = user_cache().zip(stamp(program)) else {
         return ask();
     };
     let file = cache.join(name(topic, [program]));
     // The answer's length shows a file that has been cut short.
-    let header = |answer: &str| format!("{} {stamp}", answer.len());
-    if let Ok(stored) = fs::read_to_string(&file)
-        && let Some((_, answer)) = stored.split_once('\n')
-        && stored.starts_with(&header(answer))
+    let header = |answer: &[u8]| format!("{} {conditions} {stamp}", answer.len());
+    if let Ok(stored) = fs::read(&file)
+        && let Some((_, answer)) = stored.split_once_str("\n")
+        && stored.starts_with_str(header(answer))
     {
         return Ok(answer.to_owned());
     }
     let answer = ask()?;
     // If the cache cannot be written, the program is simply asked again next time.
-    let _ = write(&file, (header(&answer) + &answer).as_bytes());
+    let _ = write(&file, &[header(&answer).as_bytes(), &answer].concat());
     Ok(answer)
 }
 

@@ -91,19 +91,16 @@ impl Limits {
 impl Compiler {
     /// Asks the compiler for its vendor, version and target. This fails if it cannot compile C++.
     pub fn identity(&self) -> Result<Identity> {
-        let ask = || {
-            let answer = self.ask(&["-x", "c++", "-E", "-dM"].map(Into::into), "/dev/null")?;
-            Ok(String::from_utf8_lossy(&answer).into_owned())
-        };
+        let ask = || self.ask(&["-x", "c++", "-E", "-dM"].map(Into::into), "/dev/null");
         // A script or a cache may lead to another compiler next time, so its answer is not cached.
         let is_the_compiler =
             !super::is_script(&self.program) && Family::of(&resolved(&self.program)).is_some();
         let macros = if is_the_compiler && self.flags.is_empty() {
-            remembered("macros", &self.program, ask)?
+            remembered("macros", &self.program, "", ask)?
         } else {
             ask()?
         };
-        Identity::from_macros(&macros).ok_or_else(|| {
+        Identity::from_macros(&String::from_utf8_lossy(&macros)).ok_or_else(|| {
             Error::Message(format!("{} is neither gcc nor clang", shown(&self.program)))
         })
     }

@@ -160,11 +160,9 @@ impl Toolkit {
 
     /// Returns what nvcc prints for one option, or `None` if nvcc cannot be run or fails.
     fn ask_nvcc(&self, query: &str) -> Option<String> {
-        let ask = || {
-            let answer = self.run_nvcc(&[query.as_ref()])?.stdout;
-            Ok(String::from_utf8_lossy(&answer).into_owned())
-        };
-        remembered(&format!("nvcc{query}"), &self.nvcc, ask).ok()
+        let ask = || Ok(self.run_nvcc(&[query.as_ref()])?.stdout);
+        let answer = remembered(&format!("nvcc{query}"), &self.nvcc, "", ask).ok()?;
+        Some(String::from_utf8_lossy(&answer).into_owned())
     }
 
     pub fn vocabulary(&self) -> Option<Vocabulary> {

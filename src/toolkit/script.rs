@@ -74,6 +74,8 @@ pub fn toolkit_behind(script: &Path) -> Option<Toolkit> {
     if host::depth() > 0 || !host::is_script(script) {
         return None;
     }
-    let kept = remembered(&topic(), script, || dry_run(script)).ok()?;
-    toolkit_in(&kept, script).or_else(|| toolkit_in(&dry_run(script).ok()?, script))
+    let ask = || dry_run(script).map(String::into_bytes);
+    let kept = remembered(&topic(), script, "", ask).ok()?;
+    toolkit_in(&String::from_utf8_lossy(&kept), script)
+        .or_else(|| toolkit_in(&dry_run(script).ok()?, script))
 }

@@ -5,6 +5,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::cicc;
 use super::recipe::Recipe;
 use super::schedule::Planned;
 use crate::args::architectures::{Code, Target};
@@ -12,7 +13,6 @@ use crate::args::nvcc::Effect;
 use crate::args::{Invocation, Language, Mode, Role};
 use crate::driver::context::Context;
 use crate::error::{IoContext, Result};
-use crate::exec::Scratch;
 use crate::host::identity::Vendor;
 use crate::inspect::messages::plain;
 use crate::mend::{Fix, Pass};
@@ -20,11 +20,11 @@ use crate::plan::architectures::{options_for, scheduled};
 use crate::plan::compile::Unit;
 use crate::plan::dependencies::Dependencies;
 use crate::plan::job::{Job, Step};
-use crate::plan::nvcc::{Nvcc, Planner};
+use crate::plan::nvcc::Planner;
 use crate::plan::overlap::StepCache;
 use crate::plan::route::{Reader, reader_of_source};
 use crate::plan::targets::NO_DEPRECATION_WARNING;
-use crate::plan::{host_compile, overlap, prefix_maps};
+use crate::plan::{host_compile, prefix_maps};
 use crate::store;
 use crate::text::{joined, words};
 use crate::toolchain::NvccJob;
@@ -70,6 +70,8 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
     if matches!(goal, Goal::Preprocess(_)) {
         // Only gcc's messages need to know which macro a token came from, and that takes a sixth of its time.
         fix.for_gcc.push("-ftrack-macro-expansion=0");
+        // gcc would resolve each folder of each header's path, in thousands of system calls.
+        fix.for_gcc.push("-fno-canonical-system-headers");
     }
     let mut added = [&recipe.added[..], &fix.options].concat();
     let stored = fix.options.iter().cloned().chain(first_options(&fix));
@@ -197,7 +199,7 @@ fn step_cache(launcher: &[OsString], fix: &Fix) -> Option<StepCache> {
     })
 }
 
-fn own_file() -> Result<PathBuf> {
+pub fn own_file() -> Result<PathBuf> {
     env::current_exe().cannot("find", "cudald")
 }
 
@@ -245,7 +247,7 @@ fn for_nvcc(
         _ => NvccJob::Plain,
     })?;
     if let Some(number) = fix.ptx_target {
-        stand_in_for_cicc(&mut nvcc, line, &cicc_folder(fix)?, number)?;
+        cicc::stand_in(&mut nvcc, line, &cicc::folder(fix)?, number);
     }
     if !fix.edits.is_empty() {
         let real = std::mem::replace(&mut nvcc.host_compiler, own_file()?);
@@ -303,7 +305,7 @@ fn for_nvcc(
     job.command.args(macros).use_huge_pages();
     job.add_notes(notes);
     if fix.ptx_target.is_some() {
-        let (target, path) = (own_file()?, cicc_folder(fix)?.join("cicc"));
+        let (target, path) = (own_file()?, cicc::folder(fix)?.join("cicc"));
         job.before.push(Step::Link { target, path });
         let is_cubin = |it: &Target| matches!(it.code, Code::Cubin(_));
         if unit.mode == Mode::Compile && targets.known.iter().any(is_cubin) {
@@ -319,41 +321,4 @@ fn for_nvcc(
             0
         },
     ))
-}
-
-fn cicc_folder(fix: &Fix) -> Result<PathBuf> {
-    Ok(fix
-        .data
-        .join("supplied")
-        .join(store::name("cicc", [own_file()?])))
-}
-
-/// nvcc's profile says where cicc is, and beats the environment. So nvcc is asked what its profile
-/// sets, and gets that as variables in its place. It stays one command, which ccache can run.
-fn stand_in_for_cicc(nvcc: &mut Nvcc, line: &Invocation, folder: &Path, number: u32) -> Result<()> {
-    let mut dry_run = nvcc.command.clone();
-    dry_run.arg("-ccbin").arg(&nvcc.host_compiler);
-    let for_target = line
-        .options()
-        .filter(|arg| arg.is("-target-dir") || arg.is("--target-directory"));
-    dry_run.args(for_target.flat_map(|arg| &arg.words));
-    dry_run.args(["--dryrun", "-E", "-x", "cu", "/dev/null"]);
-    let scratch = Scratch::default();
-    let answer = dry_run.env("TMPDIR", scratch.create()?).capture()?;
-    for (name, value) in overlap::variables(&answer.stderr) {
-        match name {
-            "CICC_PATH" => nvcc
-                .command
-                .env(variables::EDITED_CICC, Path::new(value).join("cicc")),
-            _ if name.starts_with('_') => continue,
-            _ => nvcc.command.env(name, value),
-        };
-    }
-    nvcc.command
-        .env("CICC_PATH", folder)
-        .env(variables::PTX_TARGET, number.to_string());
-    nvcc.command.arg("--dont-use-profile").because(format!(
-        "cudald stands in for cicc, and gives the PTX the target sm_{number}, whose warps move in step"
-    ));
-    Ok(())
 }

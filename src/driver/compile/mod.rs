@@ -1,5 +1,6 @@
 //! The lines and parts of lines that compile sources.
 
+mod cicc;
 mod evidence;
 mod for_cache;
 pub mod for_editor;

@@ -1,12 +1,12 @@
 // New code keeps its independent lanes: a lock inside a warp must not hang.
-// $ nvcc warp_lock.cu -o app
+// $ nvcc warp_lock.cu -o app # needs CUDA 13
 // $ nvcc -arch=sm_80 warp_lock.cu -o app
 // $ nvcc -gencode arch=compute_35,code=sm_35 -gencode arch=compute_80,code=compute_80 warp_lock.cu -o app
-// $ nvcc -DOLD_CALL -DVOLTA_CALL warp_lock.cu -o app
+// $ nvcc -DOLD_CALL -DVOLTA_CALL warp_lock.cu -o app # needs CUDA 13
 // $ nvcc -DOLD_CALL -arch=sm_80 warp_lock.cu -o app
 // $ CUDAARCHS=90 nvcc -DCLOCK_RATE warp_lock.cu -o app
 // $ CUDALD_WRITTEN_FOR=8 CUDAARCHS=90 nvcc warp_lock.cu -o app
-// Judged by arithmetic: it hangs with the architecture that 11.8 takes by default.
+// Judged by arithmetic: it hangs with the architecture that nvcc takes by default before CUDA 13.
 #include "common.h"
 
 __global__ void count_under_a_lock(int *lock, volatile int *count) {

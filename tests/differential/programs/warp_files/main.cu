@@ -1,8 +1,8 @@
 // Old warp code and new code with a lock in one program. Each keeps its own schedule.
 // $ nvcc -arch=sm_35 -c old.cu && nvcc -arch=sm_80 main.cu old.o -o app
-// $ nvcc main.cu old.cu -o app
+// $ nvcc main.cu old.cu -o app # needs CUDA 13
 // $ nvcc -rdc=true main.cu old.cu -o app
-// Judged by arithmetic: the lock hangs with the architecture that 11.8 takes by default.
+// Judged by arithmetic: the lock hangs with the architecture that nvcc takes by default before CUDA 13.
 #include "common.h"
 
 int old_sum(int *cell);
