@@ -108,6 +108,24 @@ fn what_the_project_has_itself_wins() {
 }
 
 #[test]
+fn a_source_keeps_the_headers_that_the_real_helper_brought_in() {
+    let p = Project::with_pip();
+    for statement in [
+        "std::ifstream file;",
+        "pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;",
+        "cpu_set_t cores; CPU_ZERO(&cores);",
+        "wcslen(L\"\");",
+        "clock(); isdigit(errno);",
+    ] {
+        let source = format!("#include <helper_cuda.h>\nvoid f() {{ {statement} }}\n");
+        p.write("a.cpp", &source)
+            .sh("cudald -c a.cpp")
+            .says_once(NOTE)
+            .never_says(".h>");
+    }
+}
+
+#[test]
 fn has_include_sees_none_that_the_source_does_not_miss() {
     let p = Project::with_pip();
     p.write(
