@@ -202,14 +202,16 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
 
 fn install(wanted: &[String], libraries: bool) -> Result<()> {
     let mut request = install::Request::parse(wanted, libraries)?;
+    let mut parts = Ok(());
     if request.needs_a_toolkit() {
         if request.version.is_none() {
             let environment = Environment::asked(Settings::load(&[])?.python.as_deref());
             let torch = environment.and_then(Torch::in_environment);
             request.version = torch.and_then(|torch| torch.pinned_cuda());
         }
-        let toolkit = install::install(&request)?;
-        answer(format!("{} is installed\n", toolkit.title()))?;
+        let installed = install::install(&request)?;
+        parts = installed.parts;
+        answer(format!("{} is installed\n", installed.toolkit.title()))?;
         if !request.standalone.contains(&&standalone::THRUST1) {
             install::standalone::install_default()?;
         }
@@ -225,5 +227,5 @@ fn install(wanted: &[String], libraries: bool) -> Result<()> {
         install::standalone::install(part)?;
         answer(format!("installed: {}\n", part.status()))?;
     }
-    Ok(())
+    parts
 }

@@ -103,9 +103,15 @@ fn part_named(name: &str) -> Result<&'static Part> {
     })
 }
 
+pub struct Installed {
+    pub toolkit: Toolkit,
+    /// The error names the parts that could not be had. It must not stop the rest of a request.
+    pub parts: Result<()>,
+}
+
 /// Installs what is not there yet. A toolkit's folder gets its name only when the compiler is
 /// complete, and after that files are only ever added to it.
-pub fn install(request: &Request) -> Result<Toolkit> {
+pub fn install(request: &Request) -> Result<Installed> {
     let releases = match &request.version {
         Some(version) => Releases::named(version)?,
         None => Releases::that_run_with(gpus::driver().as_ref())?,
@@ -209,7 +215,7 @@ fn install_compiler(
     toolkit_in(&destination)
 }
 
-fn add_parts(toolkit: Toolkit, request: &Request, pip: &Pip) -> Result<Toolkit> {
+fn add_parts(toolkit: Toolkit, request: &Request, pip: &Pip) -> Result<Installed> {
     let is_common = |part: &&Part| request.has_libraries && part.group == Group::Common;
     let common = PARTS.iter().filter(is_common);
     let mut missing = Vec::new();
@@ -219,7 +225,10 @@ fn add_parts(toolkit: Toolkit, request: &Request, pip: &Pip) -> Result<Toolkit> 
         }
     }
     if missing.is_empty() {
-        return Ok(toolkit);
+        return Ok(Installed {
+            toolkit,
+            parts: Ok(()),
+        });
     }
     let (Some(folder), Some(version)) = (supplier::own_folder(&toolkit), toolkit.version()) else {
         return Err(Error::Message(format!(
@@ -261,11 +270,12 @@ fn add_parts(toolkit: Toolkit, request: &Request, pip: &Pip) -> Result<Toolkit> 
     if faults.len() < missing.len() {
         text += "; the other parts were installed";
     }
+    let mut parts = Ok(());
     if faults.iter().any(|(is_optional, _)| !is_optional) {
-        return Err(Error::Message(text));
-    }
-    if !faults.is_empty() {
+        parts = Err(Error::Message(text));
+    } else if !faults.is_empty() {
         warning(text);
     }
-    toolkit_in(folder)
+    let toolkit = toolkit_in(folder)?;
+    Ok(Installed { toolkit, parts })
 }

@@ -87,6 +87,16 @@ fn a_part_that_cannot_be_had_does_not_keep_the_others_away() {
 }
 
 #[test]
+fn a_part_that_cannot_be_had_does_not_keep_old_thrust_away() {
+    let p = Project::new(None);
+    p.sh(INDEX);
+    p.fails(&format!("{OFFLINE}; cudald toolkit install 13.0 npp"))
+        .says("no wheel of NPP");
+    p.sh("ls ~/.local/share/cudald/parts/thrust1/include")
+        .prints("cub\nthrust");
+}
+
+#[test]
 fn the_help_for_a_library_without_headers_works() {
     if !system_lacks(&["libculibos.a"]) {
         return;

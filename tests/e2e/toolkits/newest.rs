@@ -79,3 +79,16 @@ fn code_of_an_unknown_kind_is_not_judged_and_loses_no_architecture() {
         .says("code=sm_80")
         .says("code=sm_90");
 }
+
+/// Thrust's functors are now those of libcu++, whose namespace has a `not_fn` too.
+#[test]
+fn the_stand_in_for_not2_takes_thrusts_own_functors() {
+    let p = project();
+    p.write(
+        "negate.cu",
+        "#include <thrust/functional.h>\n#include <stdio.h>\n\
+         int main() { printf(\"%d\", thrust::not2(thrust::less<int>())(2, 1)); }\n",
+    );
+    p.sh("CUDALD_THRUST=toolkit cudald negate.cu -o app; ./app")
+        .prints("1");
+}

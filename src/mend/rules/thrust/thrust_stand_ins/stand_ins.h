@@ -39,11 +39,11 @@ template <> struct identity<void> {
 #endif
 
 #ifdef CUDALD_WANTS_thrust_not1
-template <class Predicate> CUDALD_BOTH auto not1(const Predicate &test) { return not_fn(test); }
+template <class Predicate> CUDALD_BOTH auto not1(const Predicate &test) { return ::thrust::not_fn(test); }
 #endif
 
 #ifdef CUDALD_WANTS_thrust_not2
-template <class Predicate> CUDALD_BOTH auto not2(const Predicate &test) { return not_fn(test); }
+template <class Predicate> CUDALD_BOTH auto not2(const Predicate &test) { return ::thrust::not_fn(test); }
 #endif
 
 }
