@@ -70,6 +70,7 @@ pub static ALL: &[Rule] = &[
     Source(&language::old_fortran::OldFortran),
     Source(&language::missing_return::MissingReturn),
     Source(&language::object_lifetime::ObjectLifetime),
+    Source(&language::special_functions::SpecialFunctions),
     Source(&libraries::old_protobuf::OldProtobuf),
     Source(&libraries::old_torch::RelativeFolders),
     Source(&libraries::old_torch::TorchHeaders),

@@ -15,7 +15,7 @@ __global__ void sums(int *out) {
 #if defined BRANCH && __CUDA_ARCH__ >= 700
   out[1] = 496;
 #elif defined VALUE && defined __CUDA_ARCH__
-  out[1] = __CUDA_ARCH__ - 304;
+  out[1] = __CUDA_ARCH__ / 800 * 496;
 #elif defined INSTRUCTION
   out[1] = __reduce_add_sync(0xffffffff, (int)threadIdx.x);
 #elif defined PTX

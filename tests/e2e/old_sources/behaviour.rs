@@ -195,3 +195,41 @@ fn a_removed_name_without_a_mend_is_named_in_each_language() {
             .says("error[removed-cuda-api]: a.c:2");
     }
 }
+
+#[test]
+fn the_special_functions_of_cxx_17_give_way_only_to_an_old_projects_own() {
+    let p = Project::with_pip();
+    let program = |start: &str, call: &str| {
+        format!(
+            "#include <cmath>\n#include <stdio.h>\n{start}\nint main() {{ printf(\"%g\", {call}); }}\n"
+        )
+    };
+    let own = "using namespace std;\nfloat beta(float a, float b) { return a + b; }";
+    for (start, call, written_for, printed) in [
+        (own, "beta(1., 2.)", "10", "3"),
+        (own, "beta(1., 2.)", "12", "0.5"),
+        ("", "std::beta(1., 2.)", "10", "0.5"),
+        ("using namespace std;", "hermitef(1, 2)", "10", "4"),
+        (
+            "#include <tr1/cmath>",
+            "std::tr1::beta(1., 2.)",
+            "10",
+            "0.5",
+        ),
+        (
+            "",
+            "std::max(1., 2.) * std::numeric_limits<float>::radix",
+            "10",
+            "4",
+        ),
+    ] {
+        for source in ["a.cu", "a.cpp"] {
+            p.write(source, &program(start, call))
+                .sh(&format!(
+                    "CUDALD_WRITTEN_FOR={written_for} cudald nvcc {source} -o app"
+                ))
+                .is_silent();
+            p.sh("./app").prints(printed);
+        }
+    }
+}

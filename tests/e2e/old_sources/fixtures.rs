@@ -118,6 +118,7 @@ fixtures! {
         new_warnings
         newer_dialect
         object_lifetime
+        special_functions
         old_c
         old_syntax
         older_dialect

@@ -15,3 +15,4 @@ pub mod older_dialect;
 pub mod own_libc_names;
 pub mod permissive;
 pub mod plain_inline;
+pub mod special_functions;
