@@ -224,7 +224,7 @@ fn the_special_functions_of_cxx_17_give_way_only_to_an_old_projects_own() {
         ),
     ] {
         for source in ["a.cu", "a.cpp"] {
-            p.write(source, &program(start, call))
+            p.write(source, program(start, call))
                 .sh(&format!(
                     "CUDALD_WRITTEN_FOR={written_for} cudald nvcc {source} -o app"
                 ))
