@@ -30,7 +30,7 @@ impl<'a> Editor<'a> {
         starts.filter_map(token).collect()
     }
 
-    /// Makes changes for which the editor's text must have the toolkit's tokens too.
+    /// Runs `edit` on a text that also has the toolkit's tokens, and keeps its changes.
     pub fn with_toolkit(&mut self, edit: impl FnOnce(&mut Editor)) {
         let text = self.text.with_toolkit();
         let mut editor = Editor::new(&text);

@@ -61,8 +61,10 @@ fn listed_steps(nvcc: &Nvcc, line: &Invocation) -> Result<Vec<u8>> {
     let Some(profile) = store::stamp(&program.with_file_name("nvcc.profile")) else {
         return ask();
     };
-    let host = store::stamp(&nvcc.host_compiler);
+    // nvcc chooses the folder of its headers from those under `targets`.
+    let targets = program.with_file_name("../targets");
+    let files = [&nvcc.host_compiler, &targets].map(|it| store::stamp(it));
     let environment = Vec::from_iter(env::vars_os());
-    let conditions = store::digest(format!("{dry_run:?} {profile} {host:?} {environment:?}"));
+    let conditions = store::digest(format!("{dry_run:?} {profile} {files:?} {environment:?}"));
     store::remembered("profile", program, &conditions, ask)
 }

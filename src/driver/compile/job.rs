@@ -70,7 +70,7 @@ pub fn plan(context: Context, unit: &Unit, recipe: &Recipe, goal: Goal) -> Resul
     if matches!(goal, Goal::Preprocess(_)) {
         // Only gcc's messages need to know which macro a token came from, and that takes a sixth of its time.
         fix.for_gcc.push("-ftrack-macro-expansion=0");
-        // gcc would resolve each folder of each header's path, in thousands of system calls.
+        // Without this option, gcc spends thousands of system calls on the symlinks in headers' paths.
         fix.for_gcc.push("-fno-canonical-system-headers");
     }
     let mut added = [&recipe.added[..], &fix.options].concat();

@@ -24,6 +24,8 @@ pub struct Signs {
     pub uses_thrust: bool,
     /// The functions that a C file or a header makes `inline` without `static` or `extern`.
     pub plain_inline: BTreeSet<String>,
+    /// A file declares a function such as `beta`, whose name `<cmath>` has since gained.
+    pub has_own_special_function: bool,
 }
 
 impl Signs {
@@ -57,6 +59,7 @@ impl Signs {
         self.has_cuda |= other.has_cuda;
         self.uses_thrust |= other.uses_thrust;
         self.plain_inline.extend(other.plain_inline);
+        self.has_own_special_function |= other.has_own_special_function;
     }
 
     /// Adds the signs of a command line. A user who builds an old project names today's GPU, and

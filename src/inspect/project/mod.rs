@@ -3,6 +3,7 @@
 mod age;
 mod options;
 mod sources;
+mod special_functions;
 mod tree;
 
 use std::collections::BTreeSet;
@@ -20,6 +21,7 @@ use crate::text::file_name;
 use crate::{exec, store};
 use age::Signs;
 pub use age::{Age, Era};
+pub use special_functions::is_special_function;
 pub use tree::{MOST_FILES, root};
 
 /// Bounds the reading of a large project. A larger file is generated, and shows no age.
@@ -61,6 +63,10 @@ impl Project {
         !self.of_files().plain_inline.is_empty()
     }
 
+    pub fn has_own_special_function(&self) -> bool {
+        self.of_files().has_own_special_function
+    }
+
     pub fn is_plain_inline(&self, function: &str) -> bool {
         self.of_files().plain_inline.contains(function)
     }
@@ -70,7 +76,11 @@ impl Project {
         let age = self.age();
         let bounds = Vec::from_iter((1..20).map(|it| (age.is_since(it), age.is_before(it))));
         let eras = [Era::OldCompilers, Era::EarlierCompilers].map(|it| age.is_from(it));
-        let uses = (self.uses_thrust(), self.has_plain_inline());
+        let uses = (
+            self.uses_thrust(),
+            self.has_plain_inline(),
+            self.has_own_special_function(),
+        );
         format!("{bounds:?} {eras:?} {:?} {uses:?}", age.thrust())
     }
 

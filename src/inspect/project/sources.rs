@@ -155,6 +155,9 @@ impl Reader<'_> {
                 self.signs
                     .arrived_with(11, self.sign(code.bytes(at).start, "if constexpr"));
             }
+            self.signs.has_own_special_function |= code.is(at + 1, "(")
+                && code.is_name(at.wrapping_sub(1))
+                && str::from_utf8(code.token(at)).is_ok_and(super::is_special_function);
             if !seen.insert((code.token(at), scope, is_member, is_conditional[at])) {
                 continue;
             }

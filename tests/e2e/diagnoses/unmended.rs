@@ -38,6 +38,11 @@ fn inline_ptx_without_sync() {
     );
     p.fails("CUDALD_WARPS=independent cudald -c a.cu")
         .finds_only("error[unsynced-ptx]", &["scan.h:2", "shfl.sync.up.b32"]);
+    // A project's copy of CUB counts as a toolkit's header.
+    p.sh("mkdir -p third/cub; cp scan.h third/cub/cub.cuh");
+    p.write("b.cu", "#include \"third/cub/cub.cuh\"\n");
+    p.fails("CUDALD_WARPS=independent cudald -c b.cu")
+        .finds_only("error[unsynced-ptx]", &["cub.cuh:2"]);
     p.sh("sed -i 's/shfl/&.sync/; s/1, 0/&, 0xffffffff/' scan.h; CUDALD_WARPS=independent cudald -c a.cu");
 }
 

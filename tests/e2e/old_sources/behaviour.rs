@@ -209,6 +209,19 @@ fn the_special_functions_of_cxx_17_give_way_only_to_an_old_projects_own() {
         (own, "beta(1., 2.)", "10", "3"),
         (own, "beta(1., 2.)", "12", "0.5"),
         ("", "std::beta(1., 2.)", "10", "0.5"),
+        ("", "__gnu_cxx::hyperg(1., 1., 1., 0.)", "10", "1"),
+        (
+            "using namespace std;\ndouble beta(double a) { return beta(a, a); }",
+            "beta(1.)",
+            "10",
+            "1",
+        ),
+        (
+            "#ifdef __cpp_lib_math_special_functions\nusing std::beta;\n#else\n#define beta(a, b) 0.\n#endif",
+            "beta(1., 2.)",
+            "10",
+            "0.5",
+        ),
         ("using namespace std;", "hermitef(1, 2)", "10", "4"),
         (
             "#include <tr1/cmath>",
@@ -232,4 +245,23 @@ fn the_special_functions_of_cxx_17_give_way_only_to_an_old_projects_own() {
             p.sh("./app").prints(printed);
         }
     }
+}
+
+#[test]
+fn a_precompiled_header_does_not_bring_the_special_functions_back() {
+    let p = Project::with_pip();
+    p.write(
+        "all.h",
+        "#include <cmath>\n#include <cuda_runtime.h>\n#include <stdio.h>\nusing namespace std;\n",
+    )
+    .write(
+        "a.cpp",
+        "#include \"all.h\"\nfloat beta(float a, float b) { return a + b; }\n\
+            int main() { printf(\"%g\", beta(1., 2.)); }\n",
+    );
+    p.sh(
+        "export CUDALD_WRITTEN_FOR=10; cudald g++ -x c++-header all.h -o all.h.gch
+          cudald g++ -Winvalid-pch -Werror a.cpp -o app; ./app",
+    )
+    .prints("3");
 }

@@ -115,6 +115,7 @@ fn a_source_keeps_the_headers_that_the_real_helper_brought_in() {
         "pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;",
         "cpu_set_t cores; CPU_ZERO(&cores);",
         "wcslen(L\"\");",
+        "int end = WEOF, policy = SCHED_FIFO;",
         "clock(); isdigit(errno);",
     ] {
         let source = format!("#include <helper_cuda.h>\nvoid f() {{ {statement} }}\n");

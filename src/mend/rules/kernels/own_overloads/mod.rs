@@ -31,7 +31,7 @@ fn overload_at(text: &Text, start: usize) -> Option<(usize, Vec<&[u8]>)> {
     (!words.is_empty() || text.is(at + 2, "int")).then_some((at, words))
 }
 
-/// The global overloads in a text. Each has the token of its name, then that name and its type's words.
+/// Returns where each global overload has its name, and the words by which two overloads are compared.
 fn overloads(text: &Text) -> Vec<(usize, Vec<&[u8]>)> {
     let declarations = text.declarations().iter();
     let global = declarations.filter(|it| it.namespaces.is_empty());

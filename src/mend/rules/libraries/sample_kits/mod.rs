@@ -17,10 +17,6 @@ pub struct SampleKits;
 
 /// This subject lets helper_string.h leave out the C++ library's streams.
 const NO_STREAMS: &str = "no_streams";
-/// A source that mentions one of these may count on the streams, or on the headers that they bring in.
-#[rustfmt::skip]
-const SIGNS_OF_STREAMS: &[&str] = &["std::", "std ::", "namespace std", "pthread_", "PTHREAD_", "sched_",
-    "cpu_set_t", "wchar_t", "wint_t", "mbstate_t", "wcs", "wmem", "wprintf"];
 
 /// A header that cudald can stand in for.
 struct Header {
@@ -285,7 +281,7 @@ impl SourceMend for SampleKits {
     fn likely(&self, case: &Case, text: &Text) -> Found {
         let spares_streams = case.mends.has(self)
             && text.has_read("parts/helper_string.h")
-            && !text.mentions(SIGNS_OF_STREAMS);
+            && !text.mentions(&["std::", "std ::", "namespace std"]);
         Found::from_iter(spares_streams.then(|| NO_STREAMS.into()))
     }
 

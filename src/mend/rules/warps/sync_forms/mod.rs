@@ -23,7 +23,7 @@ fn unsynced_ptx(case: &Case) -> Option<Finding> {
         _ => None,
     }));
     refused.first()?;
-    let text = case.text();
+    let text = case.text().with_toolkit();
     let is_unsynced = |ptx: &[u8]| {
         refused
             .iter()

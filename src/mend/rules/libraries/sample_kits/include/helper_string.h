@@ -36,8 +36,7 @@
 CUDALD_BEGIN
 
 /* Sources count on the real header for these two, which take nvcc longer than a small source does.
-   A source that names neither `std`, threads nor wide text gets only the other C headers that they
-   bring in. */
+   A source that never names `std` can only have used the C headers that they bring in. */
 #if defined __cplusplus && !defined CUDALD_WANTS_no_streams
 #include <fstream>
 #include <string>
@@ -45,8 +44,9 @@ CUDALD_BEGIN
 #include <ctype.h>
 #include <errno.h>
 #include <locale.h>
+#include <pthread.h>
 #include <stdint.h>
-#include <time.h>
+#include <wchar.h>
 #endif
 
 /* Counts how often `delimiter` is repeated at the start of `text`. */
