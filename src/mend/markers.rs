@@ -1,4 +1,4 @@
-//! Follows the line markers in the preprocessor's output, which say whose each part of the text is.
+//! Follows the line markers in the preprocessor's output, which name the file that each part comes from.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -88,7 +88,7 @@ fn marker(directive: &[u8]) -> Option<(usize, &[u8], &[u8])> {
 }
 
 impl Markers {
-    /// Reads a text, and finds the tokens of those owners that are wanted.
+    /// Reads a text, and finds the tokens in the files whose owner passes `is_wanted`.
     pub fn read(
         bytes: Vec<u8>,
         toolkit_folder: ToolkitFolder,

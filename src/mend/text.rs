@@ -110,7 +110,7 @@ impl Text {
 
     pub fn owner(&self, token: usize) -> Owner {
         self.run_of(token)
-            .map_or(Owner::Toolkit, |run| self.markers.files[run.file].1)
+            .map_or(Owner::Toolkit, |run| self.markers.owner(run))
     }
 
     pub fn file_of(&self, token: usize) -> &Path {
@@ -139,7 +139,7 @@ impl Text {
             .markers
             .runs
             .iter()
-            .filter(|it| self.markers.files[it.file].1 == Owner::Project);
+            .filter(|it| self.markers.owner(it) == Owner::Project);
         own.flat_map(|run| run.tokens.clone())
     }
 
@@ -166,10 +166,7 @@ impl Text {
 
     /// Whether the compile reads this header, directly or through another header.
     pub fn has_read(&self, header: &str) -> bool {
-        self.markers
-            .files
-            .iter()
-            .any(|(path, _)| path.ends_with(header))
+        self.files().any(|path| path.ends_with(header))
     }
 
     /// Whether the compile reads cudald's header of this name, and no other.

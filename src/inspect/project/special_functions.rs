@@ -1,6 +1,7 @@
 //! The names of the special functions of mathematics that C++17 added to `<cmath>`.
 
-/// The last four are libstdc++'s own. Each function also has a form that ends in `f`, and one that ends in `l`.
+/// The last four names are extensions of libstdc++. Each function also has a form that ends in `f`,
+/// and one that ends in `l`.
 #[rustfmt::skip]
 const NAMES: &[&str] = &["assoc_laguerre", "assoc_legendre", "beta", "comp_ellint_1", "comp_ellint_2",
     "comp_ellint_3", "cyl_bessel_i", "cyl_bessel_j", "cyl_bessel_k", "cyl_neumann", "ellint_1",

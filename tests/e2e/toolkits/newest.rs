@@ -80,7 +80,7 @@ fn code_of_an_unknown_kind_is_not_judged_and_loses_no_architecture() {
         .says("code=sm_90");
 }
 
-/// Thrust's functors are now those of libcu++, whose namespace has a `not_fn` too.
+/// In this release, Thrust's functors are those of libcu++, whose namespace has a `not_fn` too.
 #[test]
 fn the_stand_in_for_not2_takes_thrusts_own_functors() {
     let p = project();

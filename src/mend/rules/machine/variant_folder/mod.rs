@@ -32,9 +32,7 @@ const VARIANTS: &[&str] = &["serial", "openmpi", "mpich"];
 /// Returns the variant's folder that holds one of `files`, if just one under `tops` does.
 fn only_folder(tops: &[PathBuf], files: &[OsString]) -> Option<PathBuf> {
     // The folder of an architecture is no library. Its `mpich` and `openmpi` hold MPI itself.
-    let is_library = |folder: &PathBuf| {
-        !file_name(folder).contains_str("-linux-") && folder.extension().is_none_or(|it| it != "h")
-    };
+    let is_library = |folder: &PathBuf| !file_name(folder).contains_str("-linux-");
     let libraries = tops.iter().flat_map(|top| entries(top)).filter(is_library);
     let mut folders = libraries
         .flat_map(|library| VARIANTS.iter().map(move |variant| library.join(variant)))

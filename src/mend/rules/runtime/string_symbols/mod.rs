@@ -11,7 +11,6 @@ use bstr::ByteSlice;
 use crate::diagnostic::{Finding, Kind};
 use crate::mend::editor::Editor;
 use crate::mend::fix::{WRAPPERS, file, headers};
-use crate::mend::markers::Owner;
 use crate::mend::*;
 use crate::text::shown;
 
@@ -48,9 +47,7 @@ struct Call<'a> {
 /// string. A variable that is only declared may be defined nowhere, so its address is not taken.
 fn variables(text: &Text) -> BTreeSet<Vec<u8>> {
     let strings = BTreeSet::from_iter(text.own_tokens().filter_map(|at| text.string(at)));
-    let own = text.declarations().iter();
-    let own = own.filter(|it| text.owner(it.tokens.start) != Owner::Toolkit);
-    let usable = own.flat_map(|declaration| {
+    let usable = text.declarations().iter().flat_map(|declaration| {
         let start = declaration.tokens.start;
         let is_defined = !text.is(start, "extern") || text.string(start + 1).is_some();
         let mut names = declaration.device_variables(text);
