@@ -265,3 +265,16 @@ fn a_precompiled_header_does_not_bring_the_special_functions_back() {
     )
     .prints("3");
 }
+
+#[test]
+fn a_standard_that_thrust_raises_does_not_bring_the_special_functions_back() {
+    let p = Project::with_pip();
+    p.write(
+        "a.cu",
+        "#include <thrust/functional.h>\n#include <stdio.h>\nusing namespace std;\n\
+         float beta(float a, float b) { return a + b; }\n\
+         int main() { printf(\"%g %ld\", beta(1., 2.), __cplusplus); }\n",
+    );
+    p.sh("CUDALD_WRITTEN_FOR=10 cudald -std=c++11 a.cu -o app; ./app")
+        .prints("3 201703");
+}

@@ -1,6 +1,6 @@
 //! The special functions of mathematics that C++17 added to `<cmath>`.
 
-use crate::args::{Language, Mode, Role};
+use crate::args::{Language, Mode};
 use crate::inspect::project::is_special_function;
 use crate::mend::fix::file;
 use crate::mend::*;
@@ -16,7 +16,7 @@ about!(
         explanation: "C++17 added `beta`, `hermite`, `legendre` and other functions to `<cmath>`. After \
             `using namespace std`, a call of the project's own function of such a name can reach \
             the library's instead. Every C++ source of an old project is compiled without them, \
-            unless it fails to compile for want of them or its line has `-std`. A small source also compiles faster that way.",
+            unless it calls one of the library's. A small source also compiles faster that way.",
         example: "using namespace std; float hermite(float from, float to);",
         port: "rename the project's function, or call it with `::` in front",
     }
@@ -27,8 +27,7 @@ impl SourceMend for SpecialFunctions {
         let line = case.setup.line;
         only_if(
             matches!(case.language(), Language::Cxx | Language::Cuda)
-                && line.mode >= Mode::Assembly
-                && line.value(Role::Standard).is_none(),
+                && line.mode >= Mode::Assembly,
         )
     }
 
